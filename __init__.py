@@ -1,0 +1,1 @@
+"""Decide which test suites a change must run. The public API is `suitegate.api`."""

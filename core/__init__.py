@@ -1,0 +1,1 @@
+"""Git snapshots and diffs, configuration, the cache, findings and errors."""

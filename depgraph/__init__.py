@@ -1,0 +1,1 @@
+"""Facts per file, name resolution, reachability and chains."""

@@ -1,0 +1,1 @@
+"""Escape analysis, reports, GitHub and the front doors."""

@@ -1,0 +1,1 @@
+"""The test registry, selection, ranking, shards, the runner and the recorder."""
