@@ -1,0 +1,1 @@
+"""Triage failures, find the commit behind an escape and write its postmortem."""
