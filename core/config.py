@@ -1,0 +1,98 @@
+"""The settings of a repository. A preset and `suitegate.toml` have the same shape."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from .github_settings import GitHubSettings
+
+Globs = tuple[str, ...]
+Schedule = Literal["commit", "nightly"]
+Style = Literal["pytest", "script"]
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class SuiteRule(_Table):
+    """Settings for the suites whose name matches `name`; later rules win. With `tests`, it also makes the suite."""
+
+    name: str
+    backend: str | None = None
+    tests: Globs = ()
+    exclude: Globs = ()
+    runner: str | None = None
+    schedule: Schedule | None = None
+    labels: tuple[str, ...] | None = None
+    gpus: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    style: Style | None = None
+    cwd: str | None = None
+    args: tuple[str, ...] | None = None
+    env: dict[str, str] | None = None
+    install: str | None = None
+    seconds: Positive | None = None  # for a file that gives no estimate of its own
+    timeout: Positive | None = None  # seconds, for one file
+    shard_minutes: Positive | None = None
+
+
+class Allowlist(_Table):
+    """Where the repository's own runner lists the suites that it accepts."""
+
+    file: str
+    variables: tuple[str, ...]
+    unenforced_backends: tuple[str, ...] = ()
+
+
+class RunnerTable(_Table):
+    """A YAML file that gives each runner configuration its label and install step."""
+
+    file: str
+    key: str
+
+
+class Registration(_Table):
+    """How a test file names its own suites, with calls at its top level."""
+
+    calls: dict[str, str]  # function name to backend
+    paths: Globs = ()  # every file here is a test, and must register
+    positional: tuple[str, ...] = ("est_time", "suite", "nightly", "disabled")
+    seconds: tuple[str, ...] = ("est_time",)
+    suite: tuple[str, ...] = ("{suite}",)  # the first template whose arguments are all given
+    nightly: str = "nightly"
+    disabled: str = "disabled"
+    allowlist: Allowlist | None = None
+    runners: RunnerTable | None = None
+
+
+class Edge(_Table):
+    """A dependency that the source does not show: whatever uses `source` also uses `target`."""
+
+    source: Globs = msgspec.field(name="from")
+    target: Globs = msgspec.field(name="to")
+
+
+class Owner(_Table):
+    """Files that affect whole suites, such as CI scripts. The last owner that matches a file decides."""
+
+    paths: Globs
+    suites: Globs = ("*",)
+    backends: tuple[str, ...] = ()
+
+
+class Config(_Table):
+    preset: str | None = None
+    source_roots: tuple[str, ...] = ()
+    tests: Globs = ()  # none: what pytest would collect
+    not_tests: Globs = ()
+    ignore: Globs = ()
+    unread: Globs = ()  # these affect only the tests that are seen to use them
+    everything: Globs = ()
+    always_run: Globs = ()
+    promote_minutes: Annotated[float, msgspec.Meta(ge=0)] = 30
+    registration: Registration | None = None
+    suites: tuple[SuiteRule, ...] = ()
+    edges: tuple[Edge, ...] = ()
+    owners: tuple[Owner, ...] = ()
+    github: GitHubSettings = msgspec.field(default_factory=GitHubSettings)

@@ -1,0 +1,141 @@
+"""The files of one commit, tree or working tree, and the difference between two."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from .errors import InputError
+from .git import Repository, split_paths
+
+PLAIN, SYMLINK, SUBMODULE = "100644", "120000", "160000"
+MAX_FILE_BYTES = 16 * 2**20
+
+
+class FileChange(msgspec.Struct, frozen=True):
+    """`old` and `new` are blob ids, None where the file is absent. A rename is a deletion and an addition."""
+
+    path: str
+    old: str | None
+    new: str | None
+
+
+class Snapshot:
+    """`files` maps each path to its blob id; `modes` holds the modes other than a plain file's."""
+
+    def __init__(self, repo: Repository, tree: str | None, commit: str | None = None) -> None:
+        self.repo = repo
+        self.tree = tree
+        self.commit = commit
+        self._unstored: dict[str, bytes | None] = {}  # edited files' contents; None is too large to keep
+
+    @classmethod
+    def of(cls, repo: Repository, revision: str | None) -> Snapshot:
+        """The snapshot of `revision`. None means the working tree, or HEAD in a bare repository."""
+        if revision is None and repo.root is not None:
+            return cls(repo, None)
+        commit = repo.resolve(revision or "HEAD")
+        return cls(repo, repo.find(commit, "tree"), commit)
+
+    @property
+    def files(self) -> dict[str, str]:
+        return self._listing[0]
+
+    @property
+    def modes(self) -> dict[str, str]:
+        return self._listing[1]
+
+    @cached_property
+    def key(self) -> str:
+        """Equal keys mean equal contents."""
+        return self.tree or hashlib.sha256(msgspec.msgpack.encode(self._listing, order="sorted")).hexdigest()
+
+    @property
+    def label(self) -> str:
+        return (self.commit or self.tree or "")[:10] or "the working tree"
+
+    def is_regular(self, path: str) -> bool:
+        return path in self.files and self.modes.get(path) not in (SYMLINK, SUBMODULE)
+
+    def read(self, path: str) -> bytes:
+        """A file's bytes. An absent path is a KeyError, and a file over MAX_FILE_BYTES an InputError."""
+        if path not in self.files:
+            raise KeyError(path)
+        found = self.read_many([path])
+        if path not in found:
+            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB.", "Split it, or ignore it.")
+        return found[path]
+
+    def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """The bytes of those of `paths` that exist and are within MAX_FILE_BYTES. A submodule is empty."""
+        ids = {path: self.files[path] for path in paths if path in self.files}
+        stored = {blob for path, blob in ids.items() if self.modes.get(path) != SUBMODULE} - self._unstored.keys()
+        blobs: dict[str, bytes | None] = dict(self._unstored)
+        if stored:
+            self.repo.prefetch(self.tree or "HEAD^{tree}", stored)
+            huge = {blob for blob, size in self.repo.blob_sizes(stored).items() if size > MAX_FILE_BYTES}
+            blobs |= dict.fromkeys(huge) | self.repo.read_blobs(sorted(stored - huge))
+        return {path: data for path, blob in ids.items() if (data := blobs.get(blob, b"")) is not None}
+
+    @cached_property
+    def _listing(self) -> tuple[dict[str, str], dict[str, str]]:
+        command = ("ls-tree", "-rz", "--full-tree", self.tree) if self.tree else ("ls-files", "-sz")
+        id_column = 2 if self.tree else 1
+        files, modes = {}, {}
+        for record in split_paths(self.repo.run(*command)):
+            columns, _, path = record.partition("\t")
+            files[path] = columns.split(" ")[id_column]
+            if not columns.startswith(PLAIN):
+                modes[path] = columns[:6]
+        if not self.tree:
+            self._overlay_edits(files, modes)
+        return files, modes
+
+    def _overlay_edits(self, files: dict[str, str], modes: dict[str, str]) -> None:
+        assert self.repo.root
+        edited = self.repo.run("diff", "--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", "-z")
+        untracked = self.repo.run("ls-files", "--others", "--exclude-standard", "-z")
+        algorithm = self.repo.run("rev-parse", "--show-object-format").decode().strip()
+        listed = edited + untracked
+        for raw, name in zip(listed.split(b"\0"), split_paths(listed), strict=False):
+            path, location = name.rstrip("/"), self.repo.root / os.fsdecode(raw)
+            if location.is_symlink():
+                modes[path] = SYMLINK
+                files[path] = self._keep(os.fsencode(os.readlink(location)), algorithm)
+            elif location.is_file():
+                if modes.get(path) in (SYMLINK, SUBMODULE):
+                    del modes[path]
+                files[path] = self._keep_file(location, algorithm)
+            elif (location / ".git").exists():
+                modes[path], files[path] = SUBMODULE, f"edited {files.get(path, '')}"
+            else:
+                files.pop(path, None)
+                modes.pop(path, None)
+
+    def _keep_file(self, location: Path, algorithm: str) -> str:
+        try:
+            status = location.stat()
+            if status.st_size <= MAX_FILE_BYTES:
+                return self._keep(location.read_bytes(), algorithm)
+        except OSError as error:
+            raise InputError(f"{location} cannot be read: {error.strerror}.", "Mend its permissions.") from None
+        blob = f"large {status.st_size} {status.st_mtime_ns}"
+        self._unstored[blob] = None
+        return blob
+
+    def _keep(self, data: bytes, algorithm: str) -> str:
+        # Hashing the very bytes that are kept means that a later edit cannot poison the cache.
+        blob = hashlib.new(algorithm, b"blob %d\0%s" % (len(data), data)).hexdigest()
+        self._unstored[blob] = data
+        return blob
+
+
+def diff(base: Snapshot, head: Snapshot) -> list[FileChange]:
+    before, after = base.files, head.files
+    paths = {path for path, _ in (before.items() ^ after.items()) | (base.modes.items() ^ head.modes.items())}
+    return [FileChange(path, before.get(path), after.get(path)) for path in sorted(paths)]

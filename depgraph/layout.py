@@ -1,0 +1,139 @@
+"""What the packaging and pytest files of a repository declare."""
+
+import configparser
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+PACKAGING_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
+PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_ENTRY_POINT = re.compile(r"""([\w.-]+)\s*=\s*([\w.]+:[\w.]+)""")
+
+
+class PytestSettings(msgspec.Struct):
+    folder: str
+    testpaths: list[str] = []
+    python_files: list[str] = []
+    norecursedirs: list[str] = []
+    addopts: list[str] = []
+
+
+class Layout(msgspec.Struct):
+    projects: list[str] = []  # folders that hold a packaging file
+    roots: list[str] = []  # folders that are put on the import path
+    aliases: dict[str, str] = {}  # package name to a folder of another name
+    scripts: dict[str, str] = {}  # console script to `module:function`
+    entry_points: list[str] = []
+    pytest_plugins: list[str] = []
+    pytest: list[PytestSettings] = []
+
+
+def declaring_files(files: Iterable[str]) -> list[str]:
+    names = PACKAGING_FILES.union(PYTEST_FILES)
+    endings = tuple(names)
+    return sorted(path for path in files if path.endswith(endings) and path.rpartition("/")[2] in names)
+
+
+def read_layout(texts: Mapping[str, bytes]) -> Layout:
+    """A file that cannot be understood declares nothing; a change to it runs everything all the same."""
+    layout, pytest_tables = Layout(), {}
+    for path, data in texts.items():
+        folder, name = posixpath.split(path)
+        text = data.decode("utf-8-sig", "replace")
+        if name == "setup.py" and "setup(" not in text:
+            continue
+        if name in PACKAGING_FILES and folder not in layout.projects:
+            layout.projects.append(folder)
+        try:
+            reader = _read_setup_py if name == "setup.py" else _read_toml if name.endswith(".toml") else _read_ini
+            table = reader(layout, folder, text)
+        except (tomllib.TOMLDecodeError, configparser.Error, AttributeError, TypeError, RecursionError):
+            continue
+        if table is not None or "pytest." in name:
+            pytest_tables.setdefault(folder, {})[name] = table or {}
+    for folder, tables in pytest_tables.items():
+        _add_pytest(layout, folder, next(tables[name] for name in PYTEST_FILES if name in tables))
+    return layout
+
+
+def join(folder: str, path: str) -> str:
+    """A path from the repository's root, which is the empty string."""
+    joined = posixpath.normpath(posixpath.join(folder, path))
+    return "" if joined == "." else joined
+
+
+def _read_toml(layout: Layout, folder: str, text: str) -> Mapping[str, Any] | None:
+    document = tomllib.loads(text)
+    project, tool = document.get("project", {}), document.get("tool", {})
+    setuptools, poetry = tool.get("setuptools", {}), tool.get("poetry", {})
+    _add_package_dirs(layout, folder, setuptools.get("package-dir", {}).items())
+    packages = setuptools.get("packages")
+    roots = list(packages.get("find", {}).get("where", [])) if isinstance(packages, dict) else []
+    roots += [package.get("from", "") for package in poetry.get("packages", [])]
+    roots += [tool.get("maturin", {}).get("python-source", "")]
+    hatch = tool.get("hatch", {}).get("build", {}).get("targets", {}).get("wheel", {}).get("packages", [])
+    roots += map(posixpath.dirname, [*hatch, *tool.get("scikit-build", {}).get("wheel", {}).get("packages", [])])
+    layout.roots += [join(folder, root) for root in roots if root]
+    for scripts in (project.get("scripts", {}), project.get("gui-scripts", {}), poetry.get("scripts", {})):
+        _add_entry_points(layout, "console_scripts", scripts.items())
+    for group, entries in (project.get("entry-points", {}) | poetry.get("plugins", {})).items():
+        _add_entry_points(layout, group, entries.items())
+    table = tool.get("pytest", document.get("pytest"))
+    return table and table.get("ini_options", table)
+
+
+def _read_ini(layout: Layout, folder: str, text: str) -> Mapping[str, Any] | None:
+    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser.read_string(text)
+    _add_package_dirs(layout, folder, _pairs(parser.get("options", "package_dir", fallback="")))
+    if parser.has_section("options.entry_points"):
+        for group, entries in parser.items("options.entry_points"):
+            _add_entry_points(layout, group, _pairs(entries))
+    return next((dict(parser[name]) for name in ("pytest", "tool:pytest") if parser.has_section(name)), None)
+
+
+def _read_setup_py(layout: Layout, folder: str, text: str) -> None:
+    for mapping in re.findall(r"package_dir\s*=\s*\{([^}]*)\}", text):
+        _add_package_dirs(layout, folder, re.findall(r"""["']([\w.]*)["']\s*:\s*["']([^"']*)["']""", mapping))
+    _add_entry_points(layout, "console_scripts", _ENTRY_POINT.findall(text))
+    for entries in re.findall(r"""pytest11["']?\s*[:=]\s*\[([^\]]*)\]""", text):
+        layout.pytest_plugins += re.findall(r"=\s*([\w.]+)", entries)
+
+
+def _pairs(text: str) -> list[tuple[str, str]]:
+    rows = (line.partition("=") for line in text.splitlines() if "=" in line)
+    return [(key.strip(), value.strip()) for key, _, value in rows]
+
+
+def _add_package_dirs(layout: Layout, folder: str, pairs: Iterable[tuple[str, str]]) -> None:
+    for package, location in pairs:
+        if package:
+            layout.aliases[package] = join(folder, location)
+        else:
+            layout.roots.append(join(folder, location))
+
+
+def _add_entry_points(layout: Layout, group: str, entries: Iterable[tuple[str, Any]]) -> None:
+    for name, value in entries:
+        target = str(value).partition("[")[0].replace(" ", "")
+        if group in ("console_scripts", "gui_scripts"):
+            layout.scripts[name] = target
+        else:
+            (layout.pytest_plugins if group == "pytest11" else layout.entry_points).append(target)
+
+
+def _add_pytest(layout: Layout, folder: str, table: Mapping[str, Any]) -> None:
+    def words(key: str) -> list[str]:
+        value = table.get(key) or []
+        parts = value if isinstance(value, list) else [value]
+        return [word.strip("\"'") for part in parts for word in str(part).split()]
+
+    options = words("addopts")
+    layout.roots += [join(folder, root) for root in words("pythonpath")]
+    layout.pytest_plugins += re.findall(r"(?:^| )-p ?([\w.]+)(?= |$)", " ".join(options))
+    testpaths = [join(folder, path) for path in words("testpaths")]
+    layout.pytest.append(PytestSettings(folder, testpaths, words("python_files"), words("norecursedirs"), options))

@@ -1,0 +1,29 @@
+"""Source bytes to a syntax tree, whichever Python 3 they were written for."""
+
+import ast
+import warnings
+
+
+class Unparsable(Exception):
+    def __init__(self, reason: str, line: int = 1) -> None:
+        super().__init__(reason, line)
+        self.reason = reason
+        self.line = line
+
+
+def parse(source: bytes | str) -> ast.Module:
+    """Syntax newer than this interpreter is rewritten first; line numbers stay true, columns may not."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(source)
+        except SyntaxError as error:
+            from .newer_grammar import parse_newer
+
+            if tree := parse_newer(source):
+                return tree
+            raise Unparsable(error.msg, error.lineno or 1) from None
+        except (RecursionError, MemoryError):
+            raise Unparsable("it is nested too deeply") from None
+        except ValueError as error:
+            raise Unparsable(str(error)) from None

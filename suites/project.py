@@ -1,0 +1,152 @@
+"""A repository with its settings and cache: where every analysis starts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ..core.cache import Cache
+from ..core.config import Config
+from ..core.config_file import CONFIG_NAME, Table, merge_settings, read_settings
+from ..core.errors import InputError
+from ..core.git import Repository
+from ..core.progress import Progress, no_progress
+from ..core.snapshot import FileChange, Snapshot, diff
+from ..depgraph.layout import Layout, declaring_files, read_layout
+from ..depgraph.modules import ModuleMap
+from ..depgraph.version import cache_key
+from . import presets
+from .assembly import assemble_registry
+from .discovery import test_paths
+from .registry import Registry
+
+if TYPE_CHECKING:
+    from ..depgraph.index import Index
+
+
+class Change(msgspec.Struct, frozen=True):
+    """`base` is None where the two sides have no known common ancestor; `problem` then says why."""
+
+    base: Snapshot | None
+    head: Snapshot
+    files: list[FileChange]
+    problem: str | None = None
+    hypothetical: bool = False  # the files are only supposed to change, in every way
+
+    @classmethod
+    def between(cls, base: Snapshot, head: Snapshot) -> Change:
+        return cls(base, head, diff(base, head))
+
+    @classmethod
+    def of_files(cls, head: Snapshot, paths: list[str]) -> Change:
+        files = [FileChange(path, head.files.get(path), head.files.get(path)) for path in sorted(set(paths))]
+        return cls(head, head, files, hypothetical=True)
+
+
+class Project:
+    """Remembers its latest few snapshots and indexes, so ask it again rather than keep them."""
+
+    def __init__(
+        self, repo: Repository, config: Config, cache: Cache | None = None, progress: Progress = no_progress
+    ) -> None:
+        self.repo = repo
+        self.config = config
+        self.cache = cache or Cache()
+        self.progress = progress
+        self._snapshot: Callable[[str | None], Snapshot] = lru_cache(8)(lambda commit: Snapshot.of(repo, commit))
+        self.layout: Callable[[Snapshot], Layout] = lru_cache(8)(self._layout)
+        self.modules: Callable[[Snapshot], ModuleMap] = lru_cache(4)(self._modules)
+        self.registry: Callable[[Snapshot], Registry] = lru_cache(4)(self._registry)
+        self.index: Callable[[Snapshot], Index] = lru_cache(2)(self._index)
+
+    @classmethod
+    def open(
+        cls,
+        folder: str | os.PathLike[str] = ".",
+        *,
+        head: str | None = None,
+        config: str | os.PathLike[str] | None = None,
+        cache: Cache | None = None,
+        progress: Progress = no_progress,
+    ) -> Project:
+        """Settings come from the file `config`, or else from `head`: in CI, name the default branch there."""
+        project = cls(Repository.open(folder), Config(), cache, progress)
+        snapshot = project.snapshot(head)
+        settings = _settings_in(snapshot) if config is None else _settings_at(Path(config))
+        preset = settings.get("preset") or presets.detect(snapshot.files)
+        project.config = merge_settings(presets.load(preset), settings, {"preset": preset})
+        return project
+
+    def snapshot(self, revision: str | None) -> Snapshot:
+        """The files at `revision`. None is the working tree, as it was when first asked for."""
+        return self._snapshot(None if revision is None else self.repo.resolve(revision))
+
+    def change(self, base: str | None = None, head: str | None = None, merged: bool = False) -> Change:
+        """What `head` changes since it left `base`; with `merged`, what merging it changes in `base`."""
+        after = self.snapshot(head)
+        tip = after.commit or self.repo.find("HEAD")
+        if tip is None:
+            return Change(None, after, [], "The repository has no commit yet, so there is nothing to compare with.")
+        name = base or self.repo.default_branch()
+        target = self.repo.find(name)
+        if target is None and not (self.repo.is_shallow() and self.repo.find(name.rstrip("^~0123456789") or name)):
+            target = self.repo.resolve(name)
+        fork = self.repo.merge_base(target, tip) if target else None
+        if target is None or fork is None:
+            remedy = "Run `git fetch --unshallow`." if self.repo.is_shallow() else "Name a related --base."
+            return Change(None, after, [], f"`{name}` and {after.label} have no merge base in this clone. {remedy}")
+        if merged and fork != target:
+            tree = self.repo.merge_tree(target, after.commit or self.repo.commit_working_tree())
+            return Change.between(self._snapshot(target), Snapshot(self.repo, tree, after.commit))
+        return Change.between(self._snapshot(fork), after)
+
+    def _layout(self, snapshot: Snapshot) -> Layout:
+        paths = declaring_files(snapshot.files)
+        key = cache_key("layout", [(path, snapshot.files[path]) for path in paths])
+        if stored := self.cache.get(key):
+            return msgspec.msgpack.decode(stored, type=Layout)
+        layout = read_layout(snapshot.read_many(paths))
+        self.cache.put(key, msgspec.msgpack.encode(layout))
+        return layout
+
+    def _modules(self, snapshot: Snapshot) -> ModuleMap:
+        return ModuleMap(snapshot.files, self.layout(snapshot), self.config.source_roots)
+
+    def _registry(self, snapshot: Snapshot) -> Registry:
+        paths = test_paths(snapshot, self.config, self.layout(snapshot))
+        return assemble_registry(snapshot, paths, self.config, self.cache)
+
+    def _index(self, snapshot: Snapshot) -> Index:
+        from ..depgraph.index import Index
+
+        config = self.config
+        shaping = (config.source_roots, config.tests, config.not_tests, config.registration, config.edges)
+        key = cache_key("index", snapshot.key, shaping, [(rule.tests, rule.exclude) for rule in config.suites])
+        stored = self.cache.get(key)
+        if stored is None:
+            from ..depgraph.build import build_index
+
+            tests = test_paths(snapshot, config, self.layout(snapshot))
+            stored = build_index(snapshot, self.modules(snapshot), tests, config.edges, self.cache, self.progress)
+            self.cache.put(key, stored)
+        return Index(stored)
+
+
+def _settings_at(path: Path) -> Table:
+    try:
+        return read_settings(str(path), path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.", "Check the path given to --config.") from None
+
+
+def _settings_in(snapshot: Snapshot) -> Table:
+    if CONFIG_NAME in snapshot.files:
+        return read_settings(CONFIG_NAME, snapshot.read(CONFIG_NAME))
+    if "pyproject.toml" in snapshot.files and b"suitegate" in (data := snapshot.read("pyproject.toml")):
+        return read_settings("pyproject.toml", data)
+    return {}
