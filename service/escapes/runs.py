@@ -41,6 +41,24 @@ class Run(msgspec.Struct, kw_only=True, omit_defaults=True):
     selected: list[str] | None = None  # the affected tests, if a suitegate plan gated this run
     jobs: list[Job] = []
 
+    @property
+    def label(self) -> str:
+        return f"run {self.id}" + (f", attempt {self.attempt}" if self.attempt > 1 else "")
+
+    @property
+    def main_commit(self) -> str:
+        """The default-branch commit under this run, if known."""
+        return self.commit if self.pr is None else self.base
+
+    @property
+    def code(self) -> tuple[str, str]:
+        """Equal for runs that surely tested the same tree."""
+        return self.commit, self.main_commit or f"run {self.id}"
+
+    def vouches_for(self, workflow: str) -> bool:
+        """A green full run passed its workflow's tests, whether or not its logs were read."""
+        return self.full and self.conclusion == "success" and self.workflow == workflow
+
     def failures(self) -> Iterator[tuple[Job, Failure]]:
         return ((job, failure) for job in self.jobs if job.log for failure in job.log.failures)
 

@@ -1,0 +1,158 @@
+"""Read a console log: the steps of a GitHub job, the runner inside them and the frameworks inside that."""
+
+import re
+from typing import TextIO
+
+from .file_runs import FileRun
+from .frameworks import OPENERS
+from .lines import MAX_LOG, TooLong, plain_lines
+from .paths import looks_like_test
+from .patterns import ANY_FILE_EVENT, FILE_EVENTS
+from .tally import MAX_CASES, Tally
+from .tracebacks import HEADER, Raised, root_cause
+
+_STEP = "##[group]Run "
+_ERROR = "##[error]"
+_JOB_START = "Current runner version: "
+_JOB_END = ("Cleaning up orphan processes", "Post job cleanup")
+_EXIT_CODE = re.compile(r"Process completed with exit code (\d{1,9})")
+_FILTER = re.compile(r"(?:##\[group\]|::group::)?Filter (\S{1,100}) = (true|false)$")
+_FILE_EVENT = re.compile(ANY_FILE_EVENT)
+_MATTERS = re.compile(
+    "|".join([r"##\[|::group::|Filter ", _JOB_START, *_JOB_END, OPENERS, ANY_FILE_EVENT]),
+)
+_KILLED = (130, 137, 143)  # by SIGINT, SIGKILL and SIGTERM, as a shell reports them
+
+
+class ConsoleReader:
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self._run = FileRun(tally)
+        self._step = ""
+        self._step_began = self._echoing = self._job_open = False
+        self._errors: list[str] = []
+        self._last_line = ""
+        self._failures_before_step = 0
+
+    def read(self, text: TextIO) -> None:
+        count, matters = 0, _MATTERS.match
+        try:
+            for lines in plain_lines(text):
+                count += len(lines)
+                attentive = True
+                for line in lines:
+                    if attentive or matters(line) or line.endswith(HEADER):
+                        self._feed(line)
+                        attentive = self._step_began or self._echoing or self._run.output.busy
+                    else:
+                        self._run.output.tail.append(line)
+        except TooLong:
+            self._tally.note(f"Only its first {MAX_LOG >> 30} GB were read.")
+        finally:
+            self._finish(count)
+
+    def _finish(self, lines: int) -> None:
+        self._end_step(last=True)
+        if self._job_open:
+            self._tally.note(f"It is cut off after {lines:,} lines, before the end of the job.")
+        if not self._tally.report.formats and not self._tally.failure_count:
+            self._tally.note(
+                f"No test runner's output was recognised in its {lines:,} lines." if lines else "It is empty."
+            )
+
+    def _feed(self, line: str) -> None:
+        if self._skip_echo(line) or self._read_job(line) or self._read_runner(line):
+            return
+        self._run.output.tail.append(line)
+        self._run.output.feed(line)
+
+    def _skip_echo(self, line: str) -> bool:
+        """GitHub echoes a step's script, error messages and all, in a group. A script's own groups look alike."""
+        if self._step_began:
+            self._step_began = False
+            self._echoing = line.strip() in (self._step, "with:", "env:") or line.startswith("shell: ")
+            if self._echoing:
+                self._end_step()
+        elif self._echoing and line.startswith(("##[endgroup]", _ERROR)):
+            self._echoing = False
+        return self._echoing
+
+    def _read_job(self, line: str) -> bool:
+        if line.startswith(_STEP):
+            self._step, self._step_began = line.removeprefix(_STEP).strip(), True
+        elif line.startswith(_ERROR):
+            self._add_error(line.removeprefix(_ERROR).strip())
+        elif verdict := _FILTER.match(line):
+            if len(self._tally.report.filters) < 1000:
+                self._tally.report.filters[verdict[1]] = verdict[2] == "true"
+        elif line.startswith((_JOB_START, *_JOB_END)):
+            self._end_step()
+            self._job_open = line.startswith(_JOB_START)
+        else:
+            return False
+        return True
+
+    def _add_error(self, message: str) -> None:
+        if not self._errors:
+            self._last_line = next(reversed(self._run.output.last_lines()), "")
+        if message:
+            self._errors[MAX_CASES:] = [message]
+
+    def _read_runner(self, line: str) -> bool:
+        if not _FILE_EVENT.match(line):
+            return False
+        runner, event, found = next((r, e, m) for r, e, pattern in FILE_EVENTS if (m := pattern.match(line)))
+        starts_anew = event == "planned" or (self._run.finished and event in ("queued", "announced", "began"))
+        if starts_anew or (not self._run.active and event in ("queued", "announced", "began")):
+            self._end_run()
+        if handled := self._run.handle(event, found.groupdict()):
+            self._tally.saw(runner)
+        return handled
+
+    def _end_step(self, last: bool = False) -> None:
+        output = self._run.output
+        exit_code = next(filter(None, map(_EXIT_CODE.match, self._errors)), None)
+        messages = [message for message in self._errors if not _EXIT_CODE.match(message)]
+        if self._errors and self._run.active:
+            exited = bool(exit_code) and int(exit_code[1]) not in _KILLED
+            self._run.stopped([*messages, *self._errors][0], exited)
+        self._end_run()
+        if self._tally.failure_count == self._failures_before_step:
+            self._explain_step(output.cause(""), messages, last)
+        self._errors, self._failures_before_step = [], self._tally.failure_count
+
+    def _explain_step(self, cause: Raised, messages: list[str], last: bool) -> None:
+        """A step that failed with no test runner's word for it, or a bare traceback."""
+        scripts = [self._tally.paths.resolve(frame.path) for frame in cause.frames]
+        test = next(filter(looks_like_test, scripts), "")
+        if test and (self._errors or (last and not self._tally.report.formats)):
+            self._tally.saw("traceback")
+            self._tally.failed(test, cause)
+        elif self._errors:
+            error = next(iter(messages), "") or cause.error or self._last_line or self._errors[0]
+            text = "\n".join([cause.text, *self._errors]).strip()
+            self._tally.failed("", Raised(error, cause.frames, text), kind="step")
+
+    def _end_run(self) -> None:
+        if self._run.active:
+            self._run.close()
+        else:
+            self._take_framework_results()
+        self._run = FileRun(self._tally)
+
+    def _take_framework_results(self) -> None:
+        output, tally = self._run.output, self._tally
+        cases = output.failed_cases()
+        for case in cases:
+            tally.failed(case.path, case.cause(), case.name)
+        if output.said_failed and not cases:
+            tally.failed("", root_cause(list(output.raised)) or Raised("Tests failed; the log does not say which"))
+        for path in output.passed:
+            tally.passed(path, on_retry=path in output.retried)
+        tally.any_pass |= output.any_pass
+        for log_format in output.formats:
+            tally.saw(log_format)
+        if output.unfinished:
+            tally.note("It ends before the test framework's summary.")
+        if output.stopped_early:
+            tally.note("pytest stopped early, and does not name the files that it never reached.")

@@ -1,0 +1,227 @@
+"""Read what pytest and unittest print."""
+
+import re
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from .paths import PathResolver, case_name, looks_like_test
+from .tally import MAX_FAILURES, MAX_FILES
+from .tracebacks import HEADER, PytestTraceback, PythonTracebacks, Raised, root_cause
+
+_BANNER = re.compile(r"=+ (?P<title>.*?) =+$")
+_SECTION = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(?P<title>.*[^_ ].*?) _+$")
+_CAPTURED = re.compile(r"-+ Captured .* -+$")
+_NODE = r"(?P<path>[^\s\[][^:]{0,500}?\.py)(?:::(?P<case>[^\s\[]+(?:\[.*?\])?))?"
+_RESULT_FIRST = re.compile(
+    rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?P<word>PASSED|FAILED|ERROR|RERUN) {_NODE}(?: - (?P<error>.*))?$"
+)
+_RESULT_LAST = re.compile(rf"{_NODE}(?: <- \S+)? (?P<word>PASSED|FAILED|ERROR|RERUN)(?: +\[.{{1,20}}\])?$")
+_PROGRESS = re.compile(r"(?P<path>[^\s\[][^:]{0,500}?\.py) (?P<marks>[.FEsxXR]+)(?: +\[.{1,20}\])?$")
+_TOTALS = re.compile(r"(?:=+ )?(?P<counts>no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in \d[\d.]*(?:s| seconds)\b")
+_STOPPED = re.compile(r"!+ (?:stopping after|Interrupted|xdist|KeyboardInterrupt|_pytest.outcomes.Exit).* !+$")
+_UNITTEST_CASE = re.compile(r"(?:FAIL|ERROR): (?P<method>[\w.]+) \((?P<owner>[\w.<>]+)\)")
+_UNITTEST_RAN = re.compile(r"Ran (?P<count>\d{1,9}) tests? in [\d.]+s$")
+_UNITTEST_VERDICT = re.compile(r"(?:OK(?: \(.*?(?:skipped=(?P<skipped>\d{1,9}).*)?\))?|FAILED \(.*\)|NO TESTS RAN)$")
+
+# Lines that can matter while no traceback or failure section is open.
+OPENERS = (
+    r"[=_!]|FAIL|ERROR|PASSED|RERUN|\[gw|Ran \d|rootdir: |no tests ran|\d+ [a-z]|  File \"|Fatal Python error"
+    r"|[^\s\[][^:]{0,500}?\.py(?:::| [.FEsxXR])"
+)
+
+
+@dataclass
+class FailedCase:
+    path: str
+    name: str
+    chain: list[Raised] = field(default_factory=list)
+    earlier: list[Raised] = field(default_factory=list)  # what else was raised: a server's crash, say
+    brief: str = ""  # the error as a summary line gives it
+
+    def cause(self) -> Raised:
+        chain = self.chain or [Raised(self.brief)] * bool(self.brief)
+        return root_cause(chain, self.earlier) or Raised("Failed, with no error in the log")
+
+
+class FrameworkOutput:
+    """The results in one stretch of output: one test file's, or one step's."""
+
+    def __init__(self, paths: PathResolver) -> None:
+        self._paths = paths
+        self.formats: dict[str, None] = {}
+        self.raised: deque[Raised] = deque(maxlen=10)
+        self.passed: dict[str, None] = {}
+        self.retried: set[str] = set()
+        self.any_pass = self.said_failed = self.stopped_early = self.unfinished = False
+        self._cases: list[FailedCase] = []
+        self._unmatched: list[FailedCase] = []  # pytest sections that no summary line has given a file yet
+        self._listed: dict[tuple[str, str], FailedCase] = {}
+        self._passing: dict[str, None] = {}  # a file has passed only once its session ends
+        self._tracebacks = PythonTracebacks()
+        self._case: FailedCase | None = None
+        self._section: PytestTraceback | None = None
+        self._in_failures = self._in_summary = False
+        self._unittest_count: int | None = None
+        self._rootdir = ""
+
+    @property
+    def busy(self) -> bool:
+        """Whether every line matters, not only `OPENERS` and traceback headers."""
+        return bool(self._tracebacks.open or self._section or self._unittest_count is not None)
+
+    def feed(self, line: str) -> None:
+        if self._read_pytest_structure(line):
+            return
+        if self._section:
+            self._section.feed(line)
+        elif raised := self._tracebacks.feed(line):
+            self._add_raised(raised)
+        elif line.startswith("Fatal Python error"):
+            self._add_raised(Raised(line, text=line))
+        elif not self._in_failures and not line.endswith(HEADER):
+            self._read_pytest_result(line)
+            self._read_unittest(line)
+
+    def failed_cases(self) -> list[FailedCase]:
+        if not self._in_failures:
+            self._end_unittest_case()
+        self._end_session()
+        return self._cases
+
+    def _add_raised(self, raised: Raised) -> None:
+        self.raised.append(raised)
+        if self._case:
+            kept = self._case.earlier if self._in_failures else self._case.chain
+            kept[:] = [*kept[-9:], raised]
+
+    def _read_pytest_structure(self, line: str) -> bool:
+        if totals := _TOTALS.match(line):
+            counts = Counter(re.findall(r"\d+ (passed|failed|error|skipped|xfailed|deselected|no tests)", line))
+            if not counts and totals["counts"] != "no tests ran":
+                return False
+            self.formats["pytest"] = None
+            self.any_pass |= "passed" in counts
+            self.said_failed |= "failed" in counts or "error" in counts
+            self.passed |= self._passing
+            self._end_session()
+            self.unfinished = False
+        elif banner := _BANNER.match(line):
+            return self._read_banner(banner["title"])
+        elif self._in_failures and (section := _SECTION.match(line)):
+            self._end_section()
+            self._case, self._section = FailedCase("", section["title"], earlier=list(self.raised)), PytestTraceback()
+            self._keep(self._unmatched, self._case)
+        elif self._section and _CAPTURED.match(line):
+            self._end_section()
+        elif _STOPPED.match(line):
+            self.stopped_early = True
+        elif line.startswith("rootdir: "):
+            self._rootdir = line.removeprefix("rootdir: ").split(", ")[0].replace("\\", "/")
+        else:
+            return False
+        return True
+
+    def _read_banner(self, title: str) -> bool:
+        if title == "test session starts":
+            self.formats["pytest"] = None
+            self.unfinished = True
+        elif not re.match(r"FAILURES|ERRORS|PASSES|short test summary|warnings summary|slowest|rerun test", title):
+            return False
+        self._end_section()
+        self._case = None
+        self._in_failures = title in ("FAILURES", "ERRORS")
+        self._in_summary = title.startswith("short test summary")
+        return True
+
+    def _end_section(self) -> None:
+        if self._section and self._case:
+            self._case.chain = self._section.chain()
+        self._section = None
+
+    def _read_pytest_result(self, line: str) -> None:
+        if ".py" not in line:
+            return
+        if result := _RESULT_FIRST.match(line) or _RESULT_LAST.match(line):
+            if result["case"] or self._in_summary:
+                self._add_result(result["path"], result["word"], result["case"], result.groupdict().get("error"))
+        elif self.unfinished and (progress := _PROGRESS.match(line)):
+            for mark, word in {".": "PASSED", "R": "RERUN", "F": "FAILED", "E": "ERROR"}.items():
+                if mark in progress["marks"]:
+                    self._add_result(progress["path"], word, None, None)
+
+    def _add_result(self, logged: str, word: str, case: str | None, error: str | None) -> None:
+        path = self._paths.resolve(logged, self._rootdir)
+        if len(self._passing) + len(self.passed) + len(self.retried) > MAX_FILES and word in ("PASSED", "RERUN"):
+            return
+        if word == "PASSED":
+            self._passing[path] = None
+        elif word == "RERUN":
+            self.retried.add(path)
+        elif len(self._listed) < MAX_FAILURES:
+            self.formats["pytest"] = None
+            name = case_name(case or "")
+            listed = self._listed.setdefault((path, name), FailedCase(path, name, earlier=list(self.raised)))
+            listed.brief = re.sub(r"^assert ", "AssertionError: assert ", error or listed.brief)
+
+    def _end_session(self) -> None:
+        """Join pytest's sections, which have the tracebacks, with its result lines, which have the files."""
+        self._end_section()
+        for section in self._unmatched:
+            section.path = self._file_of(section)
+            section.name = "" if section.name.endswith(".py") else section.name
+            self._keep(self._cases, section)
+        covered = {(case.path, name) for case in self._unmatched for name in (case.name, "")}
+        covered |= {(path, "") for path, name in self._listed if name}
+        for key, case in self._listed.items():
+            if key not in covered:
+                self._keep(self._cases, case)
+        self._unmatched, self._listed, self._passing = [], {}, {}
+        self._case, self._in_failures, self._in_summary = None, False, False
+
+    def _file_of(self, section: FailedCase) -> str:
+        if section.name.endswith(".py"):
+            return self._paths.resolve(section.name, self._rootdir)
+        frames = [self._paths.resolve(frame.path, self._rootdir) for link in section.chain for frame in link.frames]
+        listed = [path for path, name in self._listed if name == section.name]
+        choices = [*(path for path in listed if path in frames), *listed, *filter(looks_like_test, frames), *frames, ""]
+        if named := self._listed.get((choices[0], section.name)):
+            section.brief = named.brief
+        return choices[0]
+
+    def _read_unittest(self, line: str) -> None:
+        if header := _UNITTEST_CASE.match(line):
+            self.formats["unittest"] = None
+            self.unfinished = True
+            self._end_unittest_case()
+            owner, method = header["owner"], header["method"]
+            self._case = FailedCase("", f"{owner.removesuffix('.' + method)}.{method}", earlier=list(self.raised))
+        elif ran := _UNITTEST_RAN.match(line):
+            self.formats["unittest"] = None
+            self.unfinished = True
+            self._end_unittest_case()
+            self._unittest_count = int(ran["count"])
+        elif self._unittest_count is not None and (verdict := _UNITTEST_VERDICT.match(line)):
+            self.any_pass |= line.startswith("OK") and self._unittest_count > int(verdict["skipped"] or 0)
+            self.said_failed |= line.startswith("FAILED")
+            self._unittest_count, self.unfinished = None, False
+
+    def _end_unittest_case(self) -> None:
+        if case := self._case:
+            self._case = None
+            self._place_unittest_case(case)
+            self._keep(self._cases, case)
+
+    def _place_unittest_case(self, case: FailedCase) -> None:
+        frames = [self._paths.resolve(frame.path) for link in case.chain for frame in link.frames]
+        if case.name.startswith(("__main__.", "unittest.")):
+            case.path = next(filter(looks_like_test, frames), frames[0] if frames else "")
+            case.name = case.name.removeprefix("__main__.") if case.name.startswith("__main__.") else ""
+        else:
+            path, names = self._paths.module(case.name)
+            case.path = next((frame for frame in frames if f"/{frame}".endswith(f"/{path}")), path)
+            case.name = ".".join(names)
+
+    @staticmethod
+    def _keep(cases: list[FailedCase], case: FailedCase) -> None:
+        if len(cases) < MAX_FAILURES:
+            cases.append(case)

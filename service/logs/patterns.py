@@ -1,0 +1,17 @@
+"""Load `patterns.toml`."""
+
+import re
+import tomllib
+from importlib.resources import files
+
+_DATA = tomllib.loads(files(__package__).joinpath("patterns.toml").read_text(encoding="utf-8"))
+
+WRAPPER = re.compile("|".join(_DATA["wrappers"]))
+FILE_EVENTS = [
+    (runner, event, re.compile(pattern))
+    for runner, events in _DATA["file_runners"].items()
+    for event, patterns in events.items()
+    for pattern in patterns
+]
+# One pattern that says whether any of them matches, for the many lines that none does.
+ANY_FILE_EVENT = "|".join(re.sub(r"\(\?P<\w+>", "(?:", pattern.pattern) for _, _, pattern in FILE_EVENTS)

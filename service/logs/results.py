@@ -1,0 +1,48 @@
+"""Read the results file of `suitegate run`."""
+
+import json
+from typing import BinaryIO
+
+import msgspec
+
+from ...suites.running.results import SCHEMA, FileResult, RunResults
+from .lines import split_plain
+from .output import Output
+from .tally import Tally
+
+MAX_BYTES = 32 << 20
+
+
+def read_results(stream: BinaryIO, tally: Tally) -> None:
+    data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        tally.note(f"It is JSON of more than {MAX_BYTES >> 20} MB, and was not read. Give the JUnit file or the log.")
+        return
+    try:
+        document = json.loads(data)
+        if document["schema"] > SCHEMA:
+            tally.note(f"It has schema {document['schema']}; this suitegate reads up to {SCHEMA}. Upgrade suitegate.")
+            return
+        results = msgspec.convert(document, RunResults)
+    except (ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError) as error:
+        tally.note(f"It is not a whole results file of `suitegate run`: {error}.")
+        return
+    tally.saw("suitegate-run")
+    if results.interrupted:
+        tally.note("The run was interrupted.")
+    for file in results.files:
+        _add(file, tally)
+
+
+def _add(file: FileResult, tally: Tally) -> None:
+    if file.status in ("passed", "flaky"):
+        tally.passed(file.path, on_retry=file.status == "flaky")
+        tally.took(file.path, file.seconds)
+    elif file.status == "not_run":
+        tally.never_ran(file.path)
+    elif file.status != "skipped":
+        output = Output(tally.paths, split_plain(file.output))
+        if file.status == "timeout":
+            output.blame(tally, file.path, f"Timed out: {file.reason}", "timeout")
+        else:
+            output.blame(tally, file.path, f"Failed: {file.reason}")
