@@ -1,0 +1,1 @@
+"""The GitHub Actions step: the plan, a shard, and the merge verdict."""

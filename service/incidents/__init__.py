@@ -1,0 +1,1 @@
+"""Breaks on the default branch, from the first sign to the passing test."""
