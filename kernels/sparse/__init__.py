@@ -1,0 +1,1 @@
+"""The packed sparse pool and the prefill backend that reads it."""

@@ -1,0 +1,1 @@
+"""The page-major pool: two kinds of cache in one buffer."""
