@@ -1,0 +1,1 @@
+"""Runs test files as their suite prescribes, and judges what happened."""

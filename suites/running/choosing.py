@@ -1,0 +1,183 @@
+"""Turns a plan, suites or named tests into jobs."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from ...core.errors import InputError
+from ...core.text import nearest, plural, some
+from ..assembly import CPU
+from ..plan import Plan, Status
+from ..registry import Entry, Registry, Suite, SuiteKey, TestFile
+from .jobs import Job
+
+PLAN_SCHEMA = 1
+
+
+class Chooser:
+    """Makes jobs for the files of the working tree at `root`, within `suites` and `backends` where those are given."""
+
+    def __init__(
+        self, root: Path, registry: Registry, suites: Sequence[str] = (), backends: Sequence[str] = ()
+    ) -> None:
+        self.root, self.registry, self.suites, self.backends = root, registry, suites, backends
+        _require_known("backend", backends, registry.backends())
+        _require_known(
+            "suite", suites, [name for backend, name in registry.suites if backend in (backends or [backend])]
+        )
+
+    def whole(self) -> list[Job]:
+        """Every enabled test of the named suites, or of all per-commit suites."""
+        entries = [(test, entry) for test in self.registry.tests.values() for entry in self._entries(test)]
+        enabled = [(test, entry) for test, entry in entries if entry.disabled is None]
+        per_commit = {entry.key for _, entry in enabled if not self.registry.is_nightly(entry)}
+        return _distinct(
+            self._job(test.path, entry.key)
+            for test, entry in enabled
+            if not self.registry.is_nightly(entry) or (self.suites and entry.key not in per_commit)
+        )
+
+    def planned(self, plan: Plan, status: Status = "run") -> list[Job]:
+        return _distinct(
+            self._job(self._inside(self.root / test.path), (place.backend, place.name))
+            for test in plan.tests
+            for place in test.suites
+            if place.status == status and self._admits((place.backend, place.name))
+        )
+
+    def planned_shard(self, plan: Plan, number: int) -> list[Job]:
+        suites = [suite for suite in plan.suites if suite.shards and self._admits((suite.backend, suite.name))]
+        if len(suites) > 1:
+            names = some([f"{suite.name} ({suite.backend})" for suite in suites])
+            raise InputError(f"Shard {number} of which suite: {names}?", "Name one with --suite and --backend.")
+        if not suites:
+            return []
+        suite = suites[0]
+        if number > len(suite.shards):
+            raise InputError(f"The plan gives {suite.name} {plural(len(suite.shards), 'shard')}.", "Count them from 1.")
+        key = (suite.backend, suite.name)
+        return [self._job(self._inside(self.root / path), key) for path in suite.shards[number - 1]]
+
+    def named(self, specs: Sequence[str]) -> list[Job]:
+        wanted: dict[str, list[str | None]] = {}
+        for spec in specs:
+            location, _, selector = spec.partition("::")
+            for path in self._find(location):
+                wanted.setdefault(path, []).append(_selector(selector) if selector else None)
+        return [
+            self._job(path, self._home(path), [] if None in selectors else list(dict.fromkeys(filter(None, selectors))))
+            for path, selectors in wanted.items()
+        ]
+
+    def _admits(self, key: SuiteKey) -> bool:
+        return key[0] in (self.backends or [key[0]]) and key[1] in (self.suites or [key[1]])
+
+    def _entries(self, test: TestFile) -> list[Entry]:
+        return [entry for entry in test.entries if self._admits(entry.key)]
+
+    def _home(self, path: str) -> SuiteKey | None:
+        """The suite whose settings a named file runs with."""
+        test = self.registry.tests.get(path)
+        if test and (entries := self._entries(test)):
+            return min(entries, key=lambda entry: (entry.disabled is not None, self.registry.is_nightly(entry))).key
+        if self.suites:
+            return next(filter(self._admits, self.registry.suites))
+        return test.entries[0].key if test and test.entries else None
+
+    def _find(self, location: str) -> list[str]:
+        here = Path.cwd() / location
+        found = here if here.exists() and here.parent.resolve().is_relative_to(self.root) else self.root / location
+        path = self._inside(found)
+        if found.is_file():
+            return [path]
+        below = [test for test in self.registry.tests.values() if path == "." or test.path.startswith(f"{path}/")]
+        if enabled := [test.path for test in below if any(entry.disabled is None for entry in self._entries(test))]:
+            return enabled
+        if found.is_dir():
+            raise InputError(f"No enabled test file is below {location}.", "Name the files themselves.")
+        same_name = [test for test in self.registry.tests if test.endswith(f"/{path}")]
+        guesses = same_name or nearest(path, self.registry.tests, cutoff=0.7)
+        remedy = f"Did you mean {some(guesses)}?" if guesses else "Give its path from the repository's root."
+        raise InputError(f"There is no test file {location}.", remedy)
+
+    def _inside(self, location: Path) -> str:
+        absolute = Path(os.path.normpath(location))
+        if not absolute.is_relative_to(self.root):
+            absolute = absolute.resolve()
+        if not absolute.is_relative_to(self.root):
+            raise InputError(f"{location} is outside the repository.", "Name a file of it, or pass another --repo.")
+        return absolute.relative_to(self.root).as_posix()
+
+    def _job(self, path: str, key: SuiteKey | None, selectors: Sequence[str] = ()) -> Job:
+        test = self.registry.tests.get(path) or TestFile(path, (), defines_tests=True)
+        # A plan may have been made with another branch's settings.
+        suite = self.registry.suites.get(key or ("", "")) or self.registry.suites.get(self._home(path) or ("", ""))
+        suite = suite or Suite("", CPU)
+        if not (self.root / suite.cwd).is_dir():
+            raise InputError(f"Suite {suite.name} runs in {suite.cwd}, which is not a folder.", "Mend its `cwd`.")
+        plain_script = suite.style == "pytest" and test.has_main and not test.defines_tests and not selectors
+        return Job(
+            path=path,
+            selectors=list(selectors),
+            suite=key and key[1],
+            backend=key and key[0],
+            style="script" if plain_script else suite.style,
+            folder=suite.cwd or ".",
+            arguments=[] if plain_script else list(suite.args),
+            env=suite.env,
+            timeout=suite.timeout,
+            gpus=suite.gpus,
+            seconds=next((entry.seconds for entry in test.entries if entry.key == key), suite.seconds),
+            defines_tests=test.defines_tests,
+            has_main=test.has_main,
+        )
+
+
+def share_of(jobs: Sequence[Job], number: int, count: int) -> list[Job]:
+    """Shard `number` of `count` balanced ones, in the jobs' order."""
+    loads = [0.0] * min(count, len(jobs))
+    mine = []
+    for place in sorted(range(len(jobs)), key=lambda place: (-jobs[place].seconds, jobs[place].path)):
+        lightest = loads.index(min(loads))
+        loads[lightest] += jobs[place].seconds or 1
+        if lightest == number - 1:
+            mine.append(place)
+    return [jobs[place] for place in sorted(mine)]
+
+
+def read_plan(data: bytes, name: str) -> Plan:
+    import json
+
+    try:
+        document = json.loads(data)
+        if isinstance(document, dict) and isinstance(schema := document.get("schema"), int) and schema > PLAN_SCHEMA:
+            raise InputError(f"{name} has schema {schema}; this suitegate reads {PLAN_SCHEMA}.", "Upgrade suitegate.")
+        return msgspec.convert(document, Plan)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"{name} is not a plan: {error}.", "Write one with `suitegate select --format json`."
+        ) from None
+
+
+def _distinct(jobs: Iterable[Job]) -> list[Job]:
+    """A file that several suites start in the same way runs once."""
+    first: dict[bytes, Job] = {}
+    for job in jobs:
+        first.setdefault(msgspec.json.encode((job.path, job.style, job.folder, job.arguments, job.env)), job)
+    return list(first.values())
+
+
+def _selector(text: str) -> str:
+    """`Class.method[a.b]` as pytest spells it."""
+    name, bracket, parameters = text.partition("[")
+    return name.replace(".", "::") + bracket + parameters
+
+
+def _require_known(kind: str, names: Sequence[str], known: Sequence[str]) -> None:
+    for name in names:
+        if name not in known:
+            likely = nearest(name, set(known), 3) or sorted(set(known))
+            remedy = f"There is {some(likely, 8)}." if known else "The repository has no test files."
+            raise InputError(f"There is no {kind} `{name}`.", remedy)

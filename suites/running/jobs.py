@@ -1,0 +1,53 @@
+"""A job: one test file, and how to start it."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from .interpreter import search_path
+
+PROBE_FOLDER = Path(__file__).parent / "probe"
+
+
+class Job(msgspec.Struct, frozen=True):
+    path: str
+    selectors: list[str] = []
+    """Cases to run, as `Class::method`; none means the whole file."""
+    suite: str | None = None
+    backend: str | None = None
+    style: Literal["pytest", "script"] = "pytest"
+    folder: str = "."
+    arguments: list[str] = []
+    env: dict[str, str] = {}
+    timeout: float | None = None
+    gpus: int = 0
+    seconds: float = 0.0
+    defines_tests: bool = True
+    has_main: bool = False
+
+    def command(self, python: str, root: Path) -> list[str]:
+        file = os.path.relpath(root / self.path, root / self.folder)
+        if file.startswith(("-", "@")):
+            file = f"./{file}"
+        if self.style == "script":
+            return [python, file, *self.arguments]
+        targets = [f"{file}::{selector}" for selector in self.selectors] or [file]
+        return [python, "-m", "pytest", *targets, *self.arguments]
+
+    def environment(self, python: str, root: Path, case_log: Path) -> dict[str, str]:
+        # A run inside a test of an outer run must not follow that run's orders.
+        env = {name: value for name, value in os.environ.items() if not name.startswith("SUITEGATE_CASE_")}
+        env |= self.env
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PROBE_FOLDER), env.get("PYTHONPATH")]))
+        env["PATH"] = search_path(python, env.get("PATH", os.defpath))
+        env["PWD"] = os.path.normpath(root / self.folder)
+        env["SUITEGATE_CASE_LOG"] = str(case_log)
+        env.setdefault("PYTHONUNBUFFERED", "1")  # a killed file's last words are the ones that matter
+        if self.style == "script":
+            # A script's command line is its own, so the probe applies the selectors.
+            env["SUITEGATE_CASE_SELECTORS"] = "\n".join(self.selectors)
+            if self.defines_tests:
+                env["SUITEGATE_CASE_SCRIPT"] = os.path.realpath(root / self.path)
+        return env

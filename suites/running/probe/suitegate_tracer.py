@@ -1,0 +1,210 @@
+"""Logs what one process uses, each thing once and at once, so that a killed server loses nothing.
+
+Records: `process pid`, `module path name`, `call path first-line`, `read path`, `list folder`,
+`launch followed cwd word…` and `lost reason`. The collector gives them their meaning.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from os.path import abspath, basename
+
+from suitegate_hooks import Tracer, append, discard, watch_calls
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from types import CodeType, FrameType
+    from typing import Any
+
+LOG = "SUITEGATE_TRACE_LOG"
+HERE = os.path.dirname(__file__)
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+# These open a file for whoever called them.
+GO_BETWEENS = ("pathlib", "linecache", "tokenize", "codecs", "genericpath", "os", "glob")
+# These read source and list folders to import, collect or print a traceback, not to test.
+MACHINERY = (
+    *("importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "runpy", "site", "pkg_resources"),
+    *("importlib_metadata", "inspect", "traceback", "warnings", "_pytest", "coverage"),
+)
+
+
+def start(log: str) -> None:
+    try:
+        with open(log + ".names", encoding="utf-8", errors="surrogateescape") as file:
+            names = frozenset(file.read().split("/"))
+    except OSError:
+        discard(log)
+    else:
+        Recorder(log, names).start()
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def _is_machinery(frame: FrameType | None) -> bool:
+    while frame and (_package(frame) in GO_BETWEENS or frame.f_code.co_name == "get_data"):
+        frame = frame.f_back
+    return frame is None or _package(frame) in MACHINERY
+
+
+def _text(value: Any) -> str:
+    return os.fsdecode(value) if isinstance(value, (str, bytes, os.PathLike)) else ""
+
+
+class Recorder:
+    def __init__(self, log: str, names: frozenset[str]) -> None:
+        """`names` are the repository's file names: its code may run from an installed copy, in any folder."""
+        self.log, self.names = log, names
+        self.written: set[tuple[str, ...]] = set()
+        self.paths: dict[str, str] = {}
+        self.spies: dict[str, tuple[str, Callable[[FrameType], None]]] = {
+            "findsource": ("inspect.py", self.on_findsource),
+            "parse": ("triton/runtime/jit.py", self.on_triton_source),
+            "_get_src": ("triton/runtime/jit.py", self.on_triton_source),
+        }
+        self.handlers: dict[str, Callable[..., None]] = {
+            "open": self.on_open,
+            "os.listdir": self.on_list,
+            "os.scandir": self.on_list,
+            "object.__getattr__": self.on_getattr,
+            "subprocess.Popen": lambda program, words, cwd, env: self.on_launch(words, env, cwd),
+            "os.exec": lambda program, words, env: self.on_launch(words, env),
+            "os.posix_spawn": lambda program, words, env: self.on_launch(words, env),
+            "os.system": lambda line: self.on_launch(["sh", "-c", line], None),
+        }
+
+    def start(self) -> None:
+        self.on_process()
+        os.register_at_fork(after_in_child=self.on_process)
+        watcher = watch_calls(self.on_call, self.lost)
+        if isinstance(watcher, Tracer):
+            self.guard(watcher)
+        handlers = self.handlers
+
+        def on_audit(event: str, args: tuple[Any, ...]) -> None:
+            if event in handlers and (event != "object.__getattr__" or args[1] == "__code__"):
+                try:
+                    handlers[event](*args)
+                except (OSError, RecursionError, TypeError, ValueError):
+                    discard(self.log)
+
+        sys.addaudithook(on_audit)
+
+    def guard(self, tracer: Tracer) -> None:
+        """A trace function belongs to one thread, and anybody may replace it."""
+        tracer.follow_threads()
+        self.handlers["sys.settrace"] = lambda: tracer.on_settrace(sys._getframe(2))
+        self.handlers["sys.setprofile"] = tracer.on_setprofile
+        self.handlers["_thread.start_new_thread"] = self.on_thread
+        self.spies["backward"] = ("torch/autograd/__init__.py", self.on_backward)
+        self.spies["grad"] = self.spies["backward"]
+
+    def write(self, *fields: str) -> None:
+        if fields not in self.written:
+            append(self.log, *fields)
+            self.written.add(fields)
+
+    def lost(self, reason: str) -> None:
+        self.write("lost", reason)
+
+    def on_process(self) -> None:
+        self.write("process", str(os.getpid()))
+
+    def path_of(self, filename: str) -> str:
+        """The absolute path if the file may be the repository's, else nothing."""
+        path = self.paths.get(filename)
+        if path is None:
+            standard = filename.startswith(STANDARD_LIBRARY) and "-packages" not in filename
+            path = abspath(filename) if not standard and basename(filename) in self.names else ""
+            self.paths[filename] = path
+        return path
+
+    def on_call(self, code: CodeType, frame: FrameType) -> bool:
+        try:
+            name = code.co_name
+            if name in self.spies and code.co_filename.endswith(self.spies[name][0]):
+                self.spies[name][1](frame)
+                return True
+            path = self.path_of(code.co_filename)
+            if path and name == "<module>":
+                self.write("module", path, str(frame.f_globals.get("__name__")))
+            elif path and code.co_flags & 0x1:  # a function, not a class body
+                self.write("call", path, str(code.co_firstlineno))
+        except (OSError, RecursionError):
+            discard(self.log)
+        return False
+
+    def use(self, code: Any) -> None:
+        if path := self.path_of(code.co_filename):
+            self.write("call", path, str(code.co_firstlineno))
+
+    def on_getattr(self, function: Any, name: str) -> None:
+        """Compilers such as torch.compile and Numba use a function by its bytecode, and never call it."""
+        try:
+            reader = sys._getframe(2)
+        except ValueError:
+            return
+        if _package(reader) not in (__name__, "inspect", "triton", "_pytest"):
+            self.use(function.__code__)
+
+    def on_findsource(self, frame: FrameType) -> None:
+        subject = frame.f_locals.get("object")
+        kind = type(subject).__name__
+        if kind in ("frame", "traceback") or self.is_triton_decorator(frame):
+            return
+        if kind in ("function", "method", "code"):
+            self.use(getattr(subject, "__code__", subject))
+        else:
+            module = sys.modules.get(subject.__module__) if isinstance(subject, type) else subject
+            if path := self.path_of(_text(getattr(module, "__file__", None))):
+                self.write("read", path)
+
+    @staticmethod
+    def is_triton_decorator(frame: FrameType | None) -> bool:
+        """@triton.jit keeps every kernel's source; only those it goes on to parse are used."""
+        while frame and _package(frame) == "inspect":
+            frame = frame.f_back
+        if frame is None or _package(frame) != "triton" or frame.f_code.co_name != "__init__":
+            return False
+        return hasattr(type(frame.f_locals.get("self")), "parse")
+
+    def on_triton_source(self, frame: FrameType) -> None:
+        """Triton parses a kernel and all that it calls to find its cache key, even when the binary is cached."""
+        function = getattr(frame.f_locals.get("self"), "fn", None)
+        while hasattr(function, "__code__"):
+            self.use(getattr(function, "__code__"))  # noqa: B009
+            function = getattr(function, "__wrapped__", None)
+
+    def on_open(self, file: Any, mode: Any, flags: int) -> None:
+        if file is self.log or flags & os.O_WRONLY:
+            return
+        name = _text(file)
+        path = self.path_of(name) if name.startswith(os.sep) else self.relative_path(name)
+        if path and not (name.endswith(".py") and _is_machinery(sys._getframe(1).f_back)):
+            self.write("read", path)
+
+    def relative_path(self, name: str) -> str:
+        return abspath(name) if basename(name) in self.names else ""
+
+    def on_list(self, folder: Any) -> None:
+        if not isinstance(folder, int) and not _is_machinery(sys._getframe(1).f_back):
+            self.write("list", abspath(_text(folder) or "."))
+
+    def on_launch(self, words: Any, env: Mapping[Any, Any] | None, cwd: Any = None) -> None:
+        variables = {_text(name): _text(value) for name, value in (os.environ if env is None else env).items()}
+        followed = variables.get(LOG) == self.log and HERE in variables.get("PYTHONPATH", "").split(os.pathsep)
+        words = words if isinstance(words, (list, tuple)) else [words]
+        texts = (_text(word).replace("\x1f", " ").replace("\0", " ") for word in words)
+        self.write("launch", "yes" if followed else "no", abspath(_text(cwd) or "."), *texts)
+
+    def on_thread(self, function: Any, *args: object) -> None:
+        if getattr(function, "__name__", "") != "_bootstrap":
+            self.lost("a thread was started without `threading`, which takes Python 3.12 to follow")
+
+    def on_backward(self, frame: FrameType) -> None:
+        if sys.modules["torch"].cuda.is_initialized():
+            self.lost("autograd runs GPU backward passes in native threads, which take Python 3.12 to follow")

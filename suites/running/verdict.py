@@ -1,0 +1,96 @@
+"""Judges one attempt at a file from its exit status and the cases that it reported."""
+
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...core.text import plural
+from .jobs import Job
+from .results import Case, Status
+
+NOTHING_COLLECTED = 5  # of pytest, and of unittest since Python 3.12
+UNFINISHED = "did not finish"
+_SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
+
+
+def read_records(log: Path) -> Iterator[list[str]]:
+    """The whole records of a probe's log."""
+    for record in log.read_bytes().split(b"\0")[:-1]:
+        yield record.decode("utf-8", "surrogatepass").split("\x1f")
+
+
+class Report:
+    """The cases of one attempt. Phases, subtests and the ranks of a distributed test count once, by their worst."""
+
+    def __init__(self, log: Path) -> None:
+        self.called_directly = False
+        finished: dict[str, Case] = {}
+        started: list[str] = []
+        for name, status, seconds, message in read_records(log) if log.exists() else ():
+            if status == "called":
+                self.called_directly = True
+            elif status == "started":
+                started.append(name)
+            elif status in ("passed", "failed", "skipped"):
+                known = finished.get(name)
+                if known is None or _SEVERITY[status] > _SEVERITY[known.status]:
+                    printable = message.encode("utf-8", "replace").decode()
+                    finished[name] = Case(name, status, round(float(seconds), 3), printable)
+        self.unfinished = [name for name in dict.fromkeys(started) if name not in finished]
+        self.cases = [*finished.values(), *(Case(name, "failed", message=UNFINISHED) for name in self.unfinished)]
+
+    def count(self, status: str) -> int:
+        return sum(case.status == status for case in self.cases)
+
+    @property
+    def where(self) -> str:
+        return f" in {self.unfinished[0]}" if self.unfinished else ""
+
+
+def judge(job: Job, exit_code: int, report: Report) -> tuple[Status, str]:
+    failed, passed, skipped = report.count("failed"), report.count("passed"), report.count("skipped")
+    if report.unfinished:
+        return "failed", _describe_exit(exit_code) + report.where
+    if failed:
+        hidden = ", though the file exited with status 0" if exit_code == 0 else ""
+        return "failed", f"{failed} of {plural(len(report.cases), 'test')} failed{hidden}"
+    nothing_collected = exit_code == NOTHING_COLLECTED and not passed and (skipped or job.style == "pytest")
+    if exit_code and not nothing_collected:
+        return "failed", _describe_exit(exit_code)
+    if passed and (missing := _unmatched(job.selectors, report.cases)):
+        return "failed", f"no test matches {', '.join(missing)}"
+    if passed:
+        return "passed", plural(passed, "test") + " passed" + (f", {skipped} skipped" if skipped else "")
+    if skipped:
+        return "skipped", f"every test was skipped: {_first_line(report.cases[0].message) or 'no reason given'}"
+    return _judge_without_cases(job, report)
+
+
+def _judge_without_cases(job: Job, report: Report) -> tuple[Status, str]:
+    if report.called_directly:
+        return "passed", "called its tests itself, and exited with status 0"
+    if job.selectors:
+        return "failed", f"no test matches {', '.join(job.selectors)}"
+    if not job.defines_tests:
+        return ("passed", "exited with status 0") if job.style == "script" else ("skipped", "holds no tests")
+    if job.style == "script" and not job.has_main:
+        remedy = "it is run as a script, so end it with a `__main__` block: sys.exit(pytest.main([__file__]))"
+        return "failed", f"defines tests but ran none; {remedy}"
+    return "failed", "defines tests but ran none"
+
+
+def _unmatched(selectors: list[str], cases: list[Case]) -> list[str]:
+    names = [case.name for case in cases]
+    if any(name.startswith("setUp") for name in names):  # a class skipped as a whole does not name its tests
+        return []
+    return [s for s in selectors if not any(name == s or name.startswith((f"{s}::", f"{s}[")) for name in names)]
+
+
+def _describe_exit(code: int) -> str:
+    if code - 128 in signal.valid_signals():
+        return f"exited with status {code} ({signal.strsignal(code - 128)})"
+    return f"exited with status {code}"
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0][:200]
