@@ -1,0 +1,1 @@
+"""What instances of a class offer, read from source."""

@@ -1,0 +1,1 @@
+"""Fakes built while a test runs."""

@@ -1,0 +1,118 @@
+"""Runs one real method against a fake, without importing the module that holds it.
+
+The method is compiled alone. Each global that it reads is fetched on first use, by running only the statement that
+binds it, so an accessor that needs `PAGE_SIZE` works even though its module also imports CUDA.
+"""
+
+import __future__
+
+import ast
+import builtins
+import copy
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ..interface.decorators import kind_given_by
+from ..interface.functions import positional
+from ..interface.model import Kind, Member
+from ..sources import Binding, Class, Function, Module, Sources, Value
+
+_SUPER = "_suitegate_super"
+
+
+class RealCode:
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self._globals: dict[Module, _LazyGlobals] = {}
+
+    def globals_of(self, module: Module) -> "_LazyGlobals":
+        if module not in self._globals:
+            self._globals[module] = _LazyGlobals(self, module)
+        return self._globals[module]
+
+    def bind(self, member: Member, fake: object, inherited: Callable[[Class], object]) -> Callable[..., Any]:
+        """`member` as a function of its arguments. `inherited(cls)` stands in for `super()` inside `cls`."""
+        assert member.routine and member.owner
+        module, owner = member.routine.module, member.owner
+        function = copy.deepcopy(member.routine.node)
+        function.decorator_list = [d for d in function.decorator_list if not kind_given_by(self.sources, module, d)]
+        for node in ast.walk(function):
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super":
+                node.func.id, node.args = _SUPER, []
+        # A holder class mangles private names as the real one does; its extra `_` leaves the real name a global.
+        holder = f"_{owner.node.name}"
+        factory = ast.parse(f"def factory({_SUPER}):\n class {holder}: pass\n return {holder}")
+        function.name = "method"
+        next(node for node in ast.walk(factory) if isinstance(node, ast.ClassDef)).body = [function]
+        scope, made = self.globals_of(module), {}
+        for name in _read_on_definition(function):  # a class body would look these up past `__missing__`
+            scope[name] = scope[name]
+        exec(_compiled(factory, module), scope, made)
+        method = vars(made["factory"](lambda: inherited(owner)))["method"]
+        if member.kind is Kind.STATIC_METHOD or not (positional(function.args) or function.args.vararg):
+            return method
+        return lambda *args, **kwargs: method(fake, *args, **kwargs)
+
+
+def _read_on_definition(function: Function) -> set[str]:
+    parts = [*function.decorator_list, *function.args.defaults, *filter(None, function.args.kw_defaults)]
+    return {node.id for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)}
+
+
+def _compiled(tree: ast.Module, module: Module) -> Any:
+    return compile(tree, module.path, "exec", flags=__future__.annotations.compiler_flag, dont_inherit=True)
+
+
+class _LazyGlobals(dict[str, Any]):
+    def __init__(self, code: RealCode, module: Module) -> None:
+        package = module.name if module.path.endswith("/__init__.py") else module.name.rpartition(".")[0]
+        super().__init__(__name__=module.name, __package__=package, __file__=module.path)
+        self._code = code
+        self._module = module
+
+    def __missing__(self, name: str) -> Any:
+        loaded = getattr(sys.modules.get(self._module.name), "__dict__", {})
+        if name in loaded:
+            return loaded[name]  # not kept, so that patches of the module are seen
+        bindings = self._module.scope.get(name, [])
+        symbol = self._code.sources.lookup(self._module, name)
+        if isinstance(symbol, Value) and symbol.module is not self._module and self._is_own(symbol.module):
+            return self._code.globals_of(symbol.module)[symbol.binding.name]
+        if not bindings and symbol is None:
+            if hasattr(builtins, name):
+                return getattr(builtins, name)
+            raise KeyError(name)
+        if len(bindings) != 1 or isinstance(bindings[0].node, ast.ClassDef) or not self._stands_alone(bindings[0]):
+            return vars(__import__(self._module.name, fromlist=["*"]))[name]
+        statement = copy.copy(bindings[0].node)
+        if isinstance(statement, ast.Import | ast.ImportFrom) and bindings[0].alias:
+            statement.names = [bindings[0].alias]
+        exec(_compiled(ast.Module([statement], []), self._module), self)
+        return dict.__getitem__(self, name)
+
+    def _is_own(self, other: Module) -> bool:
+        return other.name.partition(".")[0] == self._module.name.partition(".")[0]
+
+    def _stands_alone(self, binding: Binding) -> bool:
+        """Whether this statement alone gives the name its value: nothing else at the top level fills it in."""
+        if binding.alias or (isinstance(binding.node, Function) and not binding.conditional):
+            return True
+        if binding.conditional or binding.value is None:
+            return False
+        others = (node for node in self._module.tree.body if not isinstance(node, Function | ast.ClassDef))
+        return not any(_changes(inner, binding.name) for node in others for inner in ast.walk(node))
+
+
+def _changes(node: ast.AST, name: str) -> bool:
+    match node:
+        case ast.AugAssign(target=ast.Name(id=changed)):
+            return changed == name
+        case (
+            ast.Subscript(value=ast.Name(id=changed), ctx=ast.Store())
+            | ast.Attribute(value=ast.Name(id=changed), ctx=ast.Store())
+        ):
+            return changed == name
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=changed)))):
+            return changed == name
+    return False
