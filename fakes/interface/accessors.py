@@ -25,10 +25,11 @@ def is_accessor(interface: Interface, member: Member) -> bool:
 
 
 def _is_check(function: Function) -> bool:
-    """Whether raising is all that the function can do."""
+    """Whether the function does nothing but raise on some inputs."""
     nodes = list(own_nodes(function))
     acts = any(isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant) for node in nodes)
-    return not acts and any(isinstance(node, ast.Raise | ast.Assert) for node in nodes)
+    always_raises = any(isinstance(node, ast.Raise) for node in function.body)
+    return not acts and not always_raises and any(isinstance(node, ast.Raise | ast.Assert) for node in nodes)
 
 
 def _reads(interface: Interface, member: Member, seen: set[str]) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, get_origin
 
 from ..interface.lookup import suggest
 from ..interface.model import PROTOCOL_METHODS, Interface, Kind, is_special
+from ..sources import Class
 from .catalog import current_catalog, loaded_class
 from .state import State
 
@@ -67,9 +68,12 @@ class Fake:
 
     @property
     def __class__(self) -> type:  # pyright: ignore[reportIncompatibleMethodOverride]
-        """`isinstance` takes the fake for the real class, once that class is imported."""
+        """`isinstance` takes the fake for the real class, or for the nearest of its bases that is imported."""
         state = self._suitegate_state
-        return state.live or (state.interface.cls and loaded_class(state.interface.cls)) or type(self)
+        if state.live or state.interface.cls is None:
+            return state.live or type(self)
+        bases = [base for base in state.catalog.sources.mro(state.interface.cls) if isinstance(base, Class)]
+        return next(filter(None, map(loaded_class, bases)), type(self))
 
     def __dir__(self) -> list[str]:
         state = self._suitegate_state

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import Parameter, Signature
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import AsyncMock, Mock
 
@@ -60,8 +61,9 @@ def fake_method(member: Member, behaviour: Behaviour) -> Mock:
         return await result if inspect.iscoroutine(result) else result
 
     function: Any = awaited if member.is_async else plain
-    function.__signature__ = behaviour.signature  # so that `assert_called_with(1)` matches a call with `layer=1`
-    method = (FakeAsyncMethod if member.is_async else FakeMethod)(spec=function, wraps=function, name=behaviour.label)
+    function.__signature__ = behaviour.signature
+    spec = SimpleNamespace(__call__=function)  # so that `assert_called_with(1)` matches a call with `layer=1`
+    method = (FakeAsyncMethod if member.is_async else FakeMethod)(spec=spec, wraps=function, name=behaviour.label)
     vars(method).update(behaviour=behaviour, __name__=member.name, __signature__=behaviour.signature)
     return method
 

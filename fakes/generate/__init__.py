@@ -1,0 +1,1 @@
+"""Fakes written out as modules that stand alone."""

@@ -1,0 +1,105 @@
+"""A real accessor's body, made to stand alone in the generated module."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import symtable
+import textwrap
+from importlib.util import decode_source
+
+from ..interface.decorators import kind_given_by
+from ..interface.functions import last_name, mangled, parameters_of
+from ..interface.model import Routine, is_literal
+from ..sources import External, Function, Sources, Value
+from .annotations import import_lines, is_immutable, is_importable, literal
+
+INDENT = " " * 8
+
+_DISPENSABLE_DECORATORS = ("cache", "lru_cache", "override", "final")
+
+
+def copied_body(sources: Sources, routine: Routine) -> list[str] | None:
+    """The body's lines, after those that bind the globals it reads. None: it only works inside its own class."""
+    node = routine.node
+    if not _is_portable(sources, routine):
+        return None
+    statements = node.body[ast.get_docstring(node) is not None :] or [ast.Pass()]
+    imports, constants = [], []
+    for name in _globals_read(node):
+        symbol = sources.lookup(routine.module, name)
+        if symbol is None and hasattr(builtins, name) and not name.startswith("__"):
+            continue
+        if (value := _constant(sources, routine, name)) is not None:
+            constants.append(f"{INDENT}{name} = {value}")
+        elif isinstance(symbol, External):
+            imports += _import_of(symbol.dotted, name)
+        elif is_importable(routine.module.name):
+            imports += import_lines(routine.module.name, [name], INDENT)
+        else:
+            return None
+    return [*imports, *[""] * bool(imports), *constants, *_text(sources, routine, statements)]
+
+
+def _is_portable(sources: Sources, routine: Routine) -> bool:
+    node = routine.node
+    for decorator in node.decorator_list:
+        if last_name(decorator) not in _DISPENSABLE_DECORATORS and not kind_given_by(
+            sources, routine.module, decorator
+        ):
+            return False
+    if any(default and not (is_literal(default) and is_immutable(default)) for *_, default in parameters_of(node.args)):
+        return False
+    for inner in ast.walk(node):
+        match inner:
+            case ast.Name(id="super" | "__class__") | ast.Global() | ast.Nonlocal():
+                return False
+            case ast.ImportFrom() if inner.level:
+                return False
+            case ast.Attribute(attr=name) if mangled(name, "Any") != name:
+                return False
+    return True
+
+
+def _globals_read(function: Function) -> list[str]:
+    try:
+        tables = symtable.symtable(ast.unparse(function), "<accessor>", "exec").get_children()
+    except SyntaxError:
+        return []
+    tables = [table for table in tables if table.get_name() == function.name]
+    names: set[str] = set()
+    while tables:
+        table = tables.pop()
+        names |= {symbol.get_name() for symbol in table.get_symbols() if symbol.is_global()}
+        tables += table.get_children()
+    return sorted(names)
+
+
+def _constant(sources: Sources, routine: Routine, name: str) -> str | None:
+    match sources.candidates(routine.module, name):
+        case [Value(module=home, binding=binding)] if binding.value and not binding.conditional:
+            rebound = any(isinstance(node, ast.Global) and binding.name in node.names for node in ast.walk(home.tree))
+            if is_literal(binding.value) and is_immutable(binding.value) and not rebound:
+                return literal(binding.value)
+    return None
+
+
+def _import_of(dotted: str, name: str) -> list[str]:
+    origin, _, last = dotted.rpartition(".")
+    imported = last if last == name else f"{last} as {name}"
+    return import_lines(origin, [imported], INDENT) if origin else [f"{INDENT}import {imported}"]
+
+
+def _text(sources: Sources, routine: Routine, statements: list[ast.stmt]) -> list[str]:
+    """The source as written, comments and all, unless moving it would change its meaning."""
+    expected = ast.dump(ast.Module(statements, []))
+    lines = decode_source(sources.finder.read(routine.module.path)).split("\n")
+    first = getattr(statements[0], "lineno", routine.node.lineno)
+    written = textwrap.indent(textwrap.dedent("\n".join(lines[first - 1 : routine.node.end_lineno])), INDENT)
+    try:
+        holder = ast.parse(f"def holder():\n{written}").body[0]
+        if isinstance(holder, ast.FunctionDef) and ast.dump(ast.Module(holder.body, [])) == expected:
+            return written.split("\n")
+    except SyntaxError:
+        pass
+    return textwrap.indent(ast.unparse(ast.Module(statements, [])), INDENT).split("\n")
