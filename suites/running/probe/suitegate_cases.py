@@ -9,7 +9,7 @@ import os
 import sys
 from time import perf_counter
 
-from suitegate_hooks import after_import, append, watch_calls
+from suitegate_hooks import HAS_MONITORING, IS_FUNCTION, Monitor, Tracer, after_import, append
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ LOG = "SUITEGATE_CASE_LOG"
 SCRIPT = "SUITEGATE_CASE_SCRIPT"
 SELECTORS = "SUITEGATE_CASE_SELECTORS"
 MESSAGE_LIMIT = 8000
-IS_FUNCTION = 0x1  # CO_OPTIMIZED, which a class body lacks
 
 
 def start() -> None:
@@ -40,7 +39,11 @@ class DirectCalls:
     def __init__(self, log: str, script: str) -> None:
         self.log, self.script = log, script
         runs_script = script and (os.path.realpath(sys.argv[0]) == script or "--multiprocessing-fork" in sys.argv)
-        self.watcher = watch_calls(self.on_call, lambda reason: None) if runs_script else None
+        self.watcher: Monitor | Tracer | None = None
+        if runs_script:
+            self.watcher = (Monitor if HAS_MONITORING else Tracer)(self.on_call, lambda reason: None)
+        if isinstance(self.watcher, Monitor):
+            self.watcher.watch_everything()
 
     def on_call(self, code: CodeType, frame: FrameType) -> None:
         is_test = self.watcher and code.co_name.startswith("test") and code.co_flags & IS_FUNCTION

@@ -10,11 +10,14 @@ from os import open as open_descriptor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from types import CodeType, FrameType
     from typing import Any
 
     Listener = Callable[[CodeType, FrameType], "bool | None"]
+
+HAS_MONITORING = hasattr(sys, "monitoring")
+IS_FUNCTION = 0x1  # CO_OPTIMIZED, which the code of a module or a class lacks
 
 
 def append(log: str, *fields: str) -> None:
@@ -74,7 +77,7 @@ def after_import(name: str, callback: Callable[[Any], None]) -> None:
 
 
 class Monitor:
-    """Tells a listener of each function's first call, in every thread; of later ones while it answers True."""
+    """Tells a listener of each watched function's first call, in every thread; of later ones while it answers True."""
 
     def __init__(self, listener: Listener, lost: Callable[[str], None]) -> None:
         monitoring: Any = vars(sys)["monitoring"]
@@ -83,14 +86,26 @@ class Monitor:
         def on_start(code: CodeType, offset: int) -> object:
             return None if listener(code, get_frame(1)) else disable
 
-        self.monitoring = monitoring
+        self.monitoring, self.event = monitoring, monitoring.events.PY_START
         self.tool = next((tool for tool in (4, 3) if monitoring.get_tool(tool) is None), None)
         if self.tool is None:
             lost("other tools hold the free ids of sys.monitoring")
-            return
-        monitoring.use_tool_id(self.tool, "suitegate")
-        monitoring.register_callback(self.tool, monitoring.events.PY_START, on_start)
-        monitoring.set_events(self.tool, monitoring.events.PY_START)
+        else:
+            monitoring.use_tool_id(self.tool, "suitegate")
+            monitoring.register_callback(self.tool, self.event, on_start)
+
+    def watch(self, code: CodeType, names: Container[str] | None = None) -> None:
+        """A module's functions and methods, or those of them in `names`. A closure implies its maker's call."""
+        if self.tool is not None and (names is None or code.co_name in names):
+            self.monitoring.set_local_events(self.tool, code, self.event)
+        if not code.co_flags & IS_FUNCTION:
+            for constant in code.co_consts:
+                if type(constant) is type(code):
+                    self.watch(constant, names)
+
+    def watch_everything(self) -> None:
+        if self.tool is not None:
+            self.monitoring.set_events(self.tool, self.event)
 
     def stop(self) -> None:
         if self.tool is not None:
@@ -98,7 +113,7 @@ class Monitor:
 
 
 class Tracer:
-    """The same before Python 3.12, as the trace function; or as the profile function where that place is taken."""
+    """Watches everything before Python 3.12: as the trace function, or the profile function where that is taken."""
 
     def __init__(self, listener: Listener, lost: Callable[[str], None]) -> None:
         seen: set[tuple[str, int, str]] = set()
@@ -142,7 +157,3 @@ class Tracer:
             sys.settrace(None)
         if sys.getprofile() is self.on_event:
             sys.setprofile(None)
-
-
-def watch_calls(listener: Listener, lost: Callable[[str], None]) -> Monitor | Tracer:
-    return (Monitor if hasattr(sys, "monitoring") else Tracer)(listener, lost)

@@ -1,16 +1,16 @@
 """Logs what one process uses, each thing once and at once, so that a killed server loses nothing.
 
-Records: `process pid`, `module path name`, `call path first-line`, `read path`, `list folder`,
-`launch followed cwd word…` and `lost reason`. The collector gives them their meaning.
+Records: `process pid`, `module path name`, `preloaded path name`, `call path first-line`, `read path`,
+`list folder`, `launch followed cwd word…` and `lost reason`. The collector gives them their meaning.
 """
 
 from __future__ import annotations
 
 import os
 import sys
-from os.path import abspath, basename
+from os.path import abspath
 
-from suitegate_hooks import Tracer, append, discard, watch_calls
+from suitegate_hooks import HAS_MONITORING, IS_FUNCTION, Monitor, Tracer, append, discard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,19 +80,42 @@ class Recorder:
     def start(self) -> None:
         self.on_process()
         os.register_at_fork(after_in_child=self.on_process)
-        watcher = watch_calls(self.on_call, self.lost)
-        if isinstance(watcher, Tracer):
-            self.guard(watcher)
+        for name, module in list(sys.modules.items()):
+            if path := self.path_of(_text(getattr(module, "__dict__", {}).get("__file__"))):
+                self.write("preloaded", path, name)
+        if HAS_MONITORING:
+            self.aim(Monitor(self.on_call, self.lost))
+        else:
+            self.guard(Tracer(self.on_call, self.lost))
         handlers = self.handlers
 
         def on_audit(event: str, args: tuple[Any, ...]) -> None:
             if event in handlers and (event != "object.__getattr__" or args[1] == "__code__"):
                 try:
                     handlers[event](*args)
-                except (OSError, RecursionError, TypeError, ValueError):
+                except (AttributeError, OSError, RecursionError, TypeError, ValueError):
                     discard(self.log)
 
         sys.addaudithook(on_audit)
+
+    def aim(self, monitor: Monitor) -> None:
+        """Watching only the repository's code, as it is loaded, spares pytest's and torch's start-up."""
+        spied = tuple(filename for filename, _ in self.spies.values())
+
+        def on_code(code: CodeType) -> None:
+            filename = code.co_filename
+            if self.path_of(filename):
+                monitor.watch(code)
+            elif filename.endswith(spied):
+                monitor.watch(code, self.spies)
+
+        def on_new_code(bytecode: object, filename: str, *details: object) -> None:
+            if self.path_of(filename):  # rewritten, as by torch.compile, and out of reach until it runs
+                monitor.watch_everything()
+
+        self.handlers |= {"exec": on_code, "function.__new__": on_code, "code.__new__": on_new_code}
+        if "inspect" in sys.modules:
+            monitor.watch(sys.modules["inspect"].findsource.__code__)
 
     def guard(self, tracer: Tracer) -> None:
         """A trace function belongs to one thread, and anybody may replace it."""
@@ -118,9 +141,9 @@ class Recorder:
         """The absolute path if the file may be the repository's, else nothing."""
         path = self.paths.get(filename)
         if path is None:
-            standard = filename.startswith(STANDARD_LIBRARY) and "-packages" not in filename
-            path = abspath(filename) if not standard and basename(filename) in self.names else ""
-            self.paths[filename] = path
+            is_ours = filename.rpartition(os.sep)[2] in self.names
+            standard = is_ours and filename.startswith(STANDARD_LIBRARY) and "-packages" not in filename
+            path = self.paths[filename] = abspath(filename) if is_ours and not standard else ""
         return path
 
     def on_call(self, code: CodeType, frame: FrameType) -> bool:
@@ -132,7 +155,7 @@ class Recorder:
             path = self.path_of(code.co_filename)
             if path and name == "<module>":
                 self.write("module", path, str(frame.f_globals.get("__name__")))
-            elif path and code.co_flags & 0x1:  # a function, not a class body
+            elif path and code.co_flags & IS_FUNCTION:
                 self.write("call", path, str(code.co_firstlineno))
         except (OSError, RecursionError):
             discard(self.log)
@@ -144,11 +167,8 @@ class Recorder:
 
     def on_getattr(self, function: Any, name: str) -> None:
         """Compilers such as torch.compile and Numba use a function by its bytecode, and never call it."""
-        try:
-            reader = sys._getframe(2)
-        except ValueError:
-            return
-        if _package(reader) not in (__name__, "inspect", "triton", "_pytest"):
+        reader = sys._getframe(1).f_back
+        if reader and _package(reader) not in (__name__, "inspect", "triton", "_pytest"):
             self.use(function.__code__)
 
     def on_findsource(self, frame: FrameType) -> None:
@@ -182,20 +202,17 @@ class Recorder:
     def on_open(self, file: Any, mode: Any, flags: int) -> None:
         if file is self.log or flags & os.O_WRONLY:
             return
-        name = _text(file)
-        path = self.path_of(name) if name.startswith(os.sep) else self.relative_path(name)
-        if path and not (name.endswith(".py") and _is_machinery(sys._getframe(1).f_back)):
-            self.write("read", path)
-
-    def relative_path(self, name: str) -> str:
-        return abspath(name) if basename(name) in self.names else ""
+        name = file if type(file) is str else _text(file)
+        is_ours = name.rpartition(os.sep)[2] in self.names
+        if is_ours and not (name.endswith(".py") and _is_machinery(sys._getframe(1).f_back)):
+            self.write("read", abspath(name))
 
     def on_list(self, folder: Any) -> None:
         if not isinstance(folder, int) and not _is_machinery(sys._getframe(1).f_back):
             self.write("list", abspath(_text(folder) or "."))
 
     def on_launch(self, words: Any, env: Mapping[Any, Any] | None, cwd: Any = None) -> None:
-        variables = {_text(name): _text(value) for name, value in (os.environ if env is None else env).items()}
+        variables = os.environ if env is None else {_text(name): _text(value) for name, value in env.items()}
         followed = variables.get(LOG) == self.log and HERE in variables.get("PYTHONPATH", "").split(os.pathsep)
         words = words if isinstance(words, (list, tuple)) else [words]
         texts = (_text(word).replace("\x1f", " ").replace("\0", " ") for word in words)
