@@ -147,7 +147,9 @@ class ConsoleReader:
             tally.failed(case.path, case.cause(), case.name)
         if output.said_failed and not cases:
             tally.failed("", root_cause(list(output.raised)) or Raised("Tests failed; the log does not say which"))
-        for path in output.passed:
+        if output.overflowed:
+            tally.note("It has more failures than are kept, so no file counts as passed.")
+        for path in () if output.overflowed else output.passed:
             tally.passed(path, on_retry=path in output.retried)
         tally.any_pass |= output.any_pass
         for log_format in output.formats:

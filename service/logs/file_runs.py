@@ -76,7 +76,8 @@ class FileRun:
         self._tally.passed(path, on_retry=True)
 
     def on_skipped(self, path: str, _: Mapping) -> None:
-        self._decide(path)
+        if self._decide(path):
+            self._tally.skipped(path)
 
     def on_not_run(self, path: str, _: Mapping) -> None:
         if self._decide(path):

@@ -5,8 +5,8 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from .paths import PathResolver, case_name, looks_like_test
-from .tally import MAX_FAILURES, MAX_FILES
-from .tracebacks import HEADER, PytestTraceback, PythonTracebacks, Raised, root_cause
+from .tally import MAX_FAILURES, MAX_FILES, MAX_NAME
+from .tracebacks import HEADER, MAX_ERROR, PytestTraceback, PythonTracebacks, Raised, root_cause
 
 _BANNER = re.compile(r"=+ (?P<title>.*?) =+$")
 _SECTION = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(?P<title>.*[^_ ].*?) _+$")
@@ -43,6 +43,12 @@ class FailedCase:
         return root_cause(chain, self.earlier) or Raised("Failed, with no error in the log")
 
 
+def _essentials(chain: list[Raised]) -> list[Raised]:
+    """The first exception, which starts in the test, and the root cause."""
+    cause = root_cause(chain)
+    return [chain[0], cause] if cause and cause is not chain[0] else chain[:1]
+
+
 class FrameworkOutput:
     """The results in one stretch of output: one test file's, or one step's."""
 
@@ -52,7 +58,7 @@ class FrameworkOutput:
         self.raised: deque[Raised] = deque(maxlen=10)
         self.passed: dict[str, None] = {}
         self.retried: set[str] = set()
-        self.any_pass = self.said_failed = self.stopped_early = self.unfinished = False
+        self.any_pass = self.said_failed = self.stopped_early = self.unfinished = self.overflowed = False
         self._cases: list[FailedCase] = []
         self._unmatched: list[FailedCase] = []  # pytest sections that no summary line has given a file yet
         self._listed: dict[tuple[str, str], FailedCase] = {}
@@ -88,11 +94,14 @@ class FrameworkOutput:
         self._end_session()
         return self._cases
 
+    def _last_cause(self) -> list[Raised]:
+        return _essentials([*self.raised])[-1:]
+
     def _add_raised(self, raised: Raised) -> None:
         self.raised.append(raised)
         if self._case:
             kept = self._case.earlier if self._in_failures else self._case.chain
-            kept[:] = [*kept[-9:], raised]
+            kept[:] = _essentials([*kept, raised])
 
     def _read_pytest_structure(self, line: str) -> bool:
         if totals := _TOTALS.match(line):
@@ -109,7 +118,7 @@ class FrameworkOutput:
             return self._read_banner(banner["title"])
         elif self._in_failures and (section := _SECTION.match(line)):
             self._end_section()
-            self._case, self._section = FailedCase("", section["title"], earlier=list(self.raised)), PytestTraceback()
+            self._case, self._section = FailedCase("", section["title"], earlier=self._last_cause()), PytestTraceback()
             self._keep(self._unmatched, self._case)
         elif self._section and _CAPTURED.match(line):
             self._end_section()
@@ -135,7 +144,7 @@ class FrameworkOutput:
 
     def _end_section(self) -> None:
         if self._section and self._case:
-            self._case.chain = self._section.chain()
+            self._case.chain = _essentials(self._section.chain())
         self._section = None
 
     def _read_pytest_result(self, line: str) -> None:
@@ -157,11 +166,13 @@ class FrameworkOutput:
             self._passing[path] = None
         elif word == "RERUN":
             self.retried.add(path)
-        elif len(self._listed) < MAX_FAILURES:
+        elif len(self._listed) >= 25 * MAX_FAILURES:
+            self.overflowed = True
+        else:
             self.formats["pytest"] = None
-            name = case_name(case or "")
-            listed = self._listed.setdefault((path, name), FailedCase(path, name, earlier=list(self.raised)))
-            listed.brief = re.sub(r"^assert ", "AssertionError: assert ", error or listed.brief)
+            name = case_name(case or "")[:MAX_NAME]
+            listed = self._listed.setdefault((path, name), FailedCase(path, name, earlier=self._last_cause()))
+            listed.brief = re.sub(r"^assert ", "AssertionError: assert ", error or listed.brief)[:MAX_ERROR]
 
     def _end_session(self) -> None:
         """Join pytest's sections, which have the tracebacks, with its result lines, which have the files."""
@@ -194,7 +205,7 @@ class FrameworkOutput:
             self.unfinished = True
             self._end_unittest_case()
             owner, method = header["owner"], header["method"]
-            self._case = FailedCase("", f"{owner.removesuffix('.' + method)}.{method}", earlier=list(self.raised))
+            self._case = FailedCase("", f"{owner.removesuffix('.' + method)}.{method}", earlier=self._last_cause())
         elif ran := _UNITTEST_RAN.match(line):
             self.formats["unittest"] = None
             self.unfinished = True
@@ -221,7 +232,7 @@ class FrameworkOutput:
             case.path = next((frame for frame in frames if f"/{frame}".endswith(f"/{path}")), path)
             case.name = ".".join(names)
 
-    @staticmethod
-    def _keep(cases: list[FailedCase], case: FailedCase) -> None:
+    def _keep(self, cases: list[FailedCase], case: FailedCase) -> None:
         if len(cases) < MAX_FAILURES:
             cases.append(case)
+        self.overflowed |= len(cases) >= MAX_FAILURES

@@ -3,6 +3,7 @@
 from typing import BinaryIO
 from xml.parsers import expat
 
+from ...suites.running.junit import WHOLE_FILE
 from .lines import BLOCK, MAX_LINE, split_plain
 from .paths import case_name
 from .tally import Tally
@@ -56,6 +57,8 @@ class JUnitReader:
             self._start_case(attributes)
         elif tag in _FAILURES:
             self._text, self._message = "", attributes.get("message", "")[:MAX_LINE]
+        elif tag == "skipped" and attributes.get("message", "").startswith("never ran"):
+            self._tally.never_ran(self._path)
         if tag in (*_FAILURES, *_RETRIES, "skipped"):
             self._children.add(tag)
 
@@ -72,7 +75,7 @@ class JUnitReader:
         # pytest's `file` is where an inherited test is defined, so the class's own module comes first.
         if (file := attributes.get("file")) and not paths.knows(self._path):
             self._path = paths.resolve(file)
-        self._case, self._children = case_name(".".join(names)), set()
+        self._case, self._children = "" if name == WHOLE_FILE else case_name(".".join(names)), set()
         time = attributes.get("time", "")
         self._seconds = float(time) if time.replace(".", "", 1).isdecimal() and len(time) < 30 else 0.0
 

@@ -35,6 +35,7 @@ class LogReport(msgspec.Struct, kw_only=True, omit_defaults=True):
     failures: list[Failure] = []
     passed: list[str] = []
     passed_on_retry: list[str] = []  # also in `passed`
+    skipped: list[str] = []  # files whose every test was skipped
     never_ran: list[str] = []
     seconds: dict[str, float] = {}
     filters: dict[str, bool] = {}  # the verdicts that a path filter logged

@@ -40,7 +40,9 @@ def _add(file: FileResult, tally: Tally) -> None:
         tally.took(file.path, file.seconds)
     elif file.status == "not_run":
         tally.never_ran(file.path)
-    elif file.status != "skipped":
+    elif file.status == "skipped":
+        tally.skipped(file.path)
+    else:
         output = Output(tally.paths, split_plain(file.output))
         if file.status == "timeout":
             output.blame(tally, file.path, f"Timed out: {file.reason}", "timeout")

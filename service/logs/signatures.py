@@ -19,11 +19,14 @@ _VOLATILE = [
 _SELF_DESCRIBING = re.compile(r"(?:Attribute|Import|ModuleNotFound|Name|UnboundLocal|Syntax|Indentation|Type)Error\b")
 
 
+def without_details(error: str) -> str:
+    for pattern, replacement in _VOLATILE:
+        error = pattern.sub(replacement, error)
+    return error[:200].strip()
+
+
 def signature(test: str, error: str, frames: Sequence[Frame]) -> str:
     """A hash of the error without its numbers and paths, where it was raised and, if that says too little, the test."""
-    message = error
-    for pattern, replacement in _VOLATILE:
-        message = pattern.sub(replacement, message)
     place = posixpath.basename(frames[-1].path) if frames else ""
     name = "" if place and _SELF_DESCRIBING.match(error) else posixpath.basename(test)
-    return hashlib.sha256("\n".join([name, place, message[:200].strip()]).encode(errors="replace")).hexdigest()[:12]
+    return hashlib.sha256("\n".join([name, place, without_details(error)]).encode(errors="replace")).hexdigest()[:12]

@@ -7,7 +7,7 @@ from .records import Failure, FailureKind, LogReport
 from .signatures import signature
 from .tracebacks import MAX_ERROR, Raised
 
-MAX_FAILURES = 500
+MAX_FAILURES = 200
 MAX_CASES = 50
 MAX_FILES = 50_000
 MAX_NAME = 500
@@ -40,6 +40,10 @@ class Tally:
     def took(self, path: str, seconds: float) -> None:
         if path and self._has_room(self.report.seconds):
             self.report.seconds[path[:MAX_NAME]] = seconds
+
+    def skipped(self, path: str) -> None:
+        if self._has_room(self.report.skipped):
+            self.report.skipped.append(path[:MAX_NAME])
 
     def never_ran(self, path: str) -> None:
         if self._has_room(self.report.never_ran):
