@@ -44,14 +44,16 @@ class RerunRule(_Table):
     folder: str = ""  # tests are named relative to it
     separator: Literal["::", " "] = "::"  # between a file and a selector
     command: str = "suitegate run --suite {suite} --backend {backend} {test}"
-    inputs: dict[str, str] = {
-        "runner": "{runner}",
-        "backend": "{backend}",
-        "suite": "{suites}",
-        "files": "{tests}",
-        "sha": "{sha}",
-        "request": "{request}",
-    }
+    inputs: dict[str, str] = msgspec.field(
+        default_factory=lambda: {
+            "runner": "{runner}",
+            "backend": "{backend}",
+            "suite": "{suites}",
+            "files": "{tests}",
+            "sha": "{sha}",
+            "request": "{request}",
+        }
+    )
 
 
 class Rerun(_Table):
@@ -62,7 +64,7 @@ class Rerun(_Table):
 
 class GitHubSettings(_Table):
     workflow: str = "suitegate.yml"  # the one that plans, and whose scheduled runs make the recordings
-    default_runner: str = "ubuntu-latest"
+    runners: dict[str, str] = {}  # the `runs-on` label of each runner whose name is not one
     backends: tuple[str, ...] = ()
     budget: str | None = None
     full_label: str = "run-all-tests"
