@@ -1,0 +1,110 @@
+"""The drift in one snapshot, and the drift that a change introduces."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ...core.errors import InputError
+from ...core.snapshot import Snapshot
+from ...core.text import nearest
+from ...suites.discovery import test_paths
+from ...suites.project import Change, Project
+from .examiner import examine_all
+from .faults import Examination, Fault
+from .interpreter.program import Program
+from .report import DriftReport, findings_of
+from .silencing import Silencer
+
+
+def check_snapshot(project: Project, snapshot: Snapshot, *, tests: Iterable[str] | None = None) -> DriftReport:
+    """Every fault on a path that must run. One on a path that only may run is news only in a change."""
+    program = Program(snapshot, project.modules(snapshot))
+    chosen = _all_tests(project, snapshot) if tests is None else _existing(snapshot, tests)
+    results = examine_all(project, program, chosen)
+    silencer = Silencer(program)
+    faults = [(test, fault, silencer.silences(fault)) for test, found in results.items() for fault in found.faults]
+    certain = [(test, fault, silenced) for test, fault, silenced in faults if fault.certain]
+    findings = findings_of(program, [(test, fault) for test, fault, silenced in certain if not silenced])
+    if tests is None:
+        findings += silencer.unused(test for test, found in results.items() if not found.incomplete)
+    return DriftReport(findings, chosen, _unexamined(results), sum(silenced for _, _, silenced in certain))
+
+
+def check_change(project: Project, change: Change, *, tests: Iterable[str] | None = None) -> DriftReport:
+    """The faults of the head that the base does not have. With `tests`, only those are followed, and with no index."""
+    if change.base is None:
+        raise InputError(change.problem or "There is no base to compare with.", "Or leave out --base to check it all.")
+    base = Program(change.base, project.modules(change.base))
+    head = Program(change.head, project.modules(change.head), earlier=base)
+    chosen = _nearby_tests(project, change, base, head) if tests is None else _existing(change.head, tests)
+    after = examine_all(project, head, chosen)
+    earlier_path = _earlier_paths(change, [test for test, found in after.items() if found.faults])
+    before = examine_all(project, base, sorted(set(earlier_path.values())))
+    silencer = Silencer(head)
+    new = [
+        (test, fault, silencer.silences(fault))
+        for test, found in after.items()
+        for fault in _introduced(found, before.get(earlier_path.get(test, "")))
+    ]
+    changed = [file.path for file in change.files if file.new]
+    findings = findings_of(head, [(test, fault) for test, fault, silenced in new if not silenced], changed)
+    scope = " near the change" if tests is None else ""
+    return DriftReport(findings, chosen, _unexamined(after), sum(silenced for _, _, silenced in new), scope)
+
+
+def tests_named(project: Project, snapshot: Snapshot, names: Iterable[str]) -> list[str]:
+    """The test files that paths stand for, given from the current folder or from the repository's root."""
+    root, every, chosen = project.repo.root, _all_tests(project, snapshot), []
+    for name in names:
+        here = Path(name).resolve()
+        spellings = [here.relative_to(root).as_posix()] if root and here.is_relative_to(root) else []
+        for path in [*spellings, posixpath.normpath(name)]:
+            if found := _existing(snapshot, [path]) or [t for t in every if path == "." or t.startswith(f"{path}/")]:
+                chosen += found
+                break
+        else:
+            close = "".join(f" Did you mean {path}?" for path in nearest(name, every))
+            raise InputError(f"{name} is no Python file or folder of tests in {snapshot.label}.", f"Check the path.{close}")
+    return chosen
+
+
+def _introduced(after: Examination, before: Examination | None) -> Iterator[Fault]:
+    before = before or Examination()
+    for fault in after.faults:
+        old = [known for known in before.faults if known.key == fault.key]
+        if fault.certain:
+            if not any(known.certain for known in old) or sum(f.certain and f.key == fault.key for f in after.faults) > len(old):
+                yield fault
+        elif not old and fault.entry in before.entries:  # a new test's author has just seen which way it goes
+            yield fault
+
+
+def _earlier_paths(change: Change, tests: list[str]) -> dict[str, str]:
+    """Where each test file was in the base. One that was moved keeps its content or its name."""
+    assert change.base is not None
+    removed = [file for file in change.files if file.new is None]
+    by_name = {file.path.rpartition("/")[2]: file.path for file in removed}
+    by_content = {file.old: file.path for file in removed}
+    found = {
+        test: test if test in change.base.files else by_content.get(change.head.files[test]) or by_name.get(test.rpartition("/")[2])
+        for test in tests
+    }
+    return {test: path for test, path in found.items() if path and path.endswith(".py")}
+
+
+def _nearby_tests(project: Project, change: Change, base: Program, head: Program) -> list[str]:
+    return _all_tests(project, change.head)
+
+
+def _all_tests(project: Project, snapshot: Snapshot) -> list[str]:
+    return _existing(snapshot, test_paths(snapshot, project.config, project.layout(snapshot)))
+
+
+def _existing(snapshot: Snapshot, tests: Iterable[str]) -> list[str]:
+    return sorted({test for test in tests if test.endswith(".py") and snapshot.is_regular(test)})
+
+
+def _unexamined(results: dict[str, Examination]) -> dict[str, str]:
+    return {test: found.incomplete for test, found in results.items() if found.incomplete}

@@ -1,0 +1,272 @@
+"""The interpreter's state, and how it follows both sides of a branch that it cannot decide."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..faults import Fault, Place
+from .heap import Delta, Heap, World
+from .program import Reader
+from .values import (
+    ITEMS,
+    OPEN,
+    UNKNOWN,
+    Class,
+    Frame,
+    Lazy,
+    Map,
+    Obj,
+    Seq,
+    Site,
+    Space,
+    Table,
+    Value,
+    join,
+    join_all,
+)
+
+STEPS_PER_TEST = 20_000
+NAMESPACES = frozenset({"types.SimpleNamespace", "argparse.Namespace"})
+BROAD = frozenset({"Exception", "BaseException", "?"})
+
+
+class Exit(Exception):
+    """A path leaves its block: `return`, `break`, `continue` or `raise`."""
+
+    def __init__(self, kind: str, value: Value = None, names: frozenset[str] = frozenset()) -> None:
+        self.kind = kind
+        self.value = value
+        self.names = names  # of a raised exception: its class and that class's ancestors
+
+
+class OutOfSteps(Exception):
+    """One test has used up its allowance."""
+
+
+@dataclass(slots=True)
+class Parked:
+    """A path that left early on an undecided branch, and waits for the place where it rejoins."""
+
+    exit: Exit
+    world: World
+
+
+@dataclass(slots=True)
+class Handler:
+    names: frozenset[str]  # "?" for a class that we cannot name
+    expects: bool = False  # `assertRaises`: the test wants the exception
+    reraises: bool = False
+
+    def catches(self, names: frozenset[str]) -> bool:
+        return not self.names.isdisjoint(names) or "?" in names or not self.names.isdisjoint(BROAD)
+
+
+class Machine:
+    """Follows one test file. Nothing that it learns is carried over to another."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.heap = Heap()
+        self.spaces: dict[str, Space] = {}
+        self.stand_ins = Map(self.heap.clock, {OPEN: True})  # `sys.modules`
+        self.outside = Table(self.heap.clock, {})  # patched names of other distributions
+        self.plain_classes: dict[str, Class] = {}
+        self.stack: list[Frame] = []
+        self.handlers: list[Handler] = []
+        self.parked: list[Parked] = []
+        self.faults: list[Fault] = []
+        self.entry = ""
+        self.entered: set[Any] = set()  # test-side functions that were followed
+        self.loaded: set[Space] = set()  # helper modules whose top level was followed
+        self.forks = 0  # undecided branches that we are inside
+        self.unsure = False  # something was skipped or went wrong, so nothing later in this test is certain
+        self.muted = 0
+        self.steps = 0
+        self.last_touch = 0  # the step at which a fake was last used
+        self.blind_calls = 0  # calls that we could not see into
+        self.blind_writes: set[str] = set()  # attributes assigned on objects that we lost track of
+        self.returned: dict[int, tuple[Value, Site, str, bool]] = {}  # tuples, by id, and who returned them
+
+    @property
+    def frame(self) -> Frame:
+        return self.stack[-1]
+
+    @property
+    def site(self) -> Site:
+        frame = self.stack[-1]
+        return Site(frame.space.path or "", frame.line)
+
+    @property
+    def in_test_code(self) -> bool:
+        return self.stack[-1].space.test_side
+
+    @property
+    def doubt(self) -> int:
+        return self.forks + bool(self.parked) + self.unsure
+
+    def new_list(self, items: Sequence[Value], exact: bool = True, kind: type = list) -> Seq:
+        return Seq(self.heap.clock, {ITEMS: tuple(items) if exact else join(tuple(items), UNKNOWN)}, kind)
+
+    def new_dict(self, items: dict[Any, Value], exact: bool = True) -> Map:
+        return Map(self.heap.clock, items if exact else {**items, OPEN: True})
+
+    def new_plain(self, class_name: str, fields: dict[Any, Value], fake: bool = True) -> Obj:
+        """An instance of a library class that has no members of its own, such as `SimpleNamespace`."""
+        if class_name not in self.plain_classes:
+            cls = self.plain_classes[class_name] = Class(-1, {}, class_name, Site("", 0))
+            cls.outside = frozenset(name for name in NAMESPACES if name.endswith(f".{class_name}"))
+            cls.mro = [cls]
+        label = class_name if fake and self.in_test_code else None
+        return Obj(self.heap.clock, fields, self.plain_classes[class_name], self.site, label)
+
+    def fork(self, *branches: Callable[[], Value]) -> Value:
+        """Follow each branch from the current state, and go on with a state and a value that cover them all."""
+        heap = self.heap
+        moment = heap.now()
+        ends: list[tuple[Exit | None, Value, Delta, list[Fault]]] = []
+        self.forks += 1
+        try:
+            for branch in branches:
+                parked, faults = len(self.parked), len(self.faults)
+                exit, value = None, None
+                try:
+                    value = branch()
+                except Exit as left:
+                    exit = left.with_traceback(None)
+                for waiting in self.parked[parked:]:
+                    heap.rebase(waiting.world, moment)
+                ends.append((exit, value, heap.rewind(moment), self.faults[faults:]))
+        finally:
+            self.forks -= 1
+        # A raise that nothing catches would fail the test anyway, so it is a check on the input and not a path.
+        ends = [end for end in ends if not (end[0] and self._ends_the_test(end[0]))] or ends[:1]
+        if all(end[3] for end in ends):
+            self._confirm_common([end[3] for end in ends])
+        staying = [end for end in ends if end[0] is None]
+        if not staying:
+            staying = [ends.pop()]
+        self.parked += [Parked(exit, World(moment, delta)) for exit, _, delta, _ in ends if exit]
+        heap.apply([end[2] for end in staying])
+        if staying[0][0]:
+            raise staying[0][0]
+        return join_all(end[1] for end in staying)
+
+    def maybe(self, action: Callable[[], Value]) -> None:
+        self.fork(action, lambda: None)
+
+    def _ends_the_test(self, exit: Exit) -> bool:
+        return exit.kind == "skip" or (exit.kind == "raise" and not self.is_handled(exit.names))
+
+    def is_handled(self, names: frozenset[str]) -> bool:
+        return any(handler.catches(names) and not handler.reraises for handler in self.handlers)
+
+    def _confirm_common(self, branches: list[list[Fault]]) -> None:
+        """A fault that lies on every branch does not depend on which is taken."""
+        level = self.forks + 1
+        common = set.intersection(*({fault.key for fault in faults if fault.doubt == level} for faults in branches))
+        for faults in branches:
+            for fault in faults:
+                if fault.doubt == level and fault.key in common:
+                    fault.doubt -= 1
+
+    def park(self, exit: Exit) -> None:
+        """Note that the path may also leave here."""
+        if not self._ends_the_test(exit):
+            self.parked.append(Parked(exit, World(self.heap.now(), {})))
+
+    def rejoin(self, since: int, wanted: Callable[[Exit], bool]) -> list[Exit]:
+        """Merge the paths parked from index `since` on that come back here."""
+        arriving = [parked for parked in self.parked[since:] if wanted(parked.exit)]
+        if arriving:
+            self.parked[since:] = [parked for parked in self.parked[since:] if not wanted(parked.exit)]
+            self.heap.absorb([parked.world for parked in arriving])
+        return [parked.exit for parked in arriving]
+
+    def finish(self, since: int, action: Callable[[], None]) -> None:
+        """Run a `finally` block or the end of a `with`, on behalf of the paths parked inside it too."""
+        waiting = self.parked[since:]
+        if not waiting:
+            return action()
+        moment = self.heap.now()
+        action()
+        written = {(table, key): table.slots.get(key, UNKNOWN) for table, key in self.heap.overwritten(moment)}
+        for parked in waiting:
+            parked.world.delta.update(written)
+        return None
+
+    @contextmanager
+    def doubting(self) -> Iterator[None]:
+        self.forks += 1
+        try:
+            yield
+        finally:
+            self.forks -= 1
+
+    @contextmanager
+    def muting(self) -> Iterator[None]:
+        self.muted += 1
+        try:
+            yield
+        finally:
+            self.muted -= 1
+
+    @contextmanager
+    def inside(self, frame: Frame) -> Iterator[None]:
+        self.stack.append(frame)
+        try:
+            yield
+        finally:
+            self.stack.pop()
+
+    def force(self, lazy: Lazy) -> Value:
+        """Work out a module-level value, apart from whatever test needs it first."""
+        compute, lazy.compute = lazy.compute, None  # a cycle finds UNKNOWN
+        if compute is not None:
+            saved = self.stack, self.handlers, self.parked, self.forks, self.unsure, self.steps, self.last_touch
+            self.stack, self.handlers, self.parked = self.stack[-1:], [], []
+            self.forks = self.steps = self.last_touch = 0
+            try:
+                with self.heap.at_import_time(), self.muting():
+                    lazy.value = compute()
+            except (Exit, OutOfSteps):
+                lazy.value = UNKNOWN
+            finally:
+                self.stack, self.handlers, self.parked, self.forks, self.unsure, self.steps, self.last_touch = saved
+        return lazy.value
+
+    def report(self, fault: Fault, raises: str | None, doubt: int = 0) -> None:
+        """Record a fault here, unless the code expects the exception that it `raises`: then that is raised."""
+        names = exception_names(raises) if raises else frozenset()
+        handler = next((h for h in reversed(self.handlers) if raises and h.catches(names) and not h.reraises), None)
+        if handler and not handler.expects and handler.names.isdisjoint(names - BROAD):
+            fault.message += f"; a broad handler swallows the {raises}"
+            fault.rule = "swallowed-error"
+            self._record(fault, doubt)
+        if handler is None:
+            # Inside `assertRaises`, a call that we cannot see into is likely to raise first.
+            self._record(fault, doubt + any(handler.expects for handler in self.handlers))
+        elif doubt:
+            self.park(Exit("raise", UNKNOWN, names))
+        else:
+            raise Exit("raise", UNKNOWN, names)
+
+    def _record(self, fault: Fault, doubt: int) -> None:
+        if self.muted:
+            return
+        fault.entry, fault.doubt = self.entry, self.doubt + doubt
+        for frame in self.stack:
+            place = Place(frame.space.path or "", frame.line, frame.function.name if frame.function else "<module>")
+            if fault.chain and (fault.chain[-1].path, fault.chain[-1].text) == (place.path, place.text):
+                fault.chain.pop()  # a comprehension has a frame of its own
+            if frame.line:
+                fault.chain.append(place)
+        self.faults.append(fault)
+
+
+def exception_names(builtin: str) -> frozenset[str]:
+    found = getattr(builtins, builtin, None)
+    return frozenset(cls.__name__ for cls in found.__mro__[:-1]) if isinstance(found, type) else frozenset({builtin})

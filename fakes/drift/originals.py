@@ -1,0 +1,36 @@
+"""The real member that a fake lacks. Few fakes name what they imitate, so it is the nearby class most like them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from .faults import Fault, Place
+from .interpreter import syntax
+from .interpreter.program import TEST_SIDE, Program
+
+
+def real_member(program: Program, fault: Fault, changed: Iterable[str]) -> Place | None:
+    name = fault.subject.rpartition(".")[2] if fault.rule in ("signature-mismatch", "tuple-length") else fault.member
+    on_chain = [place.path for place in reversed(fault.chain)]
+    nearby = [*changed, *on_chain, *(found for path in dict.fromkeys(on_chain) for found in _imports(program, path))]
+    best, best_score = None, -1.0
+    for path in dict.fromkeys(nearby):
+        if path.endswith(".py") and not TEST_SIDE.search(path) and name.encode() in program.text(path):
+            for cls in program.source(path).tree.body:
+                if isinstance(cls, ast.ClassDef) and name in (members := syntax.members(cls)):
+                    shared = sum(member in members for member in fault.has)
+                    is_user = fault.chain[-1].text.startswith(f"{cls.name}.")
+                    if (score := shared - is_user * len(fault.has) / 2 - is_user / 2) > best_score:
+                        best_score = score
+                        best = Place(path, members[name], f"the real member, probably: {cls.name}.{name}")
+    return best
+
+
+def _imports(program: Program, path: str) -> Iterator[str]:
+    for bindings in program.source(path).scope.values():
+        node, alias = bindings[0].node, bindings[0].alias
+        if isinstance(node, ast.ImportFrom):
+            yield from program.modules.resolve("." * node.level + (node.module or ""), path)
+        elif alias:
+            yield from program.modules.resolve(alias.name, path)
