@@ -294,7 +294,9 @@ class Sources:
         if cls not in self._mros:
             self._mros[cls] = [cls]  # source can describe a cycle that Python would refuse
             direct = [base for base in self.bases(cls) if base != External("builtins.object")]
-            lines = [self.mro(base) if isinstance(base, Class) else [base] for base in direct]
+            lines: list[list[Class | External]] = [
+                self.mro(base) if isinstance(base, Class) else [base] for base in direct
+            ]
             self._mros[cls] = [cls, *(base for base in _merge([*lines, direct]) if base != cls)]
         return self._mros[cls]
 

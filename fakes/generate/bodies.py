@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 import builtins
+import copy
 import symtable
 import textwrap
+from collections import defaultdict
 from importlib.util import decode_source
 
 from ..interface.decorators import kind_given_by
@@ -21,11 +23,11 @@ _DISPENSABLE_DECORATORS = ("cache", "lru_cache", "override", "final")
 
 def copied_body(sources: Sources, routine: Routine) -> list[str] | None:
     """The body's lines, after those that bind the globals it reads. None: it only works inside its own class."""
-    node = routine.node
     if not _is_portable(sources, routine):
         return None
-    statements = node.body[ast.get_docstring(node) is not None :] or [ast.Pass()]
-    imports, constants = [], []
+    node = _WithoutLocalTypes().visit(copy.deepcopy(routine.node))
+    imports: dict[str, list[str]] = defaultdict(list)
+    constants = []
     for name in _globals_read(node):
         symbol = sources.lookup(routine.module, name)
         if symbol is None and hasattr(builtins, name) and not name.startswith("__"):
@@ -33,12 +35,23 @@ def copied_body(sources: Sources, routine: Routine) -> list[str] | None:
         if (value := _constant(sources, routine, name)) is not None:
             constants.append(f"{INDENT}{name} = {value}")
         elif isinstance(symbol, External):
-            imports += _import_of(symbol.dotted, name)
+            origin, _, last = symbol.dotted.rpartition(".")
+            imports[origin].append(last if last == name else f"{last} as {name}")
         elif is_importable(routine.module.name):
-            imports += import_lines(routine.module.name, [name], INDENT)
+            imports[routine.module.name].append(name)
         else:
             return None
-    return [*imports, *[""] * bool(imports), *constants, *_text(sources, routine, statements)]
+    lines = [f"{INDENT}import {name}" for name in imports.pop("", [])]
+    lines += [line for origin, names in sorted(imports.items()) for line in import_lines(origin, names, INDENT)]
+    statements: list[ast.stmt] = node.body[ast.get_docstring(node) is not None :] or [ast.Pass()]
+    return [*lines, *[""] * bool(lines), *constants, *_text(sources, routine, statements)]
+
+
+class _WithoutLocalTypes(ast.NodeTransformer):
+    """`rows: list[torch.Tensor] = []` is no reason to import torch."""
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
+        return ast.copy_location(ast.Assign([node.target], node.value), node) if node.value else node
 
 
 def _is_portable(sources: Sources, routine: Routine) -> bool:
@@ -84,16 +97,16 @@ def _constant(sources: Sources, routine: Routine, name: str) -> str | None:
     return None
 
 
-def _import_of(dotted: str, name: str) -> list[str]:
-    origin, _, last = dotted.rpartition(".")
-    imported = last if last == name else f"{last} as {name}"
-    return import_lines(origin, [imported], INDENT) if origin else [f"{INDENT}import {imported}"]
-
-
 def _text(sources: Sources, routine: Routine, statements: list[ast.stmt]) -> list[str]:
     """The source as written, comments and all, unless moving it would change its meaning."""
     expected = ast.dump(ast.Module(statements, []))
     lines = decode_source(sources.finder.read(routine.module.path)).split("\n")
+    for node in ast.walk(routine.node):
+        if isinstance(node, ast.AnnAssign) and node.value and node.annotation.end_lineno == node.lineno:
+            line = lines[node.lineno - 1].encode()  # columns count bytes
+            lines[node.lineno - 1] = (
+                line[: node.target.end_col_offset] + line[node.annotation.end_col_offset :]
+            ).decode(errors="replace")
     first = getattr(statements[0], "lineno", routine.node.lineno)
     written = textwrap.indent(textwrap.dedent("\n".join(lines[first - 1 : routine.node.end_lineno])), INDENT)
     try:

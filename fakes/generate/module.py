@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from ..interface.accessors import is_accessor
@@ -93,4 +94,6 @@ class FakeModule:
         written = [writer.write(blueprint, blueprint.name) for blueprint in nested]
         classes = "\n\n\n".join("\n".join(lines) for lines in [writer.write(main, _BASE), *written])
         imports = annotations.imports_used_in(classes)
+        if re.search(r"\b[lOI]: ", classes):
+            imports.insert(0, "# ruff: noqa: E741")  # a caller may pass the real parameter by its name
         return "\n".join([*imports, *[""] * bool(imports), _support()[1], "", "", classes, "", ""])

@@ -19,19 +19,19 @@ _SHOWN = 20
 def find_class(sources: Sources, snapshot: Snapshot, name: str) -> Class:
     """`Name`, `pkg.module.Name` or `path.py::Name`."""
     path, separator, qualname = name.rpartition("::")
-    if separator:
-        return class_in(sources, _module_at(sources, snapshot, path), qualname)
     if name.endswith(".py"):
         raise InputError(f"{name} is a file, not a class.", f"Write it as {name}::Name.")
-    parts = re.split("[.:]", name)
-    if any(isinstance(sources.module(".".join(parts[:end])), Module) for end in range(len(parts) - 1, 0, -1)):
-        try:
-            return class_named(sources, name)
-        except InputError as error:
-            if elsewhere := _classes_called(sources, _class_statements(snapshot), parts[-1]):
-                raise InputError(error.message, f"Did you mean one of these?\n{_listed(elsewhere)}") from None
-            raise
-    return _search(sources, snapshot, name, parts)
+    parts = re.split("[.:]", qualname)
+    module = _module_at(sources, snapshot, path) if separator else None
+    prefixes = (".".join(parts[:end]) for end in range(len(parts) - 1, 0, -1))
+    if module is None and not any(isinstance(sources.module(prefix), Module) for prefix in prefixes):
+        return _search(sources, snapshot, name, parts)
+    try:
+        return class_in(sources, module, qualname) if module else class_named(sources, name)
+    except InputError as error:
+        if elsewhere := _classes_called(sources, _class_statements(snapshot), parts[-1]):
+            raise InputError(error.message, f"Did you mean one of these?\n{_listed(elsewhere)}") from None
+        raise
 
 
 def _search(sources: Sources, snapshot: Snapshot, name: str, parts: list[str]) -> Class:

@@ -44,10 +44,10 @@ class _AsyncMethod(mock.AsyncMock, _Method):
 
 
 def _recording(name: str, method: Any, calls: list[Any]) -> Any:
-    kind = _AsyncMethod if inspect.iscoroutinefunction(method) else _Method
+    kind: Any = _AsyncMethod if inspect.iscoroutinefunction(method) else _Method
     made = kind(spec=SimpleNamespace(__call__=method), wraps=method, name=name)
     signature = inspect.signature(method)
-    vars(made).update(__name__=name, __signature__=signature, shared_calls=calls)
+    made.__dict__.update(__name__=name, __signature__=signature, shared_calls=calls)
     return made
 
 

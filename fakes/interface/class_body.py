@@ -6,11 +6,12 @@ import ast
 from dataclasses import replace
 
 from ..sources import Binding, Class, Function, Module, Sources
-from .decorators import apply_decorator, kind_given_by, routine_of
+from .decorators import apply_decorator, kind_given_by, returned_function, routine_of
 from .functions import is_coroutine, last_name, mangled, signature_of
 from .model import Kind, Member, Routine, is_literal
 
 _FIELD_FUNCTIONS = ("field", "Field", "ib", "attrib")
+_RECORD_BASES = ("NamedTuple", "Struct", "BaseModel")
 _EMPTY = {"list": "[]", "dict": "{}", "set": "set()", "tuple": "()"}
 
 
@@ -89,7 +90,7 @@ def _callable(
     sources: Sources, module: Module, member: Member, value: ast.expr, earlier: dict[str, Member]
 ) -> Member | None:
     """A method or property made by assignment: `b = a`, `b = staticmethod(a)`, `b = property(a)`, `b = lambda ...`."""
-    if member.annotation is not None:
+    if member.annotation is not None and member.owner and _has_fields(member.owner.node):
         return None  # a field that holds a function is not bound like a method
     match value:
         case ast.Name(id=name) if name in earlier:
@@ -107,11 +108,19 @@ def _callable(
             if kind := kind_given_by(sources, module, value.func):
                 return replace(inner or member, kind=kind)
             if inner and inner.is_method and last_name(value) not in _FIELD_FUNCTIONS:
-                if len(value.args) > 1 or value.keywords or isinstance(value.func, ast.Name | ast.Attribute):
-                    inner.parameters = None  # any function may be at work here, `partial` for one
+                if len(value.args) > 1 or value.keywords:
+                    inner.parameters = None  # no decorator, but something like `partial`
                 apply_decorator(sources, module, inner, value.func)
                 return replace(inner, routine=None)
+            factory = routine_of(sources.resolve(module, value.func))
+            if factory and (made := returned_function(factory.node)):
+                return replace(member, kind=Kind.METHOD, parameters=made.args, is_async=is_coroutine(made))
     return None
+
+
+def _has_fields(node: ast.ClassDef) -> bool:
+    """Whether the class may be a record, whose annotated names become fields."""
+    return bool(node.decorator_list) or any(last_name(base) in _RECORD_BASES for base in node.bases)
 
 
 def _default(value: ast.expr) -> ast.expr | None:

@@ -70,14 +70,14 @@ def apply_decorator(sources: Sources, module: Module, member: Member, decorator:
 def _wrapper(sources: Sources, module: Module, decorator: ast.expr) -> tuple[Function, str] | None:
     """The function that a decorator puts in the method's place, and that function's name for the method."""
     routine = routine_of(sources.resolve(module, decorator.func if isinstance(decorator, ast.Call) else decorator))
-    outer = routine and (_returned_function(routine.node) if isinstance(decorator, ast.Call) else routine.node)
-    if outer is None or not positional(outer.args) or (wrapper := _returned_function(outer)) is None:
+    outer = routine and (returned_function(routine.node) if isinstance(decorator, ast.Call) else routine.node)
+    if outer is None or not positional(outer.args) or (wrapper := returned_function(outer)) is None:
         return None
     wrapped_name = positional(outer.args)[0].arg
     return (wrapper, wrapped_name) if _calls_to(wrapper, wrapped_name) else None
 
 
-def _returned_function(function: Function) -> Function | None:
+def returned_function(function: Function) -> Function | None:
     names = {node.id for value in returned(function) for node in ast.walk(value) if isinstance(node, ast.Name)}
     return next((node for node in own_nodes(function) if isinstance(node, Function) and node.name in names), None)
 

@@ -71,7 +71,7 @@ class Inference:
     def __init__(self, interfaces: Interfaces) -> None:
         self.interfaces = interfaces
         self.sources = interfaces.sources
-        self._active: set[int] = set()
+        self._active: set[object] = set()  # the members and local variables being inferred
 
     def nested_class(self, interface: Interface, member: Member) -> Class | None:
         """The class to fake a member with: the only one that it holds, or the one that the others extend."""
@@ -179,8 +179,10 @@ class Inference:
                 return Held(earlier.classes, earlier.others, unknown=earlier.unknown) | of(last)
             case ast.Name(id=name) if name == receiver and interface and interface.cls:
                 return Held((interface.cls,))
-            case ast.Name(id=name):
+            case ast.Name(id=name) if (routine.node, name) not in self._active:  # else `x = x.f()`: unknown
+                self._active.add((routine.node, name))
                 local = [of(binding.value) for binding in scope_of(routine.node.body).get(name, [])]
+                self._active.discard((routine.node, name))
                 parts = self._parameter(routine, name) + local
                 return _union(parts) if parts else UNKNOWN
             case ast.Call() if classes := self._constructed(routine, node.func):

@@ -43,12 +43,10 @@ def class_in(sources: Sources, module: Module, qualname: str) -> Class:
         return symbol
     if isinstance(symbol, External):
         raise InputError(f"{qualname} in {module.path} is {symbol.dotted}, whose source was not found.")
-    classes = [
-        name
-        for name, bindings in module.scope.items()
-        if isinstance(bindings[-1].node, ast.ClassDef) or (bindings[-1].alias and name[0].isupper())
-    ]
-    raise InputError(f"{module.path} has no class {qualname}.", suggest(first, classes) or _listed(classes))
+    classes = [name for name, bindings in module.scope.items() if isinstance(bindings[-1].node, ast.ClassDef)]
+    re_exported = [name for name, bindings in module.scope.items() if bindings[-1].alias and name[0].isupper()]
+    hint = suggest(first, {*classes, *re_exported} - {first}) or _listed(classes)
+    raise InputError(f"{module.path} has no class {qualname}.", hint)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

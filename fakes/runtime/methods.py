@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import AsyncMock, Mock
 
-from ..interface.functions import ANY_CALL, signature_of
+from ..interface.functions import ANY_CALL, mangled, signature_of
 from ..interface.introspection import function_behind
 from ..interface.model import Kind, Member
 
@@ -63,8 +63,9 @@ def fake_method(member: Member, behaviour: Behaviour) -> Mock:
     function: Any = awaited if member.is_async else plain
     function.__signature__ = behaviour.signature
     spec = SimpleNamespace(__call__=function)  # so that `assert_called_with(1)` matches a call with `layer=1`
-    method = (FakeAsyncMethod if member.is_async else FakeMethod)(spec=spec, wraps=function, name=behaviour.label)
-    vars(method).update(behaviour=behaviour, __name__=member.name, __signature__=behaviour.signature)
+    kind: Any = FakeAsyncMethod if member.is_async else FakeMethod
+    method = kind(spec=spec, wraps=function, name=behaviour.label)
+    method.__dict__.update(behaviour=behaviour, __name__=member.name, __signature__=behaviour.signature)
     return method
 
 
@@ -77,8 +78,10 @@ def call_signature(member: Member) -> Signature:
             return ANY_CALL
     else:
         whole = signature_of(member.parameters) if member.parameters else ANY_CALL
+    owner = member.owner.node.name if member.owner else ""
     parameters = [
-        Parameter(p.name, p.kind, default=p.empty if p.default is p.empty else ...) for p in whole.parameters.values()
+        Parameter(mangled(p.name, owner), p.kind, default=p.empty if p.default is p.empty else ...)
+        for p in whole.parameters.values()
     ]
     bound = member.kind is not Kind.STATIC_METHOD and parameters and parameters[0].kind < Parameter.VAR_POSITIONAL
     return Signature(parameters[1:] if bound else parameters)

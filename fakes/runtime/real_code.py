@@ -11,11 +11,12 @@ import builtins
 import copy
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..interface.decorators import kind_given_by
-from ..interface.functions import positional
-from ..interface.model import Kind, Member
+from ..interface.functions import mangled
+from ..interface.model import Kind, Member, Routine
 from ..sources import Binding, Class, Function, Module, Sources, Value
 
 _SUPER = "_suitegate_super"
@@ -25,6 +26,7 @@ class RealCode:
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
         self._globals: dict[Module, _LazyGlobals] = {}
+        self._factories: dict[Routine, Callable[..., type]] = {}
 
     def globals_of(self, module: Module) -> "_LazyGlobals":
         if module not in self._globals:
@@ -33,26 +35,30 @@ class RealCode:
 
     def bind(self, member: Member, fake: object, inherited: Callable[[Class], object]) -> Callable[..., Any]:
         """`member` as a function of its arguments. `inherited(cls)` stands in for `super()` inside `cls`."""
-        assert member.routine and member.owner
-        module, owner = member.routine.module, member.owner
-        function = copy.deepcopy(member.routine.node)
+        routine, owner = member.routine, member.owner
+        assert routine and owner
+        if routine not in self._factories:
+            self._factories[routine] = self._compile(routine, owner)
+        holder = self._factories[routine](lambda: inherited(owner))
+        method = vars(holder)[mangled(routine.node.name, owner.node.name)]
+        return method if member.kind is Kind.STATIC_METHOD else partial(method, fake)
+
+    def _compile(self, routine: Routine, owner: Class) -> Callable[[Callable[[], object]], type]:
+        """A function that, given what `super` is to be, makes a class holding only this method."""
+        module, function = routine.module, copy.deepcopy(routine.node)
         function.decorator_list = [d for d in function.decorator_list if not kind_given_by(self.sources, module, d)]
         for node in ast.walk(function):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super":
                 node.func.id, node.args = _SUPER, []
-        # A holder class mangles private names as the real one does; its extra `_` leaves the real name a global.
+        # The class mangles private names as the real one does; its extra `_` leaves the real name a global.
         holder = f"_{owner.node.name}"
         factory = ast.parse(f"def factory({_SUPER}):\n class {holder}: pass\n return {holder}")
-        function.name = "method"
         next(node for node in ast.walk(factory) if isinstance(node, ast.ClassDef)).body = [function]
         scope, made = self.globals_of(module), {}
         for name in _read_on_definition(function):  # a class body would look these up past `__missing__`
             scope[name] = scope[name]
         exec(_compiled(factory, module), scope, made)
-        method = vars(made["factory"](lambda: inherited(owner)))["method"]
-        if member.kind is Kind.STATIC_METHOD or not (positional(function.args) or function.args.vararg):
-            return method
-        return lambda *args, **kwargs: method(fake, *args, **kwargs)
+        return made["factory"]
 
 
 def _read_on_definition(function: Function) -> set[str]:

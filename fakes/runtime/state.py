@@ -73,7 +73,7 @@ class State:
     def write(self, name: str, value: Any) -> None:
         __tracebackhide__ = True
         member = self.interface.members.get(name)
-        if member is None and not self.interface.open_because:
+        if member is None and not self.interface.open_because and name not in vars(self.fake):
             raise self._no_such_member(name)
         self.absent.discard(name)
         if member and member.is_method and not isinstance(value, FakeMethod | FakeAsyncMethod):

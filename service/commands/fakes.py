@@ -10,6 +10,7 @@ import click
 
 from ...core.errors import InputError
 from .. import options
+from . import _fakes_check
 
 if TYPE_CHECKING:
     from ...fakes.generate.generator import Draft
@@ -20,6 +21,9 @@ _PROBLEMS = {"missing": "does not exist", "stale": "is out of date", "edited": "
 @click.group("fakes")
 def command() -> None:
     """Generate fakes from real classes, and find stale ones."""
+
+
+command.add_command(_fakes_check.command, "check")
 
 
 @command.command()

@@ -215,6 +215,9 @@ def test_a_class_defined_in_a_test_and_a_deleted_member():
     assert (pool.size, dir(pool)) == (2, ["size"])
     del pool.size
     assert not hasattr(pool, "size")
+    vars(pool)["set_from_outside"] = 1
+    pool.set_from_outside += 1
+    assert pool.set_from_outside == 2
 
 
 def test_a_class_without_source_keeps_its_signatures_and_is_open():

@@ -128,6 +128,11 @@ FILES = {
         def helper(x):
             return x
 
+        def make_method():
+            def method(self, x):
+                return x
+            return method
+
         class lazy:
             def __init__(self, function):
                 self.function = function
@@ -169,6 +174,9 @@ FILES = {
 
             assigned = staticmethod(helper)
             alias = wraps
+            logged_later = logged(wraps)
+            made = make_method()
+            annotated: object = lambda self, x: x
 
             @lazy
             def slow(self): return 1
@@ -367,6 +375,7 @@ def test_a_property_is_never_evaluated(fake, pool):
 
 def test_wrapped_methods_check_the_signature_that_callers_see(fake):
     names = "wraps unwrapped injected static of_class static_wraps class_wraps cached managed positional assigned alias"
+    names += " logged_later made annotated"
     made = fake("shop.wrapped.Wrapped", **dict.fromkeys(names.split(), "result"))
     for name in names.split():
         method = getattr(made, name)
