@@ -1,0 +1,1 @@
+"""GitHub Actions: which jobs and steps an event runs."""

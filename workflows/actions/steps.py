@@ -1,0 +1,198 @@
+"""The steps of one job, or of a composite action in it."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..expressions.evaluation import Scope
+from ..expressions.values import Partial, to_text
+from ..filters import Changes
+from ..pipeline import PLANNED, StepRun, Trigger
+from ..problems import Unknown, Unreadable, readable
+from ..shell.interpreter import Shell
+from ..shell.state import ANY_NAME, Command
+from ..sources import Sources
+from ..yamlfile import Map, as_list, strings
+from .context import default_variables
+from .filter_steps import FilterStep
+
+MAX_ACTION_DEPTH = 10
+MAX_STEPS = 50_000  # for one event in one workflow, with matrices, calls and actions expanded
+
+_SHELLS = re.compile(r"$|(\S*/)?(ba|z)?sh\b|pwsh|powershell|cmd")
+_SET_OUTPUT = re.compile(r"""setOutput\(\s*["']([\w-]+)["']\s*,\s*([^\n;]*)\)""")
+_LABEL_NAMES = re.compile(r"JSON\.stringify\([\w.]*labels\.map\(\(?(\w+)\)? *=> *\1\.name\)\)")
+
+
+@dataclass
+class Run:
+    """One event going through one workflow."""
+
+    shell: Shell
+    trigger: Trigger
+    changes: Changes
+    steps_left: int = MAX_STEPS
+
+    @property
+    def sources(self) -> Sources:
+        return self.shell.sources
+
+    def spend(self) -> None:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise Unreadable(f"with its matrices and calls expanded the workflow has more than {MAX_STEPS:,} steps")
+
+    def admits(self, scope: Scope, condition: Any) -> bool | Unknown:
+        if self.trigger.forced:
+            return re.fullmatch(r"(\$\{\{)?\s*false\s*(\}\})?\s*", to_text(condition)) is None
+        return scope.condition(condition)
+
+
+@dataclass
+class Job:
+    """Follows a job's steps. A step is taken to succeed unless its script certainly fails."""
+
+    run: Run
+    env: dict[str, str]
+    defaults: dict[str, Any]
+    steps: list[StepRun] = field(default_factory=list)
+    uses: set[str] = field(default_factory=set)
+    scripts: list[str] = field(default_factory=list)
+    failure: str = ""
+    may_fail: bool = False
+
+    def follow(self, path: str, steps: Any, scope: Scope, doubt: str = "", depth: int = 0) -> Scope:
+        """Returns the scope after the last step."""
+        results: dict[str, Any] = {}
+        scope = scope.having(steps=results)
+        for step in as_list(steps):
+            if not isinstance(step, Map):
+                continue
+            self.run.spend()
+            outer = replace(scope.having(env=self.env), success=not self.failure, failure=bool(self.failure))
+            inner = outer.having(env=self.env | texts(outer, step.section("env")))
+            admitted = self.run.admits(inner, step.get("if"))
+            result: dict[str, Any] = {"outputs": {}, "outcome": "skipped", "conclusion": "skipped"}
+            if admitted is not False:
+                own_doubt = admitted.reason if isinstance(admitted, Unknown) else ""
+                result = self._step(path, step, inner, doubt or own_doubt, depth)
+                result = Partial({}, own_doubt) if own_doubt and result["outputs"] != {} else result
+            if "id" in step:
+                results[to_text(step["id"])] = result
+        return scope.having(env=self.env)
+
+    def _step(self, path: str, step: Map, scope: Scope, doubt: str, depth: int) -> dict[str, Any]:
+        name = readable(scope.text(step.get("name")))
+        place = StepRun(name, path, step.line_of("run" if "run" in step else "uses"), (), doubt)
+        self.scripts += strings([step.get("run"), *step.section("with").values(), *step.section("env").values()])
+        if "run" in step:
+            outputs, fails = self._script(step["run"], step, scope, place)
+        else:
+            outputs, fails = self._action(step, scope, place, depth), False
+        self.may_fail |= fails is None or (fails and bool(doubt))
+        fails = bool(fails) and not doubt and not self.run.trigger.forced
+        stops = fails and scope.value(step.get("continue-on-error")) is not True
+        if stops and not self.failure:
+            self.failure = f"the step `{name or place.line}` fails"
+        return {"outputs": outputs, "outcome": _word(fails), "conclusion": _word(stops)}
+
+    def _script(self, written: Any, step: Map, scope: Scope, place: StepRun) -> tuple[dict[str, Any], bool | None]:
+        if not _SHELLS.match(scope.text(step.get("shell", self.defaults.get("shell")))):
+            return Partial({}, "the output {} of a script in another language"), None
+        folder = scope.text(step.get("working-directory", self.defaults.get("working-directory")))
+        script = scope.text(written)
+        self.scripts.append(f"{folder}\n{script}")
+        effects = self.run.shell.read(
+            script, default_variables(scope.contexts["github"]) | scope.contexts["env"], folder
+        )
+        if effects.commands:
+            self.steps.append(replace(place, commands=effects.commands))
+        exported = {name: value for name, value in effects.environment.items() if name != ANY_NAME}
+        self.env = self.env | (dict.fromkeys(exported, Unknown(place.doubt).text) if place.doubt else exported)
+        # Any program that the script starts may write outputs of its own.
+        is_open = ANY_NAME in effects.outputs or effects.commands
+        reason = f"the output {{}} of the step `{place.name or place.line}`"
+        return Partial(effects.outputs, reason) if is_open else dict(effects.outputs), effects.fails
+
+    def _action(self, step: Map, scope: Scope, place: StepRun, depth: int) -> dict[str, Any]:
+        uses, inputs = to_text(step.get("uses")), step.section("with")
+        name = uses.partition("@")[0].lower()
+        if name.endswith("/suitegate") or (name in ("./", ".") and self._is_suitegate()):
+            if scope.text(inputs.get("mode")) in ("run", "record"):
+                self.steps.append(replace(place, commands=(Command(("suitegate", "run"), ""),)))
+            return Partial({}, PLANNED)
+        if name.endswith(("/paths-filter", "tj-actions/changed-files", "step-security/changed-files")) and "@" in uses:
+            return self._filter(FilterStep(self.run.sources, place.path, place.line, inputs, scope), name)
+        if uses.startswith("./"):
+            return self._local_action(uses, inputs, scope, place, depth)
+        if name == "actions/github-script":
+            script = to_text(inputs.get("script"))
+            self.may_fail |= "setFailed" in script or "throw" in script
+            return Partial(_live_pull_request(script, self.run.trigger), "the output {} of a github-script step")
+        for key in ("run", "command"):  # actions that retry a command, or run it in a container
+            if key in inputs:
+                self._script(inputs[key], Map(), scope, place)
+        return Partial({}, f"the output {{}} of {name}")
+
+    def _is_suitegate(self) -> bool:
+        action = self.run.sources.document("action.yml")
+        return isinstance(action, Map) and "suitegate" in to_text(action.get("name")).lower()
+
+    def _filter(self, step: FilterStep, name: str) -> dict[str, Any]:
+        try:
+            read = step.paths_filter if name.endswith("/paths-filter") else step.changed_files
+            outputs = read(self.run.changes)
+        except Unreadable as error:
+            self.run.sources.note(step.path, error.line or step.line, error.message)
+            return Partial({}, f"the filter at {step.path}:{step.line}, which cannot be read")
+        except LookupError as error:
+            return Partial({}, str(error))
+        finally:
+            self.uses.update(gate.path for gate in self.run.changes.asked)
+        if self.run.trigger.event in ("schedule", "manual"):
+            return Partial({}, "what a path filter sees outside a pull request or push")
+        return outputs
+
+    def _local_action(self, uses: str, given: Map, scope: Scope, place: StepRun, depth: int) -> dict[str, Any]:
+        sources = self.run.sources
+        folder = sources.paths.locate("", uses)
+        files = (sources.paths.locate(folder, name) for name in ("action.yml", "action.yaml"))
+        path = next((file for file in files if file in sources.paths), "")
+        action = sources.document(path) if path else None
+        self.uses.update(sources.paths.below(folder) if folder else [path])
+        if not isinstance(action, Map) or "steps" not in action.section("runs") or depth >= MAX_ACTION_DEPTH:
+            return Partial({}, f"the output {{}} of {uses}")
+        declared = action.section("inputs")
+        inputs = {name: scope.text(declared.section(name).get("default")) for name in declared} | texts(scope, given)
+        github = Partial({**scope.contexts["github"], "action_path": f"/{folder}"}, "github.{}")
+        outer_env, defaults, self.defaults = self.env, self.defaults, {}
+        self.env = started_with = scope.contexts["env"] | {"GITHUB_ACTION_PATH": f"/{folder}"}
+        after = self.follow(
+            path, action["runs"]["steps"], scope.having(inputs=inputs, github=github), place.doubt, depth + 1
+        )
+        self.env = outer_env | dict(self.env.items() - started_with.items())
+        self.defaults = defaults
+        outputs = action.section("outputs")
+        return {name: after.text(outputs.section(name).get("value")) for name in outputs}
+
+
+def texts(scope: Scope, written: Map) -> dict[str, str]:
+    return {str(name): scope.text(value) for name, value in written.items()}
+
+
+def _word(fails: bool) -> str:
+    return "failure" if fails else "success"
+
+
+def _live_pull_request(script: str, trigger: Trigger) -> dict[str, str]:
+    """The outputs of a script that reads the labels and the draft flag afresh, as re-runs need."""
+    outputs = {}
+    for name, value in _SET_OUTPUT.findall(script):
+        if _LABEL_NAMES.fullmatch(value.strip()):
+            outputs[name] = json.dumps(sorted(trigger.labels))
+        elif re.fullmatch(r"[\w.]+\.draft", value.strip()):
+            outputs[name] = "false"
+    return outputs

@@ -1,0 +1,198 @@
+"""A workflow file as a pipeline: its triggers, and the check of its expressions."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from ..expressions.evaluation import Scope, parse_condition
+from ..expressions.syntax import parse_template
+from ..expressions.values import Partial, to_text
+from ..filters import Changes, PathFilter, rules_of
+from ..paths import PathSet
+from ..pipeline import Event, JobRun, StepRun, Trigger
+from ..problems import Unknown, Unreadable
+from ..shell.interpreter import UNREAD, Shell
+from ..shell.state import Command
+from ..sources import Sources
+from ..yamlfile import Map, Text, as_list, line_of, strings
+from .context import Delivery, Home, github_context
+from .jobs import Caller, Jobs, input_defaults
+from .steps import Run
+
+FOLDER = ".github/workflows"
+
+_EVENTS: dict[str, Event] = {
+    "pull_request": "pull_request",
+    "pull_request_target": "pull_request",
+    "merge_group": "merge_group",
+    "push": "push",
+    "schedule": "schedule",
+}
+_USUAL_TYPES = ["synchronize", "opened", "reopened"]
+_LABEL = re.compile(
+    r"""contains\([^'\n]*label[^'\n]*,\s*'([^'\n]+)'\s*\)|label(?:\.name|_name)\W{0,4}\s*[=!]=\s*['"]([^'"\n$]+)['"]""",
+    re.IGNORECASE,
+)
+_REPOSITORY = re.compile(r"github\.repository\s*==\s*'([\w.-]+/[\w.-]+)'")
+_OWNER = re.compile(r"github\.repository_owner\s*==\s*'([\w.-]+)'")
+_LOCAL_USE = re.compile(r"""uses:\s*["']?\./([\w./-]+)""")
+
+
+class Workflow:
+    def __init__(self, path: str, shell: Shell, home: Home) -> None:
+        self.path = path
+        self.shell = shell
+        self.home = home
+        document = shell.sources.document(path)
+        self.is_broken = not isinstance(document, Map)
+        self.document = document if isinstance(document, Map) else Map()
+        on = self.document.get("on")
+        self.on = on if isinstance(on, Map) else Map.fromkeys(strings(on))
+
+    @cached_property
+    def events(self) -> frozenset[Event]:
+        if self.is_broken:
+            return frozenset({"pull_request"} if (self.shell.sources.text(self.path) or "").strip() else ())
+        return frozenset(_EVENTS.get(name, "manual") for name in self.on if name != "workflow_call")
+
+    @cached_property
+    def crons(self) -> Sequence[tuple[str, int]]:
+        entries = [entry for entry in as_list(self.on.get("schedule")) if isinstance(entry, Map) and entry.get("cron")]
+        return [(to_text(entry["cron"]), entry.line) for entry in entries]
+
+    @cached_property
+    def text(self) -> str:
+        """The workflow with the workflows and actions that it uses."""
+        texts, pending = {}, [self.path]
+        while pending:
+            if (path := pending.pop()) not in texts:
+                texts[path] = self.shell.sources.text(path) or ""
+                for used in _LOCAL_USE.findall(texts[path]):
+                    pending += [used, f"{used}/action.yml", f"{used}/action.yaml"]
+        return "\n".join(texts.values())
+
+    @cached_property
+    def labels(self) -> Sequence[str]:
+        return sorted({first or second for first, second in _LABEL.findall(self.text)})
+
+    def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]:
+        if self.is_broken:
+            return [self._unreadable("it cannot be read")]
+        try:
+            deliveries = list(self._deliveries(trigger, changes))
+            runs = [job for delivery in deliveries for job in self._follow(trigger, delivery, changes)]
+        except Unreadable as error:
+            self.shell.sources.note(self.path, error.line, error.message)
+            return [self._unreadable(error.message)]
+        if not deliveries:
+            jobs, reason = self.document.section("jobs"), "the event does not start the workflow"
+            return [JobRun(name, self.path, self.path, line_of(name), "skipped", reason) for name in jobs]
+        best: dict[str, JobRun] = {}
+        for job in runs if len(deliveries) > 1 else ():
+            if job.name not in best or _rank(job) > _rank(best[job.name]):
+                best[job.name] = job
+        return list(best.values()) or runs
+
+    def path_filter(self, event: str) -> PathFilter | None:
+        settings = self.on.section(event)
+        for key, mode in (("paths", "ordered"), ("paths-ignore", "ignore")):
+            if key in settings:
+                line = settings.line_of(key)
+                return PathFilter(
+                    f"on.{event}.{key}", self.path, line, "github", mode, rules_of(strings(settings[key]), line)
+                )
+        return None
+
+    def scope(self, trigger: Trigger, delivery: Delivery) -> Scope:
+        inputs: dict[str, Any] = {}
+        if delivery.event == "workflow_dispatch":
+            declared = self.on.section(delivery.event).section("inputs")
+            defaults = input_defaults(declared, Scope({})).items()
+            inputs = {name: Unknown(f"the input {name}") if value == "" else value for name, value in defaults}
+        unknown = {name: Partial({}, f"{name}.{{}}") for name in ("vars", "secrets", "runner", "job", "strategy")}
+        return Scope({**unknown, "github": github_context(self.home, trigger, delivery, inputs), "inputs": inputs})
+
+    def _follow(self, trigger: Trigger, delivery: Delivery, changes: Changes) -> list[JobRun]:
+        run = Run(self.shell, trigger, changes)
+        return Jobs(run, self.path, self.document, self.scope(trigger, delivery), Caller(self.path)).follow()
+
+    def _unreadable(self, cause: str) -> JobRun:
+        reason = f"{self.path}, since {cause}"
+        tests = re.search("test|suite|make|tox|nox", self.text)
+        steps = (StepRun("", self.path, 1, (Command((UNREAD,), "", reason),)),) if tests else ()
+        return JobRun(self.path, self.path, self.path, 1, "unknown", cause, steps=steps, uses=frozenset([self.path]))
+
+    def _deliveries(self, trigger: Trigger, changes: Changes) -> Iterator[Delivery]:
+        names = [name for name in self.on if name != "workflow_call" and _EVENTS.get(name, "manual") == trigger.event]
+        for name in names[:1] if trigger.event == "manual" else names:
+            settings, gate = self.on.section(name), self.path_filter(name)
+            if not trigger.forced and (not self._on_default_branch(settings) or (gate and not changes.matching(gate))):
+                continue
+            types = strings(settings.get("types")) or _USUAL_TYPES
+            if trigger.event != "pull_request" or trigger.forced:
+                yield Delivery(name)
+                continue
+            usual = next((kind for kind in [*_USUAL_TYPES, "ready_for_review"] if kind in types), None)
+            if usual:
+                yield Delivery(name, usual)
+            if "labeled" in types and (not usual or re.search(r"event\.(label|action)\b", self.text)):
+                yield from (Delivery(name, "labeled", label) for label in sorted(trigger.labels))
+
+    def _on_default_branch(self, settings: Map) -> bool:
+        for key, mode in (("branches", "ordered"), ("branches-ignore", "ignore")):
+            if key in settings:
+                rules = rules_of(strings(settings[key]), settings.line)
+                return bool(
+                    PathFilter(key, self.path, settings.line, "github", mode, rules).select(PathSet([self.home.branch]))
+                )
+        return "tags" not in settings and "tags-ignore" not in settings
+
+
+def _rank(job: JobRun) -> tuple[int, int]:
+    return ("skipped", "fails", "unknown", "runs").index(job.status), len(job.steps)
+
+
+def read_workflows(shell: Shell) -> list[Workflow]:
+    sources = shell.sources
+    sources.fetch(path for path in sources.paths.below(".github") if path.endswith((".yml", ".yaml")))
+    paths = [path for path in sources.paths.below(FOLDER) if re.fullmatch(rf"{FOLDER}/[^/]+\.ya?ml", path)]
+    home = _home(sources, paths)
+    return [Workflow(path, shell, home) for path in paths]
+
+
+def _home(sources: Sources, paths: list[str]) -> Home:
+    """A clone does not say whose it is, but workflows that guard against forks do."""
+    text = "\n".join(sources.text(path) or "" for path in paths)
+    names = (
+        _REPOSITORY.findall(text) or [f"{owner}/repository" for owner in _OWNER.findall(text)] or ["owner/repository"]
+    )
+    branches = Counter(
+        branch
+        for path in paths
+        if isinstance(document := sources.document(path), Map)
+        for event in ("pull_request", "pull_request_target", "push")
+        for branch in strings(document.section("on").section(event).get("branches"))
+        if re.fullmatch(r"[\w.-]+", branch)
+    )
+    usual = [name for name in ("main", "master") if name in branches]
+    return Home(Counter(names).most_common(1)[0][0], max(usual or branches or ["main"], key=branches.__getitem__))
+
+
+def check_expressions(sources: Sources, path: str) -> None:
+    """Note every expression of a workflow or action that GitHub would refuse."""
+    pending: list[tuple[str, Any]] = [("", sources.document(path))]
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, dict):
+            pending += [(name if key not in ("with", "env") else "", each) for name, each in value.items()]
+        elif isinstance(value, list):
+            pending += [("", each) for each in value]
+        elif isinstance(value, Text) and key != "description":
+            try:
+                (parse_condition if key == "if" else parse_template)(value)
+            except Unreadable as error:
+                sources.note(path, value.first_line + error.line, error.message)

@@ -1,0 +1,146 @@
+"""Jobs that hide failures: `skipped-check` and `stops-at-first-failure`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...core.findings import Finding
+from ...core.text import plural, some
+from ..actions.context import Delivery
+from ..actions.steps import Job, Run, texts
+from ..actions.workflow import Workflow
+from ..executed import Batch
+from ..expressions.evaluation import Scope
+from ..expressions.values import Partial
+from ..filters import Assumed
+from ..gates import GateModel
+from ..pipeline import JobRun
+from ..problems import Unreadable
+from ..yamlfile import Map, as_list, strings
+
+_FINAL_NAME = re.compile(
+    r"finish|final|required|green|status|result|success|pass|done|complete|gate|check|\bok\b|all", re.I
+)
+_READS_RESULTS = re.compile(r"needs(\.[\w*-]+|\[[^\]]+\])\.result|tojson\(needs\)", re.I)
+_TRIVIAL = re.compile(r"(\s*(echo\b.*|exit 0|true|:|#.*)\s*(\n|$))+")
+
+
+def skipped_checks(model: GateModel) -> Iterator[Finding]:
+    for workflow in model.workflows:
+        if "pull_request" not in workflow.events:
+            continue
+        trigger = model.widest(workflow)
+        testing = {_id(batch.job) for batch in model.probe(workflow, trigger).outcome.batches}
+        idle = testing - {_id(batch.job) for batch in model.probe(workflow, trigger, ()).outcome.batches}
+        if gate := workflow.path_filter("pull_request"):  # without a run at all, the check stays pending
+            idle = testing - {_id(batch.job) for batch in model.probe(workflow, trigger, [gate]).outcome.batches}
+        jobs = workflow.document.section("jobs")
+        for name in jobs.keys() - testing:
+            needs = strings(jobs.section(name).get("needs"))
+            if testing.intersection(needs) and _is_final(name, jobs.section(name)):
+                check = _Check(model, workflow, name, needs)
+                yield from check.findings(sorted(testing.intersection(needs)), sorted(idle.intersection(needs)))
+
+
+def _id(job: JobRun) -> str:
+    return re.split(r" [/(]", job.name)[0]
+
+
+def _words(job: Map) -> str:
+    steps = [step for step in as_list(job.get("steps")) if isinstance(step, Map)]
+    values = [
+        [s.get("run"), s.get("if"), s.get("uses"), *s.section("env").values(), *s.section("with").values()]
+        for s in steps
+    ]
+    return "\n".join(strings([job.get("if"), *job.section("env").values(), *values]))
+
+
+def _is_final(name: str, job: Map) -> bool:
+    """A job that exists to be the required check: it judges the jobs that it needs, or does nothing at all."""
+    words, steps = _words(job), as_list(job.get("steps"))
+    if "alls-green" in words or (
+        _READS_RESULTS.search(words) and re.search(r"exit [1-9$]|setFailed|\btest |\[\[? |jq -e|--exit-status", words)
+    ):
+        return True
+    idle = steps and all(
+        isinstance(step, Map) and _TRIVIAL.fullmatch(str(step.get("run", "-"))[:300]) for step in steps
+    )
+    return bool(idle and _FINAL_NAME.search(f"{name} {job.get('name', '')}"))
+
+
+class _Check:
+    def __init__(self, model: GateModel, workflow: Workflow, name: str, needs: list[str]) -> None:
+        self.workflow = workflow
+        self.trigger = model.widest(workflow)
+        self.name = name
+        self.needs = needs
+        self.job = workflow.document.section("jobs").section(name)
+        self.line = workflow.document.section("jobs").line_of(name)
+
+    def findings(self, testing: list[str], skippable: list[str]) -> Iterator[Finding]:
+        if self._admitted({}) is False:
+            return  # it reports failures only, or is not for pull requests
+        if self._admitted({testing[0]: "failure"}) is False:
+            message = (
+                f"`{self.name}` is skipped when `{testing[0]}` fails, and a skipped job satisfies a required check:"
+                " a pull request with failing tests can be merged."
+            )
+            fix = "Give it `if: always()` and a step that fails unless the jobs that it needs succeeded."
+            yield Finding("skipped-check", "error", message, self.workflow.path, self.line, fix=fix)
+        elif skippable and self._accepts(dict.fromkeys(skippable, "skipped")):
+            message = (
+                f"`{self.name}` passes when a path filter skips {some([f'`{name}`' for name in skippable], 2)},"
+                " so a trigger gap shows as a green required check."
+            )
+            fix = "Close the filters' gaps, or gate those jobs on `suitegate select`."
+            yield Finding("skipped-check", "warning", message, self.workflow.path, self.line, fix=fix)
+
+    def _scope(self, results: dict[str, str]) -> Scope:
+        needs = {
+            need: {"result": results.get(need, "success"), "outputs": Partial({}, "an output")} for need in self.needs
+        }
+        contexts = self.workflow.scope(self.trigger, Delivery("pull_request", "synchronize")).contexts
+        return Scope({**contexts, "needs": needs, "env": {}}, not results, "failure" in results.values())
+
+    def _admitted(self, results: dict[str, str]) -> object:
+        return self._scope(results).condition(self.job.get("if"))
+
+    def _accepts(self, results: dict[str, str]) -> bool:
+        words, scope = _words(self.job), self._scope(results)
+        if self._admitted(results) is False:
+            return True
+        if "alls-green" in words:
+            return any("allowed-skips" in step.section("with") for step in self.job["steps"] if isinstance(step, Map))
+        job = Job(Run(self.workflow.shell, self.trigger, Assumed(())), texts(scope, self.job.section("env")), {})
+        try:
+            job.follow(self.workflow.path, self.job.get("steps"), scope)
+        except Unreadable:
+            return False
+        # Where the script cannot be followed, it accepts a skip if it says so, or looks only for failures.
+        lenient = "skipped" in words or ("failure" in words and not re.search(r"[=!]=?\s*\W?success", words))
+        return not job.failure and (not job.may_fail or lenient)
+
+
+def early_stops(model: GateModel) -> Iterator[Finding]:
+    """One finding for each file, at its largest shard."""
+    by_file: dict[str, dict[int, Batch]] = {}
+    for pipeline in model.started_by("pull_request"):
+        for batch in model.probe(pipeline, model.widest(pipeline)).outcome.batches:
+            if batch.invocation.stops_early and len(batch.entries) > 1 and not batch.is_opaque:
+                by_file.setdefault(batch.step.path, {})[id(batch.entries)] = batch
+    for path, found in sorted(by_file.items()):
+        batches = sorted(found.values(), key=lambda batch: -len(batch.entries))
+        cause, tests = batches[0].invocation.stops_early, sorted({test for each in batches for _, test in each.entries})
+        others = f", as {plural(len(batches) - 1, 'other command')} here" if len(batches) > 1 else ""
+        flag = cause.removeprefix("no ")
+        yield Finding(
+            "stops-at-first-failure",
+            "warning",
+            f"`{_id(batches[0].job)}` stops at its first failing file{others}, which hides the results of the files"
+            f" behind it ({len(tests):,} in all).",
+            path,
+            batches[0].step.line,
+            tuple(tests),
+            fix=f"Pass `{flag}` on pull requests too." if flag != cause else f"Drop `{flag}`.",
+        )

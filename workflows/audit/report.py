@@ -1,0 +1,235 @@
+"""Runs every rule on one snapshot."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ...core.findings import Finding
+from ...core.snapshot import Snapshot
+from ...core.text import minutes, plural, some
+from ...suites.project import Project
+from ..actions.workflow import check_expressions
+from ..executed import hardware_of
+from ..filters import PathFilter
+from ..gates import GateModel
+from ..history import recent_commits
+from .baseline import Accepted, Baseline
+from .coverage import Coverage
+from .filter_rules import all_filters, dead_filters, negated_filters
+from .gaps import Gap, GapFinder, common_folder
+from .job_rules import early_stops, skipped_checks
+from .registry_rules import Dispatch, missing_entry_points, unregistered_tests
+from .remedies import Edit, Move, Remedies
+
+RECENT_COMMITS = 300
+_UNREADABLE = "unreadable-workflow"
+
+
+@dataclass(frozen=True)
+class Fix:
+    """The ways to close the gap in `finding`. `move` is given only where it is the cheaper one."""
+
+    finding: Finding
+    gate: PathFilter
+    edit: Edit | None
+    move: Move | None
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Finding]
+    fixes: list[Fix]
+    summary: str
+    unknown: list[str]  # where tests may run that the model cannot see, which can hide a gap
+    commits: int
+
+
+class Audit:
+    def __init__(self, project: Project, snapshot: Snapshot, commits: int = RECENT_COMMITS) -> None:
+        self.project = project
+        self.snapshot = snapshot
+        self.model = GateModel.of(project, snapshot)
+        self.paths = self.model.sources.paths
+        self.tip = snapshot.commit or project.repo.find("HEAD")
+        self.history = recent_commits(project.repo, self.tip, commits) if self.tip and commits else []
+        self.filters = all_filters(self.model)
+
+    @cached_property
+    def accepted(self) -> list[Accepted]:
+        """Every finding, as a baseline holds it."""
+        return [*map(self._gap_identity, self._gaps), *map(_identity, self._others)]
+
+    def report(self, baseline: Baseline | None = None) -> Report:
+        baseline = baseline or Baseline()
+        gaps = [new for gap in self._gaps if (new := self._new_gap(gap, baseline))]
+        remedies = Remedies(self._finder)
+        fixes = [self._fix(gap, remedies) for gap in gaps]
+        others = [finding for finding in self._others if baseline.new_part(_identity(finding))]
+        unreadable = [finding for finding in others if finding.rule == _UNREADABLE]
+        findings = [*unreadable, *(fix.finding for fix in fixes), *others[len(unreadable) :]]
+        before_merge = [self.model.everything(event=event) for event in ("pull_request", "merge_group")]
+        unknown = sorted({line for outcome in before_merge for line in outcome.unknown})
+        return Report(findings, fixes, self._summary(len(self.accepted) - len(findings)), unknown, len(self.history))
+
+    @cached_property
+    def _finder(self) -> GapFinder:
+        coverage = Coverage(self.model)
+        commits = [self.paths.mask(commit.files) for commit in self.history]
+        if all(coverage.triggers[key] == self.paths.all for key in coverage.homes):
+            return GapFinder(coverage, {}, lambda _: 0, commits)  # nothing is filtered, so no index is needed
+        index = self.project.index(self.snapshot)
+        users = {path: tests for path in self.paths.paths if (tests := index.union(index.file_nodes(path)))}
+        return GapFinder(coverage, users, lambda test: index.bit_of.get(test, 0), commits)
+
+    @cached_property
+    def _gaps(self) -> list[Gap]:
+        return self._finder.find()
+
+    @cached_property
+    def _others(self) -> list[Finding]:
+        model, dispatch = self.model, Dispatch(self.model)
+        found = [
+            *unregistered_tests(model),
+            *missing_entry_points(model),
+            *dispatch.unlisted(self.project.config),
+            *dispatch.undispatched(),
+            *skipped_checks(model),
+            *negated_filters(model, self.filters),
+            *dead_filters(model, self.filters, self.project.repo, self.tip if self.history else None),
+            *early_stops(model),
+        ]
+        return [*self._unreadable(), *sorted(found, key=lambda finding: finding.level)]
+
+    def _unreadable(self) -> Iterator[Finding]:
+        sources = self.model.sources
+        self.model.schedule_of(())
+        actions = [path for path in self.paths.below(".github") if path.endswith(("/action.yml", "/action.yaml"))]
+        for path in [*(workflow.path for workflow in self.model.workflows), *actions]:
+            check_expressions(sources, path)
+        for problem in self.model.problems:
+            message = f"{problem.message[0].upper()}{problem.message[1:]}. What depends on it is not audited."
+            yield Finding(_UNREADABLE, "error", message, problem.path, problem.line)
+
+    def _gap_identity(self, gap: Gap) -> Accepted:
+        subject = f"{gap.gate.path}: {gap.gate.name} ({gap.keys[0][0]})"
+        return Accepted(_rule(gap), subject, (*self.paths.listed(gap.files),))
+
+    def _new_gap(self, gap: Gap, baseline: Baseline) -> Gap | None:
+        whole = self._gap_identity(gap)
+        new = baseline.new_part(whole)
+        if new is None or new == whole:
+            return new and gap
+        files = self.paths.mask(new.items)
+        own = [key for key in gap.keys if key[1] in new.items]
+        keys = own if gap.own_edit else self._finder.users_among(gap.keys, files)
+        return replace(gap, files=files, keys=keys, folder=common_folder(new.items), remainder=False)
+
+    def _fix(self, gap: Gap, remedies: Remedies) -> Fix:
+        edit, move = remedies.edit(gap), remedies.move(gap)
+        move = move if move and (not edit or move.seconds < edit.seconds) else None
+        files = sorted(self.paths.listed(gap.files), key=lambda path: -self._churn[path])
+        suites = {self._finder.coverage.homes[key][0][2].entries[key].suite for key in gap.keys}
+        finding = Finding(
+            _rule(gap),
+            "error",
+            self._message(gap, files),
+            gap.gate.path,
+            gap.gate.line,
+            tuple(gap.tests),
+            () if gap.own_edit else tuple(files),
+            suites.pop() or None if len(suites) == 1 else None,
+            self._advice(gap, edit, move),
+        )
+        return Fix(finding, gap.gate, edit, move)
+
+    @cached_property
+    def _churn(self) -> Counter[str]:
+        return Counter(path for commit in self.history for path in commit.files)
+
+    def _message(self, gap: Gap, files: list[str]) -> str:
+        backend, one = gap.keys[0][0], len(gap.keys) == 1
+        tests = plural(len(gap.keys), "test" if backend == "cpu" else f"{backend} test")
+        gate = f"the filter `{gap.gate.name}`"
+        if gap.own_edit:
+            fault = (
+                f"{tests} {'does' if one else 'do'} not run when edited: {gate} leaves {'it' if one else 'them'} out."
+            )
+        else:
+            place = f"`{gap.folder}/`" if gap.folder else "the repository"
+            count = plural(len(files), "other file" if gap.remainder else "file")
+            what = f"`{files[0]}`" if len(files) == 1 else f"{count} in {place}"
+            fault = f"{tests} depend{'s' * one} on {what}, which {gate} leaves out."
+        changed = [commit for commit in self._finder.commits if commit & gap.files]
+        unrun = sum(not commit & gap.triggers for commit in changed)
+        churn = f" Changed in {len(changed)} of the last {plural(len(self.history), 'commit')}" if self.history else ""
+        churn += f"; {unrun} of those skipped the tests." if changed else "." * bool(churn)
+        return f"{fault}{churn} A break can stay hidden {self._hidden_for(gap, files)}."
+
+    def _hidden_for(self, gap: Gap, files: list[str]) -> str:
+        if self._run_after_merge(files[0]).issuperset(gap.keys):
+            return "until it is merged, when the push runs the tests"
+        if schedule := self.model.schedule_of(gap.keys):
+            return schedule.describe()
+        return "until another change triggers the tests, as no schedule runs " + (
+            "it" if len(gap.keys) == 1 else "them all"
+        )
+
+    def _run_after_merge(self, path: str) -> set[tuple[str, str]]:
+        keys: set[tuple[str, str]] = set()
+        coverage, bit = self._finder.coverage, self.paths.bit(path)
+        for pipeline in self.model.started_by("push"):
+            (trigger,) = self.model.triggers(pipeline, "push")
+            opened = [gate for gate in self.model.probe(pipeline, trigger).asked if coverage.opened_by(gate) & bit]
+            runs = self.model.probe(pipeline, trigger, opened).outcome.runs
+            keys.update((run.backend, run.path) for run in runs if run.certain)
+        return keys
+
+    def _advice(self, gap: Gap, edit: Edit | None, move: Move | None) -> str:
+        unit = (
+            "minutes" if gap.keys[0][0] == "cpu" and hardware_of(gap.site.batch.job) in (None, "cpu") else "GPU minutes"
+        )
+
+        def cost(seconds: float) -> str:
+            return f" (+{minutes(seconds)} {unit} over those commits)" if self.history else ""
+
+        ways = []
+        if edit:
+            steps = [
+                (verb, [f"`{each}`" for each in patterns])
+                for verb, patterns in (("add", edit.add), ("remove", edit.remove))
+            ]
+            ways.append(" and ".join(f"{verb} {some(names)}" for verb, names in steps if names) + cost(edit.seconds))
+        if move:
+            ways.append(f"move the tests to {some([f'`{name}`' for name in move.suites], 2)}{cost(move.seconds)}")
+        advice = ", or more cheaply ".join(ways) or "let the filter match these files"
+        return f"{advice[0].upper()}{advice[1:]}."
+
+    def _summary(self, accepted: int) -> str:
+        files = {pipeline.path for pipeline in self.model.pipelines}
+        if not files:
+            return "There is no GitHub workflow or Buildkite pipeline here, so only the test files were examined."
+        seen, known = {path for _, path in self._finder.coverage.homes}, len(self.model.registry.tests)
+        summary = f"Examined {plural(len(files), 'CI file')} with {plural(len(self.filters), 'path filter')}."
+        if seen:
+            summary += f" Before a merge they are seen to run {len(seen):,} of {plural(known, 'test file')}."
+        else:
+            summary += f" None is seen to run any of the {plural(known, 'test file')} before a merge,"
+            summary += " so no gap could be looked for."
+        return summary + (f" Left out {plural(accepted, 'known finding')}." if accepted else "")
+
+
+def _rule(gap: Gap) -> str:
+    return "untriggered-test" if gap.own_edit else "trigger-gap"
+
+
+def _identity(finding: Finding) -> Accepted:
+    if finding.rule in ("undispatched-suite", "undispatched-test", "unlisted-suite"):
+        return Accepted(finding.rule, finding.suite or "", finding.tests)
+    named = re.search("`([^`]*)`", finding.message)
+    if finding.rule in ("dead-filter", "negated-filter", "skipped-check") and named:
+        return Accepted(finding.rule, f"{finding.path}: {named[1]} ({finding.level})")
+    return Accepted(finding.rule, f"{finding.path}: {finding.message}" if finding.rule == _UNREADABLE else finding.path)

@@ -1,0 +1,141 @@
+"""Buildkite steps gated by `source_file_dependencies`, as pipelines and as suites.
+
+The key is not Buildkite's own. It is read as the pipeline generator of the vLLM project reads it: an entry names a
+file or a folder, `!` excludes, `optional` steps run only at night, and a file with `job_dirs` lists the folders of
+steps and the patterns that run them all.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from .expressions.values import to_text
+from .filters import Changes, PathFilter, Rule, rules_of
+from .hardware import backend_of
+from .pipeline import Event, JobRun, StepRun, Trigger
+from .shell.interpreter import Shell
+from .yamlfile import Map, as_list, strings
+
+FOLDER = ".buildkite"
+DEPENDENCIES = "source_file_dependencies"
+
+_DEFAULT_FOLDER = "tests"
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    shell: Shell
+    path: str
+    line: int
+    name: str
+    backend: str
+    device: str
+    gpus: int
+    minutes: float | None
+    folder: str
+    script: str
+    optional: bool
+    gate: PathFilter | None
+    run_all: tuple[PathFilter, ...]
+    labels: Sequence[str] = ()
+
+    @property
+    def events(self) -> frozenset[Event]:
+        return frozenset({"schedule"} if self.optional else {"pull_request", "schedule"})
+
+    @property
+    def crons(self) -> Sequence[tuple[str, int]]:
+        return [("", self.line)]
+
+    def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]:
+        uses = frozenset([self.path, *(gate.path for gate in self.run_all)])
+        job = JobRun(self.name, self.path, self.path, self.line, "runs", runner=self.device, uses=uses)
+        opened = [changes.matching(gate) for gate in (self.gate, *self.run_all) if self.gate and gate]
+        if opened and not any(opened) and trigger.event == "pull_request" and not trigger.forced:
+            return [replace(job, status="skipped", reason=f"no changed file is among its {DEPENDENCIES}")]
+        commands = self.shell.read(self.script, {}, self.folder).commands
+        step = StepRun(self.name, self.path, self.line, commands)
+        return [
+            replace(job, steps=(step,), scripts=(f"{self.folder}\n{self.script}",), suite=(self.backend, self.name))
+        ]
+
+
+def read_steps(shell: Shell) -> list[Step]:
+    sources = shell.sources
+    paths = [path for path in sources.paths.below(FOLDER) if path.endswith((".yml", ".yaml"))]
+    sources.fetch(paths)
+    marked = re.compile(rf"(?m)^\W*(steps|job_dirs|{DEPENDENCIES}):")
+    found = {path: sources.document(path) for path in paths if marked.search(sources.text(path) or "")}
+    documents = {path: document for path, document in found.items() if isinstance(document, Map)}
+    settings = {path: document for path, document in documents.items() if "job_dirs" in document}
+    steps: list[Step] = []
+    names: set[tuple[str, str]] = set()
+    for path, document in documents.items():
+        owners = [
+            _run_all(owner, each)
+            for owner, each in settings.items()
+            if any(path.startswith(folder.rstrip("/") + "/") for folder in strings(each["job_dirs"]))
+        ]
+        for step in _steps_in(shell, path, document, tuple(owners[:1])):
+            name = f"{step.name}-{step.line}" if (step.backend, step.name) in names else step.name
+            names.add((step.backend, name))
+            steps.append(replace(step, name=name, gate=step.gate and replace(step.gate, name=name)))
+    return steps
+
+
+def _run_all(path: str, settings: Map) -> PathFilter:
+    line = settings.line_of("run_all_patterns")
+    excluded = rules_of(strings(settings.get("run_all_exclude_patterns")), line)
+    rules = rules_of(strings(settings.get("run_all_patterns")), line)
+    rules += tuple(Rule(f"!{rule.pattern}", rule.line) for rule in excluded)
+    return PathFilter("run_all_patterns", path, line, "regex", "except", rules)
+
+
+def _steps_in(shell: Shell, path: str, group: Map, run_all: tuple[PathFilter, ...]) -> Iterator[Step]:
+    for written in as_list(group.get("steps")):
+        if not isinstance(written, Map):
+            continue
+        yield from _steps_in(shell, path, written, run_all)
+        if written.get("commands") or written.get("command"):
+            yield _step(shell, path, written, written, run_all)
+            for mirror in written.section("mirror").values():
+                if isinstance(mirror, Map):
+                    yield _step(shell, path, written, mirror, run_all)
+
+
+def _step(shell: Shell, path: str, written: Map, variant: Map, run_all: tuple[PathFilter, ...]) -> Step:
+    """`variant` is the step itself, or its mirror on other hardware, which adds to its dependencies."""
+    settings = {**written, **variant}
+    label = to_text(written.get("key") or written.get("label") or "step").replace("%N", "")
+    name = "-".join(re.findall(r"[a-z0-9_.]+", re.sub(r":\w+:", "", label.lower())))
+    device = to_text(settings.get("device") or settings.get("agent_pool") or settings.get("gpu"))
+    backend = "cpu" if settings.get("no_gpu") else backend_of(device) or backend_of(path) or "cuda"
+    patterns = strings(written.get(DEPENDENCIES)) + (
+        strings(variant.get(DEPENDENCIES)) if variant is not written else []
+    )
+    line = (variant if DEPENDENCIES in variant else written).line_of(DEPENDENCIES)
+    gate = PathFilter(name, path, line, "prefix", "except", rules_of(patterns, line)) if patterns else None
+    # The generator's container starts in `tests`; a step outside the container starts in the checkout.
+    in_container = DEPENDENCIES in (shell.sources.text(path) or "") and not settings.get("no_plugin")
+    default_folder = _DEFAULT_FOLDER if in_container and shell.sources.paths.is_folder(_DEFAULT_FOLDER) else ""
+    gpus, minutes = settings.get("num_devices") or settings.get("num_gpus"), settings.get("timeout_in_minutes")
+    shards = settings.get("parallelism")
+    return Step(
+        shell,
+        path,
+        variant.line,
+        name,
+        backend,
+        device or backend,
+        0 if backend == "cpu" else gpus if isinstance(gpus, int) and gpus > 0 else 1,
+        minutes * (shards if isinstance(shards, int) and shards > 0 else 1)
+        if isinstance(minutes, int) and minutes > 0
+        else None,
+        to_text(settings.get("working_dir") or default_folder),
+        "\n".join(strings(settings.get("commands") or settings.get("command"))).replace("$$", "$"),
+        settings.get("optional") is True,
+        gate,
+        run_all,
+    )

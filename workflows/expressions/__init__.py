@@ -1,0 +1,1 @@
+"""GitHub's `${{ }}` expressions, evaluated with values that may be unknown."""

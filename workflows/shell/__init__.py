@@ -1,0 +1,1 @@
+"""Reads the shell scripts and Makefiles that jobs run, without running them."""

@@ -1,0 +1,67 @@
+"""What is known at one point of a script."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from os.path import commonprefix
+from typing import Literal
+
+from ..problems import Unknown
+
+Value = str | tuple[str, ...]
+Status = bool | Unknown  # True is exit status 0
+Jump = Literal["", "exit", "return", "break", "continue"]
+
+UNSET = "the environment variable "
+ARGUMENTS = "@"
+# Lines appended to GitHub's files are kept among the variables, so that branches merge them the same way.
+OUTPUT, ENVIRONMENT = "/github/output", "/github/env"
+ANY_NAME = "*"
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program that a script starts. `doubt` says why it may not be reached."""
+
+    words: tuple[str, ...]
+    folder: str
+    doubt: str = ""
+
+
+@dataclass
+class State:
+    variables: dict[str, Value] = field(default_factory=dict)
+    folder: str = ""
+    doubt: str = ""
+    jump: Jump = ""
+    stops_on_error: bool = True
+
+    def fork(self, doubt: str = "") -> State:
+        return replace(self, variables=dict(self.variables), doubt=self.doubt or doubt)
+
+    def words(self, name: str) -> tuple[str, ...]:
+        value = self.variables.get(name, Unknown(UNSET + name).text)
+        return value if isinstance(value, tuple) else (value,)
+
+    def written_to(self, file: str) -> dict[str, str]:
+        prefix = f"{file}:"
+        return {name.removeprefix(prefix): str(v) for name, v in self.variables.items() if name.startswith(prefix)}
+
+    def become(self, outcomes: list[State], reason: str) -> None:
+        """Keep what all of `outcomes` agree on."""
+        first, unknown = outcomes[0], Unknown(reason).text
+        names = {name for outcome in outcomes for name in outcome.variables}
+        differing = {n for n in names if any(o.variables.get(n) != first.variables.get(n) for o in outcomes[1:])}
+        self.variables = first.variables | {
+            n: _agreed([o.variables.get(n) for o in outcomes], unknown) for n in differing
+        }
+        self.folder = first.folder if all(o.folder == first.folder for o in outcomes) else unknown
+        self.stops_on_error = all(outcome.stops_on_error for outcome in outcomes)
+
+
+def _agreed(values: list[Value | None], unknown: str) -> Value:
+    """A command line that branches only add options to is still that command."""
+    if all(isinstance(value, tuple) for value in values):
+        return (*commonprefix(values), unknown)  # type: ignore[arg-type]
+    words = commonprefix([value.split(" ") if isinstance(value, str) else [] for value in values])
+    return " ".join([*words, unknown]) if len(words) > 1 else unknown
