@@ -25,7 +25,10 @@ def report(title: str, work: float, unit: str, versions: Versions) -> dict[str, 
     print(title)
     rates = {}
     for name, version in versions.items():
+        # The default device is a hook on every tensor call, slow enough to starve a short kernel.
+        torch.set_default_device(None)
         milliseconds = do_bench(version, warmup=50, rep=300, return_mode="median")
+        torch.set_default_device("cuda")
         rates[name] = work / milliseconds * 1e3
         print(f"  {name:<16}{milliseconds:9.4f} ms {rates[name]:8,.0f} {unit}", flush=True)
     return rates
@@ -73,8 +76,8 @@ def attention(heads: int, topk: int, queries: int = 4096, rows: int = 32768) -> 
 def torch_write(
     k: torch.Tensor, v: torch.Tensor, k_buf: torch.Tensor, v_buf: torch.Tensor, loc: torch.Tensor, mask: torch.Tensor
 ) -> None:
-    k_buf.index_put_((loc[mask],), k[mask])
-    v_buf.index_put_((loc[mask],), v[mask])
+    k_buf[loc[mask]] = k[mask]
+    v_buf[loc[mask]] = v[mask]
 
 
 def write(count: int, slots: int = 262144) -> None:

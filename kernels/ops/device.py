@@ -1,10 +1,10 @@
 """Where a kernel can run."""
 
 import torch
-import triton
+from triton import knobs
 
 # Triton reads TRITON_INTERPRET when a kernel is defined, so the answer holds for the whole process.
-INTERPRETED: bool = triton.knobs.runtime.interpret
+INTERPRETED: bool = knobs.runtime.interpret
 
 
 def require_launchable(*tensors: torch.Tensor | None) -> None:

@@ -26,26 +26,27 @@ def gather_kernel(
     WIDTH: tl.constexpr,
     ROWS: tl.constexpr,
 ):
-    rows = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None, None]
+    rows = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
     token = tl.load(ids + rows, mask=rows < count, other=-1).to(tl.int64)
     live = (token >= 0) & (token < capacity)
     page = pages + (token // PAGE_SIZE) * PAGE_BYTES
-    data = page + (token % PAGE_SIZE) * DATA_BYTES
     scales = page + PAGE_SIZE * DATA_BYTES + (token % PAGE_SIZE) * SCALE_BYTES
+    record = tl.load(scales.to(tl.pointer_type(tl.int64)), mask=live, other=0)[:, None]
+    data = (page + (token % PAGE_SIZE) * DATA_BYTES)[:, None]
+    live = live[:, None]
 
-    # A row is eight groups of 64 values: seven of FP8, each with a scale, then one of BF16.
-    group = tl.arange(0, WIDTH // GROUP)[None, :, None]
-    lane = tl.arange(0, GROUP)[None, None, :]
-    quantised = group < FP8_VALUES // GROUP
-    codes = tl.load(data + group * GROUP + lane, mask=live & quantised, other=0)
-    exponents = tl.load(scales + group, mask=live, other=0)
-    tail = tl.load((data + FP8_VALUES).to(tl.pointer_type(tl.bfloat16)) + lane, mask=live)
+    columns = tl.arange(0, WIDTH)[None, :]
+    quantised = columns < FP8_VALUES
+    # Eight codes a thread, to match the eight values of a 16-byte store: otherwise threads would have to exchange them.
+    codes = tl.load(data + tl.max_contiguous(columns, [1, 8]), mask=live & quantised, other=0)
+    tail = (data + FP8_VALUES).to(tl.pointer_type(tl.bfloat16)) - FP8_VALUES
+    plain = tl.load(tail + columns, mask=live & ~quantised)
 
-    # The scale byte has float32's bias, so shifted into the exponent field it is the scale itself.
-    scale = (exponents.to(tl.int32) << 23).to(tl.float32, bitcast=True)
-    values = codes.to(tl.float8e4nv, bitcast=True).to(tl.float32) * scale
-    values = tl.where(quantised, values, tail.to(tl.float32))
-    tl.store(out + rows * WIDTH + group * GROUP + lane, values.to(out.dtype.element_ty), mask=live)
+    # A scale byte has float32's bias, so shifted into the exponent field it is the scale itself.
+    exponents = (record >> (columns // GROUP * 8)).to(tl.int32) & 0xFF
+    values = codes.to(tl.float8e4nv, bitcast=True).to(tl.float32) * (exponents << 23).to(tl.float32, bitcast=True)
+    values = tl.where(quantised, values, plain.to(tl.float32))
+    tl.store(out + rows[:, None] * WIDTH + columns, values.to(out.dtype.element_ty), mask=live)
 
 
 def gather_rows(pages: torch.Tensor, page_size: int, ids: torch.Tensor, out: torch.Tensor) -> None:
@@ -73,7 +74,7 @@ def gather_rows(pages: torch.Tensor, page_size: int, ids: torch.Tensor, out: tor
         GROUP=packed.SCALE_GROUP,
         WIDTH=packed.ROW_VALUES,
         ROWS=ROWS_PER_PROGRAM,
-        num_warps=2,
+        num_warps=2,  # pyright: ignore[reportCallIssue]
     )
 
 

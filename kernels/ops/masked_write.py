@@ -30,7 +30,7 @@ def masked_write_kernel(
     target = tl.load(loc + row).to(tl.int64)
     wanted = tl.load(mask + row) != 0
     if wanted & (target >= 0) & (target < buffer_rows):
-        for start in tl.static_range(0, max(K_ROW, V_ROW), BLOCK):
+        for start in range(0, max(K_ROW, V_ROW), BLOCK):
             columns = start + tl.arange(0, BLOCK)
             keys = tl.load(k + row * k_stride + columns, mask=columns < K_ROW)
             values = tl.load(v + row * v_stride + columns, mask=columns < V_ROW)
@@ -60,7 +60,7 @@ def masked_write(
         K_ROW=k.shape[1],
         V_ROW=v.shape[1],
         BLOCK=min(MAX_BLOCK, triton.next_power_of_2(max(k.shape[1], v.shape[1]))),
-        num_warps=2,
+        num_warps=2,  # pyright: ignore[reportCallIssue]
     )
 
 

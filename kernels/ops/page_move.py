@@ -36,7 +36,12 @@ def move_pages(pages: torch.Tensor, dst: torch.Tensor, src: torch.Tensor, *, val
     page_bytes = pages.shape[1]
     block = min(BLOCK_BYTES, triton.next_power_of_2(page_bytes))
     page_move_kernel[(len(dst) * triton.cdiv(page_bytes, block),)](
-        pages, dst.contiguous(), src.contiguous(), PAGE_BYTES=page_bytes, BLOCK=block, num_warps=8
+        pages,
+        dst.contiguous(),
+        src.contiguous(),
+        PAGE_BYTES=page_bytes,
+        BLOCK=block,
+        num_warps=8,  # pyright: ignore[reportCallIssue]
     )
 
 

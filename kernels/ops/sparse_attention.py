@@ -1,6 +1,7 @@
 """Attention of each query over its own list of workspace rows, which serve as both keys and values."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import torch
@@ -12,6 +13,7 @@ from .packed_format import ROW_VALUES
 
 HEAD_BLOCK = 64
 KEY_BLOCK = 64
+LOG2_E = tl.constexpr(math.log2(math.e))
 
 
 class Attention(NamedTuple):
@@ -20,6 +22,13 @@ class Attention(NamedTuple):
     out: torch.Tensor
     max_logits: torch.Tensor
     lse: torch.Tensor
+
+
+class Tiles(NamedTuple):
+    heads: int
+    parts: int  # programs that share a tile of heads; each computes every score, and its part of the output
+    warps: int
+    stages: int
 
 
 @triton.jit(do_not_specialize=["kv_rows"])
@@ -40,17 +49,21 @@ def sparse_attention_kernel(
     WIDTH: tl.constexpr,
     HEAD_BLOCK: tl.constexpr,
     KEY_BLOCK: tl.constexpr,
+    PARTS: tl.constexpr,
     SCORE_TYPE: tl.constexpr,
     VALUE_TYPE: tl.constexpr,
 ):
-    LOG2_E: tl.constexpr = 1.4426950408889634
     head_blocks: tl.constexpr = (HEADS + HEAD_BLOCK - 1) // HEAD_BLOCK
-    query = tl.program_id(0).to(tl.int64) // head_blocks
-    heads = (tl.program_id(0) % head_blocks) * HEAD_BLOCK + tl.arange(0, HEAD_BLOCK)
+    tile, part = tl.program_id(0) // PARTS, tl.program_id(0) % PARTS
+    query = tile.to(tl.int64) // head_blocks
+    heads = (tile % head_blocks) * HEAD_BLOCK + tl.arange(0, HEAD_BLOCK)
     real = heads < HEADS
-    columns = tl.arange(0, WIDTH)
-    cells = (query * HEADS + heads)[:, None] * WIDTH + columns[None, :]
-    queries = tl.load(q + cells, mask=real[:, None], other=0.0).to(SCORE_TYPE)
+    head_rows = (query * HEADS + heads)[:, None] * WIDTH
+    own = part * (WIDTH // PARTS) + tl.arange(0, WIDTH // PARTS)[None, :]
+    other = (1 - part) * (WIDTH // PARTS) + tl.arange(0, WIDTH // PARTS)[None, :]
+    q_own = tl.load(q + head_rows + own, mask=real[:, None], other=0.0).to(SCORE_TYPE)
+    if PARTS == 2:
+        q_other = tl.load(q + head_rows + other, mask=real[:, None], other=0.0).to(SCORE_TYPE)
     length = topk
     if lengths is not None:
         length = tl.minimum(tl.load(lengths + query), topk)
@@ -58,14 +71,18 @@ def sparse_attention_kernel(
     # Online softmax in base 2.
     peak = tl.full([HEAD_BLOCK], -float("inf"), tl.float32)
     total = tl.zeros([HEAD_BLOCK], tl.float32)
-    weighted = tl.zeros([HEAD_BLOCK, WIDTH], tl.float32)
+    weighted = tl.zeros([HEAD_BLOCK, WIDTH // PARTS], tl.float32)
     for start in range(0, length, KEY_BLOCK):
         slots = start + tl.arange(0, KEY_BLOCK)
         rows = tl.load(indices + query * topk + slots, mask=slots < length, other=-1)
-        valid = (rows >= 0) & (rows < kv_rows)
-        keys = tl.load(kv + rows.to(tl.int64)[:, None] * WIDTH + columns[None, :], mask=valid[:, None], other=0.0)
-        scores = tl.dot(queries, tl.trans(keys.to(SCORE_TYPE))) * (logit_scale * LOG2_E)
-        scores = tl.where(valid[None, :], scores, -float("inf"))
+        valid = rows.to(tl.uint32) < kv_rows.to(tl.uint32)  # a negative index is a huge one
+        sources = kv + rows.to(tl.int64)[:, None] * WIDTH
+        keys = tl.load(sources + own, mask=valid[:, None], other=0.0)
+        scores = tl.dot(q_own, tl.trans(keys.to(SCORE_TYPE)))
+        if PARTS == 2:
+            other_keys = tl.load(sources + other, mask=valid[:, None], other=0.0)
+            scores = tl.dot(q_other, tl.trans(other_keys.to(SCORE_TYPE)), scores)
+        scores = tl.where(valid[None, :], scores * (logit_scale * LOG2_E), -float("inf"))
         new_peak = tl.maximum(peak, tl.max(scores, 1))
         shift = tl.where(new_peak == -float("inf"), 0.0, new_peak)
         weights = tl.exp2(scores - shift[:, None])
@@ -80,7 +97,8 @@ def sparse_attention_kernel(
     if sink is not None:
         denominator += tl.exp2(tl.load(sink + heads, mask=real, other=0.0) * LOG2_E - tl.where(empty, 0.0, peak))
     result = weighted * (value_scale / denominator)[:, None]
-    tl.store(out + cells, result.to(tl.bfloat16), mask=real[:, None])
+    tl.store(out + head_rows + own, result.to(tl.bfloat16), mask=real[:, None])
+    real &= part == 0
     tl.store(max_logits + query * HEADS + heads, peak / LOG2_E, mask=real)
     tl.store(lse + query * HEADS + heads, tl.where(empty, float("inf"), (peak + tl.log2(total)) / LOG2_E), mask=real)
 
@@ -116,7 +134,8 @@ def sparse_attention(
         return result
     queries, heads, _ = q.shape
     score_type, value_type = _product_types(q.dtype)
-    sparse_attention_kernel[(queries * triton.cdiv(heads, HEAD_BLOCK),)](
+    tiles = _tiles(q.dtype, heads)
+    sparse_attention_kernel[(queries * triton.cdiv(heads, tiles.heads) * tiles.parts,)](
         q,
         kv,
         indices,
@@ -129,14 +148,24 @@ def sparse_attention(
         topk,
         HEADS=heads,
         WIDTH=ROW_VALUES,
-        HEAD_BLOCK=HEAD_BLOCK,
+        HEAD_BLOCK=tiles.heads,
         KEY_BLOCK=KEY_BLOCK,
+        PARTS=tiles.parts,
         SCORE_TYPE=score_type,
         VALUE_TYPE=value_type,
-        num_warps=8,
-        num_stages=3,
+        num_warps=tiles.warps,  # pyright: ignore[reportCallIssue]
+        num_stages=tiles.stages,  # pyright: ignore[reportCallIssue]
     )
     return result
+
+
+def _tiles(dtype: torch.dtype, heads: int) -> Tiles:
+    """The fastest of a sweep on an H100. Halving the output pays only in FP8, where the repeated scores are cheap."""
+    if dtype == torch.bfloat16:
+        return Tiles(HEAD_BLOCK, parts=1, warps=8, stages=2)
+    if heads % (2 * HEAD_BLOCK):
+        return Tiles(HEAD_BLOCK, parts=2, warps=4, stages=2)
+    return Tiles(2 * HEAD_BLOCK, parts=2, warps=8, stages=5)
 
 
 def _product_types(dtype: torch.dtype) -> tuple[tl.dtype, tl.dtype]:

@@ -95,9 +95,10 @@ def test_scales_restore_the_values_that_were_quantised():
     assert relative_error(actual.out, reference(q, kv, indices).out) < 0.10
 
 
+@pytest.mark.skipif(not ON_GPU, reason="the interpreter runs one program at a time, so nothing can race")
 @each_precision
 def test_ten_launches_agree(precision):
-    q, kv, indices = inputs(512 if ON_GPU else 1, 64, 256, precision)
+    q, kv, indices = inputs(512, 64, 256, precision)
     first = sparse_attention(q, kv, indices)
     assert_matches(first, reference(q, kv, indices), precision)
     for _ in range(9):

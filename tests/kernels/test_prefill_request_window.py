@@ -67,14 +67,21 @@ def test_a_request_window_matches_a_paged_cache(precision):
 
 def test_a_replay_ignores_what_its_ring_held_and_leaves_its_last_window_there():
     chunk, q, rows = chunk_of(range(200, 331), replay_starts=[200])
-    ring, paged = ring_pool_holding(77), make_pool(swa_size=1536)
+    ring, paged = ring_pool_holding(77), paged_pool_holding_every_row()
     out = SparsePrefillBackend(ring).forward(q, 1, 0, chunk, SINK, new_rows=rows)
-    assert torch.equal(out, SparsePrefillBackend(paged).forward(q, 1, 0, chunk, SINK, new_rows=rows))
     assert torch.equal(ring.get_swa_key_buffer_radix(1), ring_pool_holding(331).get_swa_key_buffer_radix(1))
 
     stored = unpack(paged.get_swa_key_buffer_radix(1), 64, paged.full_to_swa_index_mapping[REQ_TO_TOKEN[2, 200:331]])
     expected = [attend(q[query, 0], stored[max(0, query - 127) : query + 1], SINK)[0] for query in range(131)]
     assert relative_error(out, torch.stack(expected)) < 0.01
+
+
+def test_a_paged_cache_stores_the_new_rows_that_it_is_given():
+    chunk, q, rows = chunk_of(range(2), range(1))
+    empty, filled = SparsePrefillBackend(make_pool(swa_size=1536)), SparsePrefillBackend(paged_pool_holding_every_row())
+    expected = filled.forward(q, 1, 0, chunk, SINK)
+    assert torch.equal(empty.forward(q, 1, 0, chunk, SINK, new_rows=rows), expected)
+    assert torch.equal(empty.forward(q, 1, 0, chunk, SINK), expected)
 
 
 def test_a_request_window_needs_the_new_rows():
