@@ -20,7 +20,8 @@ def is_python(program: str) -> bool:
 
 
 def blind_spot(words: Sequence[str], folder: str, keeps_environment: bool) -> str | None:
-    if not words:
+    # ctypes runs ldconfig, a shell script on some systems, with an empty environment.
+    if not words or words[0].endswith("/ldconfig"):
         return None
     name = os.path.basename(words[0])
     program = os.path.join(folder, words[0]) if os.sep in words[0] else shutil.which(words[0]) or ""
@@ -46,15 +47,14 @@ def _is_shell(text: str) -> bool:
 
 
 def _script(path: str) -> str:
-    text = _read(path)
-    return text if text.startswith("#!") else ""
+    return _read(path) if _read(path, 2) == "#!" else ""
 
 
-def _read(path: str) -> str:
+def _read(path: str, limit: int = _SCRIPT_BYTES) -> str:
     try:
         if not os.path.isfile(path):
             return ""
-        with open(path, errors="replace") as file:
-            return file.read(_SCRIPT_BYTES)
+        with open(path, "rb") as file:
+            return file.read(limit).decode(errors="replace")
     except OSError:
         return ""

@@ -52,7 +52,9 @@ class Recorder(Observer):
         """Notes the Python processes: one that the tracer never reports was started in a way that it cannot follow."""
         if (seconds := attempt.seconds) >= self._next_look[place]:
             self._next_look[place] = seconds + min(seconds, LOOK_EVERY_SECONDS)
-            self._pythons[place].update(_python_descendants(attempt.keeper.pid))
+            with contextlib.suppress(FileNotFoundError):
+                if b"\0launch\x1fyes" in _log_of(attempt).read_bytes():  # listing processes is slow
+                    self._pythons[place].update(_python_descendants(attempt.keeper.pid))
 
     def ended(self, place: int, attempt: Attempt, result: FileResult, retrying: bool) -> None:
         log = _log_of(attempt)

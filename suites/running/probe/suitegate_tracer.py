@@ -29,6 +29,8 @@ MACHINERY = (
     *("importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "runpy", "site", "pkg_resources"),
     *("importlib_metadata", "inspect", "traceback", "warnings", "_pytest", "coverage"),
 )
+# These, and `inspect`, look at a function's code only for its signature and place.
+NOT_COMPILERS = (__name__, "_pytest.", "triton.", "typing")
 
 
 def start(log: str) -> None:
@@ -55,6 +57,10 @@ def _text(value: Any) -> str:
     return os.fsdecode(value) if isinstance(value, (str, bytes, os.PathLike)) else ""
 
 
+def _loaded_files() -> dict[str, str]:
+    return {name: _text(getattr(module, "__dict__", {}).get("__file__")) for name, module in list(sys.modules.items())}
+
+
 class Recorder:
     def __init__(self, log: str, names: frozenset[str]) -> None:
         """`names` are the repository's file names: its code may run from an installed copy, in any folder."""
@@ -63,6 +69,7 @@ class Recorder:
         self.paths: dict[str, str] = {}
         self.spies: dict[str, tuple[str, Callable[[FrameType], None]]] = {
             "findsource": ("inspect.py", self.on_findsource),
+            "spawnv_passfds": ("multiprocessing/util.py", lambda frame: self.on_launch(frame.f_locals["args"], None)),
             "parse": ("triton/runtime/jit.py", self.on_triton_source),
             "_get_src": ("triton/runtime/jit.py", self.on_triton_source),
         }
@@ -70,7 +77,7 @@ class Recorder:
             "open": self.on_open,
             "os.listdir": self.on_list,
             "os.scandir": self.on_list,
-            "object.__getattr__": self.on_getattr,
+            "object.__getattr__": self.on_bytecode_read,
             "subprocess.Popen": lambda program, words, cwd, env: self.on_launch(words, env, cwd),
             "os.exec": lambda program, words, env: self.on_launch(words, env),
             "os.posix_spawn": lambda program, words, env: self.on_launch(words, env),
@@ -80,23 +87,33 @@ class Recorder:
     def start(self) -> None:
         self.on_process()
         os.register_at_fork(after_in_child=self.on_process)
-        for name, module in list(sys.modules.items()):
-            if path := self.path_of(_text(getattr(module, "__dict__", {}).get("__file__"))):
+        for name, filename in _loaded_files().items():
+            if path := self.path_of(filename):
                 self.write("preloaded", path, name)
         if HAS_MONITORING:
             self.aim(Monitor(self.on_call, self.lost))
         else:
             self.guard(Tracer(self.on_call, self.lost))
-        handlers = self.handlers
+        sys.addaudithook(self.audit_hook())
+
+    def audit_hook(self) -> Callable[[str, tuple[Any, ...]], None]:
+        """A closure, since it runs for every `id()`; the frequent events are dismissed without another call."""
+        handlers, log, get_frame = self.handlers, self.log, sys._getframe
 
         def on_audit(event: str, args: tuple[Any, ...]) -> None:
-            if event in handlers and (event != "object.__getattr__" or args[1] == "__code__"):
-                try:
+            if event not in handlers or (args and args[0] is log):
+                return
+            try:
+                if event != "object.__getattr__":
                     handlers[event](*args)
-                except (AttributeError, OSError, RecursionError, TypeError, ValueError):
-                    discard(self.log)
+                elif args[1] == "__code__" and (reader := get_frame().f_back):
+                    module = reader.f_globals.get("__name__")
+                    if module != "inspect" and not str(module).startswith(NOT_COMPILERS):
+                        handlers[event](args[0])
+            except (AttributeError, OSError, RecursionError, TypeError, ValueError):
+                discard(log)
 
-        sys.addaudithook(on_audit)
+        return on_audit
 
     def aim(self, monitor: Monitor) -> None:
         """Watching only the repository's code, as it is loaded, spares pytest's and torch's start-up."""
@@ -114,8 +131,8 @@ class Recorder:
                 monitor.watch_everything()
 
         self.handlers |= {"exec": on_code, "function.__new__": on_code, "code.__new__": on_new_code}
-        if "inspect" in sys.modules:
-            monitor.watch(sys.modules["inspect"].findsource.__code__)
+        if any(filename.endswith(spied) for filename in _loaded_files().values()):
+            monitor.watch_everything()
 
     def guard(self, tracer: Tracer) -> None:
         """A trace function belongs to one thread, and anybody may replace it."""
@@ -165,11 +182,9 @@ class Recorder:
         if path := self.path_of(code.co_filename):
             self.write("call", path, str(code.co_firstlineno))
 
-    def on_getattr(self, function: Any, name: str) -> None:
+    def on_bytecode_read(self, function: Any) -> None:
         """Compilers such as torch.compile and Numba use a function by its bytecode, and never call it."""
-        reader = sys._getframe(1).f_back
-        if reader and _package(reader) not in (__name__, "inspect", "triton", "_pytest"):
-            self.use(function.__code__)
+        self.use(function.__code__)
 
     def on_findsource(self, frame: FrameType) -> None:
         subject = frame.f_locals.get("object")
@@ -200,7 +215,7 @@ class Recorder:
             function = getattr(function, "__wrapped__", None)
 
     def on_open(self, file: Any, mode: Any, flags: int) -> None:
-        if file is self.log or flags & os.O_WRONLY:
+        if flags & os.O_WRONLY:
             return
         name = file if type(file) is str else _text(file)
         is_ours = name.rpartition(os.sep)[2] in self.names

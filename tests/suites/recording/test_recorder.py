@@ -55,6 +55,7 @@ SEEN = {
 GAPS = {
     "fails": ("exit(1)", "did not pass"),
     "scrubbed": (f"subprocess.run({CHILD}, env={{}}, check=True)", "without the recorder's PYTHONPATH"),
+    "scrubbed_worker": ("os.environ.pop('PYTHONPATH', 0)" + textwrap.dedent(SEEN["spawn"]), "without the recorder's"),
     "isolated": ("subprocess.run([sys.executable, '-uI', '-c', ''], check=True)", "with -I"),
     "shell_script": ("subprocess.run(['sh', 'data/start.sh'], check=True)", "replaces PYTHONPATH"),
     "no_descriptors": (
