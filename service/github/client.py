@@ -60,7 +60,7 @@ class Client:
     def _about(self) -> dict[str, Any]:
         return self.transport.call("GET", self._url)
 
-    @property
+    @cached_property
     def default_branch(self) -> str:
         return decode(self._about, Repo).default_branch
 
@@ -156,12 +156,18 @@ class Client:
         """Keep one comment with this marker, and make it say `text`."""
         self.edit_comment(self.comment_once(number, marker, text), f"{marker}\n{text}")
 
-    def edit_comment(self, comment: Comment, body: str) -> None:
-        if (body := fit(body)) != comment.body:
-            self.transport.call("PATCH", f"{self._url}/issues/comments/{comment.id}", {"body": body})
+    def edit_comment(self, comment: Comment, body: str) -> Comment:
+        if (body := fit(body)) == comment.body:
+            return comment
+        return decode(
+            self.transport.call("PATCH", f"{self._url}/issues/comments/{comment.id}", {"body": body}), Comment
+        )
 
     def react(self, comment_id: int, content: str) -> None:
         self.transport.call("POST", f"{self._url}/issues/comments/{comment_id}/reactions", {"content": content})
+
+    def issue(self, number: int) -> Issue:
+        return decode(self.transport.call("GET", f"{self._url}/issues/{number}"), Issue)
 
     def issues(self, label: str, marker: str, state: str) -> Iterator[Issue]:
         """Our issues, the latest to change first."""
@@ -204,7 +210,11 @@ class Client:
         if since:
             query["created"] = f">={timestamp(since)}"
         path = f"/actions/workflows/{quote(workflow)}/runs" if workflow else "/actions/runs"
-        return self._list(WorkflowRun, path, "workflow_runs", **query)
+        try:
+            yield from self._list(WorkflowRun, path, "workflow_runs", **query)
+        except GitHubError as error:
+            if error.status != 404:  # a workflow that the repository lacks has no runs
+                raise
 
     def jobs(self, run_id: int) -> list[WorkflowJob]:
         return list(self._list(WorkflowJob, f"/actions/runs/{run_id}/jobs", "jobs"))

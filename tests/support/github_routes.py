@@ -1,10 +1,11 @@
 """The stand-in's REST endpoints. Each takes the world and a request, and returns a status and a body."""
 
-import re
 from datetime import UTC, datetime
 
 import yaml
 from github_world import public, user
+
+from suitegate.workflows.expressions.evaluation import Scope
 
 REPO = "/repos/{owner}/{repo}"
 BODY_LIMIT = 65_536
@@ -132,6 +133,11 @@ def add_labels(world, request):
 @route("GET", "/issues/comments")
 def recent_comments(world, request):
     return 200, [c for c in world.comments.values() if c["updated_at"] >= request.query.get("since", "")]
+
+
+@route("GET", "/issues/{issue_number}")
+def get_issue(world, request):
+    return 200, world.issues[int(request.issue_number)]
 
 
 @route("GET", "/issues/comments/{comment_id}")
@@ -281,7 +287,7 @@ def dispatch(world, request):
             raise Refusal(422, f"Input {name} is unexpected, missing or not allowed")
     if sum(len(value) for value in given.values()) > 65_535:
         raise Refusal(422, "inputs are too large")
-    title = re.sub(r"\$\{\{ inputs.(\w+) \}\}", lambda m: inputs[m[1]], workflow.get("run-name", ""))
+    title = Scope({"inputs": inputs}).text(workflow.get("run-name", ""))
     title = title if len(title) <= 512 else title[:512] + "..."
     run = world.start_run(request.workflow_id, "workflow_dispatch", branch=ref, title=title)
     run |= {"_inputs": inputs, "_unlisted": world.list_lag}

@@ -207,8 +207,9 @@ class World:
         return self.emit("issue_comment", action=action, issue=issue, comment=public(comment), sender=user(sender))
 
     def replies(self, number):
-        """The bodies of bots' comments on an issue or a pull request."""
-        return [c["body"] for c in self.comments.values() if c["_number"] == number and c["user"]["type"] == "Bot"]
+        """The bodies of suitegate's comments on an issue or a pull request."""
+        ours = [user(BOT), user("suitegate[bot]")]
+        return [c["body"] for c in self.comments.values() if c["_number"] == number and c["user"] in ours]
 
     # Runs
 

@@ -1,0 +1,96 @@
+"""A report as Markdown. Any string in it may be a stranger's, so none goes out unescaped."""
+
+from collections.abc import Iterator, Sequence
+
+from ...core.text import markdown_code, markdown_sentence, markdown_table, markdown_text, plural, some
+from ..github.client import Client
+from ..render.findings import findings_markdown
+from ..render.plan import plan_markdown
+from .report import MergeVerdict, Report
+
+MARKER = "<!-- suitegate:plan -->"
+SHOWN = 20
+
+
+def report_title(report: Report) -> str:
+    running = {path for suite in report.plan.suites for shard in suite.shards for path in shard}
+    if not running:
+        return "No test needs to run"
+    suites = sum(bool(suite.shards) for suite in report.plan.suites)
+    return f"{plural(len(running), 'test file')} to run, in {plural(suites, 'suite')}"
+
+
+def report_markdown(report: Report) -> str:
+    """The verdict and the findings come first, since a comment that is too long loses its end."""
+    blocks = ["_Shadow mode: this gates nothing._"] * report.shadow
+    if report.verdict:
+        blocks += _verdict(report.verdict, report)
+    if report.findings:
+        hidden = f"The first {SHOWN} of {len(report.findings):,}. " * (len(report.findings) > SHOWN)
+        blocks += ["## Findings", findings_markdown(report.findings[:SHOWN], f"{hidden}New in this change.")]
+    if report.parent is not None:
+        theirs = f"Its changes affect {_files(report.inherited)} as well, which its own CI runs."
+        stacked = f"**Stacked on #{report.parent}**, so only this pull request's own changes are planned."
+        blocks.append(f"{stacked} {theirs}" if report.inherited else stacked)
+    return "\n\n".join([*blocks, plan_markdown(report.plan)])
+
+
+def post_report(client: Client, pull: int, report: Report) -> None:
+    """Keep the pull request's one comment up to date, unless it has moved on to another head."""
+    text = report_markdown(report)
+    with client.lock(f"plan of {pull}"):
+        if client.pull(pull).head.sha == report.head:
+            client.keep_comment(pull, MARKER, text)
+
+
+def verdict_line(verdict: MergeVerdict) -> str:
+    counts = {
+        "passed": verdict.passed,
+        "skipped": verdict.skipped,
+        "failed": [*verdict.failed, *verdict.unplanned],
+        "never ran": verdict.never_ran,
+    }
+    said = ", ".join(f"{len(paths):,} {what}" for what, paths in counts.items() if paths) or "no test had to run"
+    return said + ", but on another base" * verdict.retargeted
+
+
+def _verdict(verdict: MergeVerdict, report: Report) -> Iterator[str]:
+    yield f"## {'✅' if verdict.ok else '❌'} Verdict at {report.head[:10]}: {verdict_line(verdict)}"
+    points = [
+        verdict.retargeted and "**The base branch was changed** after this plan was made. Push, to be planned anew.",
+        verdict.failed and f"**Failed:** {_files(verdict.failed)}.",
+        verdict.never_ran and f"**Never ran at this head:** {_files(verdict.never_ran)}.",
+        verdict.unplanned and f"**Failed, and the plan would have skipped it:** {_files(verdict.unplanned)}.",
+        verdict.skipped and f"Ran, but skipped every test: {_files(verdict.skipped)}.",
+        _base(verdict),
+        *map(markdown_sentence, verdict.notes[:SHOWN]),
+    ]
+    if listed := "\n".join(f"- {point}" for point in points if point):
+        yield listed
+    if verdict.not_ours:
+        yield "These red checks are not this change's:"
+        rows = (
+            [
+                markdown_code(check.job[:200], in_table=True),
+                markdown_code(check.test[:200], in_table=True) if check.test else "",
+                markdown_text(check.cause[:40].replace("-", " ")),
+                markdown_sentence(check.evidence[:500], in_table=True),
+            ]
+            for check in verdict.not_ours[:SHOWN]
+        )
+        yield markdown_table(["Job", "Test", "Cause", "Evidence"], rows)
+
+
+def _base(verdict: MergeVerdict) -> str:
+    if verdict.base_now is None:
+        return ""
+    if not verdict.stale:
+        return f"The base has moved to {verdict.base_now[:10]}, and changed nothing that these tests depend on."
+    return (
+        f"**The base has moved** to {verdict.base_now[:10]}, with changes that also affect {_files(verdict.stale)}. "
+        "Update the branch to test the two together."
+    )
+
+
+def _files(paths: Sequence[str]) -> str:
+    return some([markdown_code(path[:300]) for path in paths], SHOWN)

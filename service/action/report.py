@@ -1,0 +1,160 @@
+"""What the Action and the service say about a change, as data. It travels between jobs as an artifact."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+
+from ...core.errors import InputError
+from ...core.findings import Finding
+from ...core.snapshot import Snapshot
+from ...suites.plan import Plan
+from ...suites.project import Change, Project
+from ..github.client import Client
+from ..github.records import Pull
+from ..github.transport import Unavailable
+from ..github.workspace import Workspace
+
+VERSION = 1
+REPORT_ARTIFACT, REPORT_FILE, REPORT_LIMIT = "suitegate-report", "report.json", 16 << 20
+
+CommitId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]
+
+
+class RedCheck(msgspec.Struct, frozen=True):
+    job: str
+    test: str
+    cause: str
+    evidence: str
+
+
+class MergeVerdict(msgspec.Struct, kw_only=True):
+    passed: list[str]
+    skipped: list[str]  # the file ran, and each of its tests skipped itself
+    failed: list[str]
+    never_ran: list[str]
+    unplanned: list[str]  # they failed, and the plan would not have run them
+    not_ours: list[RedCheck] = []
+    retargeted: bool = False
+    base_now: CommitId | None = None  # where the base has moved to
+    stale: list[str] = []  # tests that the base's new commits affect as well
+    notes: list[str] = []
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failed or self.never_ran or self.unplanned or self.retargeted)
+
+
+class Report(msgspec.Struct, kw_only=True):
+    version: int = VERSION
+    plan: Plan
+    findings: list[Finding] = []
+    head: CommitId  # of a pull request, its own: the plan is for the merge commit
+    pull: int | None = None
+    base_branch: str = ""
+    parent: int | None = None  # the pull request that this one is stacked on
+    inherited: list[str] = []  # tests that only the parent's changes affect
+    reused: list[int] = []  # earlier runs at this head whose results stand
+    shadow: bool = False
+    comment: bool = True
+    verdict: MergeVerdict | None = None
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def pull_report(workspace: Workspace, pull: Pull, change: Change | None = None, backends: Sequence[str] = ()) -> Report:
+    """The plan of a pull request merged into its base. `change` is that merge, where GitHub has made it already."""
+    change, label = change or workspace.pull_change(pull), workspace.settings.full_label
+    forced = f"The pull request has the label `{label}`." if label in pull.label_names else None
+    report = change_report(
+        workspace, change, pull.head.sha, labels=pull.label_names, backends=backends, everything=forced
+    )
+    report.pull, report.base_branch = pull.number, pull.base.ref
+    if pull.base.ref != workspace.client.default_branch and change.base and change.base.commit:
+        try:
+            _add_inherited(workspace, report, change.base.commit, backends)
+        except Exception as error:
+            _warn(report, f"What the base branch changes could not be planned: {_said(error)}")
+    return report
+
+
+def change_report(
+    workspace: Workspace,
+    change: Change,
+    head: str,
+    *,
+    labels: Sequence[str] | None = None,
+    backends: Sequence[str] = (),
+    everything: str | None = None,
+    nightly: bool = False,
+    budgeted: bool = True,
+) -> Report:
+    """Whatever goes wrong in the analysis, there is a plan: it then runs everything."""
+    try:
+        plan, findings = workspace.plan(change, labels, backends, everything, nightly=nightly, budgeted=budgeted)
+    except Unavailable:
+        raise
+    except Exception as error:
+        blind = Change(None, change.head, [], f"suitegate failed, so nothing is skipped: {_said(error)}")
+        return Report(plan=workspace.plan(blind, labels, backends, nightly=nightly, budgeted=False).plan, head=head)
+    report = Report(plan=plan, findings=findings, head=head)
+    if change.base and change.files:
+        try:
+            audited = _new_audit_findings(workspace.project, change.base, change.head)
+            report.findings = sorted([*findings, *audited], key=lambda finding: finding.level)
+        except Exception as error:
+            _warn(report, f"The audit failed: {_said(error)}")
+    return report
+
+
+def _new_audit_findings(project: Project, base: Snapshot, head: Snapshot) -> list[Finding]:
+    from ...workflows.audit.baseline import Baseline
+    from ...workflows.audit.report import Audit
+
+    return Audit(project, head, commits=0).report(Baseline(Audit(project, base, commits=0).accepted)).findings
+
+
+def _add_inherited(workspace: Workspace, report: Report, base: str, backends: Sequence[str]) -> None:
+    owner = workspace.client.repository.partition("/")[0]
+    # A release branch is no parent: what sets it apart was never on its way to the default branch.
+    if parent := next(workspace.client.pulls(head=f"{owner}:{report.base_branch}"), None):
+        theirs = workspace.plan(workspace.change(workspace.main, base), None, backends, budgeted=False).plan
+        own = set(report.plan.paths())
+        report.parent, report.inherited = parent.number, [path for path in theirs.paths("run") if path not in own]
+
+
+def _warn(report: Report, warning: str) -> None:
+    report.plan = msgspec.structs.replace(report.plan, warnings=(*report.plan.warnings, warning))
+
+
+def _said(error: Exception) -> str:
+    return (error.message if isinstance(error, InputError) else repr(error))[:500]
+
+
+def fetch_report(client: Client, run_id: int) -> Report | None:
+    """The report that a run uploaded. On a pull request, its author could have written every word of it."""
+    artifact = next((found for found in client.artifacts(run_id) if found.name == REPORT_ARTIFACT), None)
+    if artifact is None:
+        return None
+    data = client.artifact_file(artifact, REPORT_FILE, REPORT_LIMIT)
+    try:
+        if (version := msgspec.json.decode(data, type=_Versioned).version) > VERSION:
+            raise InputError(
+                f"It has version {version}, and this suitegate reads {VERSION}.",
+                "Pin the same suitegate in every workflow.",
+            )
+        return msgspec.json.decode(data, type=Report)
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+        raise InputError(f"It is not a report: {str(error)[:200]}.", "Run the workflow again.") from None
+
+
+def usable_report(client: Client, run_id: int) -> Report | None:
+    """The same, where a report that cannot be read is as good as none."""
+    try:
+        return fetch_report(client, run_id)
+    except Unavailable:
+        raise
+    except InputError:
+        return None

@@ -1,0 +1,116 @@
+"""Answers a comment. The reply is the record that a command was carried out, so a second delivery does nothing."""
+
+from collections.abc import Callable
+
+from ...core.errors import InputError
+from ...core.text import markdown_sentence
+from ..github.client import is_person
+from ..github.locks import digest
+from ..github.records import Comment, Event
+from ..github.reruns import start
+from ..github.transport import GitHubError, Unavailable
+from ..github.workspace import Workspace
+from . import reports, running
+from .access import Access
+from .parsing import HELP, commands_in
+from .replies import REPLY, line_marker, refresh, run_ids, set_note, unstarted
+from .request import Answer, Request
+
+_RUNNING: dict[str, Callable[[Request], Answer]] = {
+    "rerun-test": running.rerun_test,
+    "rerun-group": running.rerun_group,
+    "rerun-failed-ci": running.rerun_failed_ci,
+    "tag-run-ci-label": running.tag_run_ci_label,
+    "tag-and-rerun-ci": running.tag_and_rerun_ci,
+}
+_REPORTING: dict[str, Callable[[Request], Answer]] = {
+    "plan": reports.plan,
+    "why": reports.why,
+    "triage": reports.triage,
+    "postmortem": reports.postmortem,
+    HELP: reports.usage,
+}
+
+
+def on_comment(workspace: Workspace, event: Event) -> list[str]:
+    comment, issue = event.comment, event.issue
+    if comment is None or issue is None or issue.pull_request is None or event.action not in ("created", "edited"):
+        return []
+    # Maintainers can edit anyone's comment, and must not be taken for its writer.
+    if (
+        comment.user is None
+        or not is_person(comment.user)
+        or (event.action == "edited" and event.sender != comment.user)
+    ):
+        return []
+    commands = [] if comment.body.startswith("<!-- suitegate:") else commands_in(comment.body)
+    commands = [command for command in commands if command.name not in workspace.settings.disabled_commands]
+    if not commands:
+        return []
+    pull, login = workspace.client.pull(issue.number), comment.user.login
+    access = Access(workspace, pull, comment, login)
+    for command in commands:
+        request = Request(workspace, pull, comment, command, access)
+        if command.name in _REPORTING:
+            _carry_out(request)  # changes nothing, and may take longer than a lock lasts
+        else:
+            with workspace.client.lock(f"commands of {login}"):
+                _carry_out(request)
+    return [f"Answered `{command}` on pull request {pull.number}." for command in commands]
+
+
+def _carry_out(request: Request) -> None:
+    client, number = request.workspace.client, request.pull.number
+    marker = f"{REPLY}{request.comment.id} {digest(str(request.command))} -->"
+    reply = client.find_comment(number, marker)
+    if reply and not unstarted(reply):
+        return
+    answer = _answer(request)
+    if reply is None:
+        client.react(request.comment.id, "+1" if answer.done else "confused")
+        reply = client.comment_once(number, marker, f"{request.access.spent_mark}\n" * answer.spent + answer.text)
+    if unstarted(reply):
+        _start_lines(request, reply, answer)
+
+
+def _answer(request: Request) -> Answer:
+    name = request.command.name
+    try:
+        if name in _REPORTING:
+            request.access.to_report()
+            return _REPORTING[name](request)
+        if request.pull.state != "open":
+            raise InputError("This pull request is closed.", "Reopen it, or ask on an open one.")
+        return _RUNNING[name](request)
+    except Unavailable:
+        raise
+    except InputError as error:
+        return running.refusal(error)
+
+
+def _start_lines(request: Request, reply: Comment, answer: Answer) -> None:
+    """Start each line's run, or find the one that a job which was killed here had started."""
+    workspace, client = request.workspace, request.workspace.client
+    batches = {batch.request: batch for batch in answer.batches}
+    for index, key in unstarted(reply).items():
+        if key not in batches:
+            note = "interrupted, and the pull request has changed since. Ask again."
+            reply = set_note(client, reply, index, note, refused=True)
+            continue
+        where = (str(reply.id), line_marker(index))
+        try:
+            run = start(workspace, batches[key], _ref(request), reply.created_at, run_ids(reply), *where)
+        except GitHubError as error:
+            reply = set_note(client, reply, index, markdown_sentence(error.message), refused=True)
+            continue
+        listing = f"{client.html_url}/actions/workflows/{workspace.settings.rerun.workflow}"
+        link = f"[View workflow run]({run.html_url})" if run else f"started, but [not listed yet]({listing})"
+        reply = set_note(client, reply, index, link)
+    refresh(client, reply)
+
+
+def _ref(request: Request) -> str:
+    """The branch whose workflow file is used. A fork's branch name means nothing here; the commit is an input."""
+    workflow = f".github/workflows/{request.workspace.settings.rerun.workflow}"
+    own = not request.pull.from_fork and workflow in request.head.files
+    return request.pull.head.ref if own else request.workspace.client.default_branch

@@ -1,0 +1,83 @@
+"""The commands that only tell something. Each imports what it needs: most comments need none of it."""
+
+from typing import get_args
+
+from ...core.errors import InputError
+from ...core.github_settings import CommandName
+from ...core.text import markdown_code, markdown_table
+from ..escapes.runs import Run
+from ..escapes.verdicts import Triage
+from ..github.runs import latest_runs, read_run, recent_records
+from .parsing import spelling
+from .request import Answer, Request
+from .specs import one_file
+
+_USAGE = {
+    "rerun-test": ("[TEST…]", "Runs files, base names, globs or `FILE::Class.method`; alone, the tests that failed"),
+    "rerun-group": ("FOLDER…", "Runs the tests below a folder"),
+    "rerun-failed-ci": ("", "Restarts the failed jobs at this head"),
+    "tag-run-ci-label": ("[extra]", "Adds the CI label"),
+    "tag-and-rerun-ci": ("[extra]", "Adds the label, then restarts"),
+    "plan": ("", "Shows what must run, on the base as it is now"),
+    "why": ("TEST", "Shows why a test runs, or why it does not"),
+    "triage": ("", "Gives the cause of each failure at this head"),
+    "postmortem": ("[TEST]", "Finds the commit that broke a test on the default branch"),
+}
+
+
+def usage(request: Request) -> Answer:
+    names = [name for name in get_args(CommandName) if name not in request.workspace.settings.disabled_commands]
+    rows = ([markdown_code(f"{spelling(name)} {_USAGE[name][0]}".strip()), _USAGE[name][1]] for name in names)
+    return Answer(markdown_table(["Command", "What it does"], rows))
+
+
+def plan(request: Request) -> Answer:
+    from ..action.rendering import report_markdown
+    from ..action.report import pull_report
+
+    return Answer(report_markdown(pull_report(request.workspace, request.pull)))
+
+
+def why(request: Request) -> Answer:
+    raise NotImplementedError
+
+
+def triage(request: Request) -> Answer:
+    from ..escapes.triage_report import triage_markdown
+    from ..github.triaging import triage_run
+
+    red = _red_runs(request)
+    if not red:
+        return Answer(f"No finished run has failed at {request.pull.head.sha[:10]}.")
+    records = recent_records(request.workspace, red)
+    parts = [triage_run(request.workspace, run, records) for run in red]
+    verdicts, notes = [v for part in parts for v in part.verdicts], [note for part in parts for note in part.notes]
+    return Answer(triage_markdown(Triage(verdicts=verdicts, notes=notes)))
+
+
+def postmortem(request: Request) -> Answer:
+    from ..incidents.postmortems import explain, postmortem_text
+    from ..incidents.state import load_incidents
+
+    workspace, red = request.workspace, _red_runs(request)
+    failing = sorted({failure.path for run in red for _, failure in run.failures() if failure.path})
+    named = request.command.arguments or failing
+    if len(named) != 1:
+        raise InputError("A postmortem is about one test.", "Name it: `/suitegate postmortem TEST`.")
+    test = one_file(named[0], workspace.project.registry(workspace.project.snapshot(workspace.main)).tests)
+    if tracked := next((found for found in load_incidents(workspace, "open") if test in found.state.tests), None):
+        return Answer(f"The postmortem of {markdown_code(test)} is in #{tracked.number}.")
+    records = recent_records(workspace, red)
+    seen = [run for run in records.in_order() if run.pr in (None, request.pull.number) and run.failure_of(test)]
+    if not seen:
+        raise InputError("No recent run here or on the default branch shows that test failing.", "Run it first.")
+    run = max(reversed(seen), key=lambda run: run.pr is None)
+    failure = next(failure for _, failure in run.failures() if failure.path == test)
+    text = postmortem_text(explain(workspace, failure, run.main_commit or workspace.main, records))
+    doubt = "_The default branch has not been seen to fail. This assumes that it does._\n\n"
+    return Answer(doubt * (run.pr is not None) + text)
+
+
+def _red_runs(request: Request) -> list[Run]:
+    runs = (run for run in latest_runs(request.workspace, request.pull.head.sha) if run.red)
+    return [record for run in runs if (record := read_run(request.workspace, run, "failed", request.pull))]

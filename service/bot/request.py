@@ -1,0 +1,31 @@
+"""One command as someone gave it, and what answers it."""
+
+from dataclasses import dataclass, field
+
+from ...core.snapshot import Snapshot
+from ..github.records import Comment, Pull
+from ..github.reruns import Batch
+from ..github.workspace import Workspace
+from .access import Access
+from .parsing import Command
+
+
+@dataclass(frozen=True)
+class Request:
+    workspace: Workspace
+    pull: Pull
+    comment: Comment
+    command: Command
+    access: Access
+
+    @property
+    def head(self) -> Snapshot:
+        return self.workspace.project.snapshot(self.workspace.clone.need(self.pull.head.sha))
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str  # Markdown
+    done: bool = True  # False: nothing came of the command
+    spent: bool = False  # it takes runners, so the cooldown starts
+    batches: list[Batch] = field(default_factory=list)  # to start once the reply is there

@@ -1,0 +1,43 @@
+"""`suitegate action`"""
+
+import sys
+from collections.abc import Callable
+
+import click
+
+from ..options import F
+
+
+def _flag(name: str, text: str, default: bool = False) -> Callable[[F], F]:
+    variable = f"SUITEGATE_{name.upper().replace('-', '_')}"
+    return click.option(f"--{name}/--no-{name}", envvar=variable, default=default, help=text)
+
+
+@click.command("action")
+@click.argument("mode", type=click.Choice(["plan", "install", "run", "verdict"]), default="plan")
+@click.option("--backends", envvar="SUITEGATE_BACKENDS", default="", metavar="NAMES", help="Plan only these backends.")
+@_flag("shadow", "Report the plan, but run everything and gate nothing.")
+@_flag("comment", "Keep a comment on the pull request.", default=True)
+@_flag("only-deferred", "On a push, plan only what a budget put off.")
+@click.option("--shard", envvar="SUITEGATE_SHARD", default="", metavar="JSON", help="One entry of the plan's matrix.")
+@_flag("record", "Make a recording of the shard.")
+def command(
+    mode: str, backends: str, shadow: bool, comment: bool, only_deferred: bool, shard: str, record: bool
+) -> None:
+    """Be a step of a GitHub Actions workflow: plan, install for a shard, run it, or give the merge verdict.
+
+    action.yml calls this. It reads the event and writes its outputs through the runner's GITHUB_* variables.
+    """
+    if mode in ("install", "run"):
+        from ..action.shard import install, read_shard, run
+
+        sys.exit(install(read_shard(shard)) if mode == "install" else run(read_shard(shard), record))
+
+    from ..action.environment import Step
+    from ..action.steps import Inputs, plan_step, verdict_step
+
+    inputs = Inputs(backends.replace(",", " ").split(), shadow, comment, only_deferred)
+    if mode == "plan":
+        plan_step(Step(), inputs)
+    elif not verdict_step(Step(), inputs):
+        sys.exit(1)

@@ -1,0 +1,148 @@
+"""Run records, as triage and postmortems take them, read from GitHub's runs and logs."""
+
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+from itertools import islice
+from typing import Literal
+
+import msgspec
+
+from ...depgraph.version import cache_key
+from ..escapes.runs import Job, Run, RunRecords
+from ..logs.reading import read_log
+from ..logs.records import LogReport
+from .client import timestamp
+from .records import RED, Pull, WorkflowJob, WorkflowRun
+from .reruns import is_partial, tested_commit
+from .transport import GitHubError
+from .workspace import Workspace
+
+Logs = Literal["all", "failed", "first failed"]
+
+PULL_EVENTS = ("pull_request", "pull_request_target")
+BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
+# A workflow's token has 1,000 requests an hour, which these bound what one triage may spend.
+RECENT, RECENT_PULL_RUNS, RECENT_MAIN_RUNS, FIRST_FAILED = timedelta(hours=48), 12, 4, 4
+
+
+def read_run(workspace: Workspace, run: WorkflowRun, logs: Logs = "all", pull: Pull | None = None) -> Run | None:
+    """The record of a run's latest attempt. None unless it tested a pull request or the default branch."""
+    commit = tested_commit(workspace, run)
+    if commit is None or run.event not in PULL_EVENTS + BRANCH_EVENTS:
+        return None
+    if pull is None and not _on_main(workspace, run, commit) and (pull := _pull_of(workspace, run, commit)) is None:
+        return None
+    # A pull request's own run tests its merge commit; a rerun tests its head.
+    merged = pull and run.event in PULL_EVENTS and pull.base.ref == workspace.client.default_branch
+    return Run(
+        id=run.id,
+        attempt=run.run_attempt,
+        commit=commit,
+        started=run.run_started_at or run.created_at,
+        workflow=run.workflow,
+        event=run.event,
+        conclusion=run.conclusion or "",
+        url=run.html_url,
+        pr=pull and pull.number,
+        base=_main_when(workspace, run) if merged else "",
+        full=run.event == "schedule",
+        jobs=read_jobs(workspace, run, commit, logs),
+    )
+
+
+def _on_main(workspace: Workspace, run: WorkflowRun, commit: str) -> bool:
+    # A fork's branch may be called main too, and a rerun started on main may test any commit.
+    started_there = run.event in BRANCH_EVENTS and run.head_branch == workspace.client.default_branch
+    return started_there and workspace.clone.landed(commit, workspace.main)
+
+
+def _pull_of(workspace: Workspace, run: WorkflowRun, commit: str) -> Pull | None:
+    client = workspace.client
+    if run.event in PULL_EVENTS:
+        return client.pull_of(run)
+    if run.workflow != workspace.settings.rerun.workflow:
+        return None
+    if run.head_branch != client.default_branch:
+        return client.pull_of(run)
+    latest = islice(client.pulls(state="all", sort="updated", direction="desc"), 100)
+    return next((pull for pull in latest if pull.head.sha == commit), None)
+
+
+def _main_when(workspace: Workspace, run: WorkflowRun) -> str:
+    """Where the default branch was when a run was first started. A later attempt merges into that commit again."""
+    before = f"--before={timestamp(run.created_at)}"
+    return workspace.clone.repo.run("rev-list", "-1", "--first-parent", before, workspace.main).decode().strip()
+
+
+def read_jobs(workspace: Workspace, run: WorkflowRun, commit: str, logs: Logs) -> list[Job]:
+    jobs = sorted(workspace.client.jobs(run.id), key=lambda job: (job.completed_at or run.updated_at, job.id))
+    wanted = (*RED, "cancelled", "success") if logs == "all" else RED
+    chosen = [job for job in jobs if job.conclusion in wanted][: FIRST_FAILED if logs == "first failed" else None]
+    files = _files(workspace, commit) if chosen else ()
+    reports = {job.id: _read_log(workspace, job, files) for job in chosen}
+    if is_partial(workspace, run):
+        reports = {key: log and msgspec.structs.replace(log, passed=[]) for key, log in reports.items()}
+    return [
+        Job(
+            name=job.name,
+            conclusion=job.conclusion or "",
+            url=job.html_url or "",
+            finished=job.completed_at,
+            log=reports.get(job.id),
+        )
+        for job in jobs
+    ]
+
+
+def _files(workspace: Workspace, commit: str) -> Collection[str]:
+    """The paths that a log of this commit may name: merged into the default branch, it has that one's too."""
+    commits = {workspace.main, commit} if workspace.clone.has(commit) else {workspace.main}
+    return {path for at in commits for path in workspace.project.snapshot(at).files}
+
+
+def _read_log(workspace: Workspace, job: WorkflowJob, files: Collection[str]) -> LogReport | None:
+    key = cache_key("job log", workspace.client.html_url, job.id)
+    if stored := workspace.cache.get(key):
+        return msgspec.json.decode(stored, type=LogReport)
+    try:
+        with workspace.client.job_log(job.id) as stream:
+            report = read_log(stream, job.name, files)
+    except GitHubError as error:
+        if error.status not in (404, 410):  # expired, or the job never started
+            raise
+        return None
+    if report.outcome != "unknown":  # else the download may have broken off
+        workspace.cache.put(key, msgspec.json.encode(report))
+    return report
+
+
+def runs_at(workspace: Workspace, commit: str) -> list[WorkflowRun]:
+    """The runs of a pull request's head, oldest first."""
+    runs = [run for run in workspace.client.runs(head_sha=commit) if run.event in PULL_EVENTS]
+    return sorted(runs, key=lambda run: run.id)
+
+
+def latest_runs(workspace: Workspace, commit: str) -> list[WorkflowRun]:
+    """The newest run of each workflow at a pull request's head."""
+    return list({run.workflow: run for run in runs_at(workspace, commit)}.values())
+
+
+def recent_records(workspace: Workspace, own: Iterable[Run]) -> RunRecords:
+    """`own`, with what explains them: the latest red pull requests, and the default branch's latest runs."""
+    client, settings = workspace.client, workspace.settings
+    known = {(run.id, run.attempt): run for run in (*workspace.known_runs(), *own)}
+
+    def add(runs: Iterable[WorkflowRun], logs: Logs) -> None:
+        for run in runs:
+            if (run.id, run.run_attempt) not in known and (record := read_run(workspace, run, logs)):
+                known[run.id, run.run_attempt] = record
+
+    since = client.now() - RECENT
+    add(islice(client.runs(since=since, event="pull_request", status="failure"), RECENT_PULL_RUNS), "first failed")
+    failing = {run.workflow for run in known.values() if any(failure.path for _, failure in run.failures())}
+    on_main = {"branch": client.default_branch, "status": "completed"}
+    add(islice(client.runs(settings.rerun.workflow, since, **on_main), RECENT_MAIN_RUNS), "all")
+    for workflow in sorted((failing | {settings.workflow}) - {settings.rerun.workflow}):
+        for event in ("schedule", "push"):
+            add(islice(client.runs(workflow, event=event, **on_main), RECENT_MAIN_RUNS), "failed")
+    return RunRecords(url=client.html_url, runs=list(known.values()))

@@ -1,0 +1,20 @@
+"""Triage of a run on GitHub, with what its pull request changes."""
+
+from ..escapes.runs import Run, RunRecords
+from ..escapes.triage import triage
+from ..escapes.verdicts import Triage
+from .workspace import Workspace
+
+
+def triage_run(workspace: Workspace, run: Run, records: RunRecords) -> Triage:
+    failing = {failure.path for _, failure in run.failures() if failure.path}
+    if run.pr is None or not failing or not workspace.clone.has(run.commit):
+        return triage(run, records)
+    base = run.base or workspace.clone.branch(workspace.client.pull(run.pr).base.ref) or workspace.main
+    change = workspace.change(base, run.commit, merged=True)
+    planned = workspace.plan(change, budgeted=False)
+    affected = {test.path: test.reason for test in planned.plan.tests}
+    drifted = {test: found.message for found in planned.findings if found.level == "error" for test in found.tests}
+    # The plan's silence on a test that it does not know must not clear the change.
+    known = failing <= workspace.project.registry(change.head).tests.keys()
+    return triage(run, records, affected if known else None, drifted, [file.path for file in change.files])

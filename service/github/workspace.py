@@ -1,0 +1,109 @@
+"""What every handler works with: the client, a clone, and the project as the default branch configures it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...core.cache import Cache
+from ...core.errors import InputError
+from ...core.git import MergeConflict
+from ...core.github_settings import GitHubSettings
+from ...suites.project import Change, Project
+from .client import Client
+from .clone import Clone
+from .records import Pull
+
+if TYPE_CHECKING:
+    from ..escapes.records import Postmortem
+    from ..escapes.runs import Run
+    from ..incidents.state import Tracked
+    from ..planning import Planned
+
+RECORDING_ARTIFACT, RECORDING_FILE = "suitegate-recording", "recording.sgrec"
+_HOSTED = {"cpu": "ubuntu-latest", "default": "ubuntu-latest"}
+
+
+class Workspace:
+    """Make one for each event: it keeps the default branch where it first saw it.
+
+    `known_runs` gives runs that were stored earlier, and `on_incident` hears of each change to an incident.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        clone: Clone,
+        cache: Cache | None = None,
+        known_runs: Callable[[], Iterable[Run]] = tuple,
+        on_incident: Callable[[Tracked, Postmortem | None], object] = lambda tracked, postmortem: None,
+    ) -> None:
+        self.client = client
+        self.clone = clone
+        self.cache = cache or Cache()
+        self.known_runs = known_runs
+        self.on_incident = on_incident
+
+    @cached_property
+    def main(self) -> str:
+        """The default branch's commit."""
+        return self.tip(self.client.default_branch)
+
+    @cached_property
+    def project(self) -> Project:
+        repo = self.clone.repo
+        return Project.open(repo.root or repo.git_dir, head=self.main, cache=self.cache)
+
+    @property
+    def settings(self) -> GitHubSettings:
+        return self.project.config.github
+
+    def tip(self, branch: str) -> str:
+        if (commit := self.clone.branch(branch)) is None:
+            raise InputError(f"The branch `{branch}` is not on GitHub.", "It may have been deleted or renamed.")
+        return commit
+
+    def runner_label(self, runner: str) -> str:
+        return (_HOSTED | self.settings.runners).get(runner, runner)
+
+    def change(self, base: str, head: str, *, merged: bool = False) -> Change:
+        """What `head` changes since it left `base`. With `merged`, what merging it would change, if it merges."""
+        self.clone.merge_base(self.clone.need(base), self.clone.need(head))
+        try:
+            return self.project.change(base, head, merged)
+        except MergeConflict:
+            return self.project.change(base, head)
+
+    def pull_change(self, pull: Pull) -> Change:
+        """What CI tests: the pull request merged into its base, which for a stacked one is its parent."""
+        base = self.clone.branch(pull.base.ref) if pull.merged_at is None else None
+        return self.change(base or pull.base.sha, pull.head.sha, merged=True)
+
+    def plan(
+        self,
+        change: Change,
+        labels: Sequence[str] | None = None,
+        backends: Sequence[str] = (),
+        *,
+        budgeted: bool = True,
+    ) -> Planned:
+        raise NotImplementedError
+
+    def download_recording(self, folder: Path) -> tuple[list[Path], list[str]]:
+        """The newest recording, and warnings. Only a scheduled run's will do: no pull request's code ran in it."""
+        try:
+            runs = self.client.runs(self.settings.workflow, event="schedule", status="completed")
+            for run in islice(runs, 3):
+                artifact = next((a for a in self.client.artifacts(run.id) if a.name == RECORDING_ARTIFACT), None)
+                if artifact and self.clone.contains(self.main, run.head_sha):
+                    key = f"recording {self.client.html_url} {artifact.id}"
+                    if (data := self.cache.get(key)) is None:
+                        self.cache.put(key, data := self.client.artifact_file(artifact, RECORDING_FILE))
+                    (folder / RECORDING_FILE).write_bytes(data)
+                    return [folder / RECORDING_FILE], []
+        except InputError as error:
+            return [], [f"No recording is used. {error.message}"]
+        return [], []

@@ -1,0 +1,86 @@
+"""An incident is kept in its GitHub issue: a hidden line of JSON above the postmortem."""
+
+import re
+from itertools import islice
+from typing import Literal
+
+import msgspec
+
+from ...core.errors import InputError
+from ...core.text import markdown_code, some
+from ..github.records import Issue
+from ..github.workspace import Workspace
+from ..logs.records import Failure
+
+VERSION = 1
+MARKER = "<!-- suitegate:incident "
+MAX_TESTS, MAX_RUNS, REMEMBERED = 20, 40, 100
+_REPORT = "<!-- postmortem -->"
+_BODY = re.compile(
+    rf"(?P<marker>{MARKER}\w+ -->)\s+<!-- (?P<state>\{{.*?\}}) -->(?:.*?{_REPORT})?\s*(?P<text>.*)", re.S
+)
+
+
+class IncidentState(msgspec.Struct, kw_only=True):
+    version: int = VERSION
+    failure: Failure  # as the default branch first showed it
+    job: str
+    tests: list[str]
+    bad: str  # the first commit on which it was seen
+    latest: str  # the last
+    good: str = ""
+    culprit: str = ""
+    fixed: str = ""
+    passing: list[str] = []  # of `tests`, those that have passed since `latest`
+    pulls: list[int] = []
+    runs: list[int] = []  # the evidence, to be read again for the final postmortem
+
+    @property
+    def signature(self) -> str:
+        return self.failure.signature
+
+
+class Tracked(msgspec.Struct):
+    number: int
+    url: str
+    open: bool
+    marker: str
+    state: IncidentState
+    text: str  # the postmortem, in Markdown
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def load_incidents(workspace: Workspace, which: Literal["open", "all"]) -> list[Tracked]:
+    issues = workspace.client.issues(workspace.settings.incident_label, MARKER, which)
+    return [tracked for issue in islice(issues, REMEMBERED) if (tracked := read_incident(issue))]
+
+
+def read_incident(issue: Issue) -> Tracked | None:
+    """None if someone has edited the hidden line away, which takes the issue out of suitegate's hands."""
+    if (body := _BODY.match(issue.body or "")) is None:
+        return None
+    try:
+        if (version := msgspec.json.decode(body["state"], type=_Versioned).version) > VERSION:
+            raise InputError(
+                f"Issue {issue.number} holds an incident of version {version}; this suitegate reads {VERSION}.",
+                "Upgrade suitegate.",
+            )
+        state = msgspec.json.decode(body["state"], type=IncidentState)
+    except msgspec.MsgspecError:
+        return None
+    return Tracked(issue.number, issue.html_url, issue.state == "open", body["marker"], state, body["text"])
+
+
+def issue_text(state: IncidentState, postmortem: str) -> str:
+    """All of the body that follows the marker."""
+    hidden = msgspec.json.encode(state).decode().replace(">", "\\u003e").replace("<", "\\u003c")
+    tests = some([markdown_code(test) for test in state.tests])
+    if state.fixed:
+        status = f"**Over:** {tests} passed on the default branch at {state.fixed}."
+    else:
+        status = f"**Ongoing.** This closes by itself when the default branch passes {tests}."
+    hit = f" Pull requests hit: {some([f'#{number}' for number in state.pulls], 50)}." if state.pulls else ""
+    return f"<!-- {hidden} -->\n\n{status}{hit}\n\n{_REPORT}\n\n{postmortem}"

@@ -1,0 +1,125 @@
+"""Moves incidents along as runs finish and the default branch moves.
+
+Events may come twice, late or out of order, so commits' ancestry decides, never the order of arrival.
+"""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from ...core.text import plural
+from ..escapes.runs import Run
+from ..github.records import WorkflowRun
+from ..github.reruns import Target, batches_for, start
+from ..github.runs import BRANCH_EVENTS, read_run, recent_records
+from ..github.triaging import triage_run
+from ..github.workspace import Workspace
+from ..logs.records import Failure
+from . import notices
+from .issues import add_sighting, covering, note_passes, open_incident
+from .state import load_incidents
+
+MAX_CONFIRMED, MAX_OPENED = 3, 5  # faults taken up from one run; the next run takes up the rest
+TRIED_FOR = timedelta(days=1)  # in which a test is not started again on the same commit
+
+
+def observe(workspace: Workspace, run: WorkflowRun) -> list[str]:
+    if not workspace.settings.incidents or not run.completed or run.conclusion == "skipped":
+        return []
+    may_prove = run.event in BRANCH_EVENTS
+    if not (run.red or may_prove):
+        return []
+    watching = may_prove and bool(load_incidents(workspace, "open"))
+    if run.conclusion == "success" and not watching:
+        return []
+    record = read_run(workspace, run, "all" if watching else "failed")
+    if record is None:
+        return []
+    return _on_main(workspace, record) if record.pr is None else _on_pull(workspace, record, record.pr)
+
+
+def _on_main(workspace: Workspace, run: Run) -> list[str]:
+    done = [line for tracked in load_incidents(workspace, "open") for line in note_passes(workspace, tracked, run)]
+    new = _untracked(workspace, run, done)
+    if not new:
+        return done
+    records = recent_records(workspace, [run])
+    verdicts = [v for v in triage_run(workspace, run, records).verdicts if v.cause == "broken-on-main"]
+    faults = list({v.failure.signature: v for v in reversed(verdicts) if v.failure.signature in new}.values())
+    for verdict in faults[:MAX_OPENED]:
+        done += open_incident(workspace, run, verdict, records)
+    if len(faults) > MAX_OPENED:
+        done.append(f"Left {plural(len(faults) - MAX_OPENED, 'more fault')} for the next run.")
+    return done
+
+
+def _on_pull(workspace: Workspace, run: Run, pull: int) -> list[str]:
+    done: list[str] = []
+    for tracked in load_incidents(workspace, "open"):
+        state = tracked.state
+        # On a branch that never had the break, a pass says nothing of a fix.
+        if run.passed(state.failure.path) and workspace.clone.contains(run.commit, state.culprit or state.bad):
+            with workspace.client.lock("incidents"):
+                notices.passes_unmerged(workspace, tracked, run)
+            done.append(f"Noted in issue {tracked.number} that pull request {pull} passes.")
+    new = _untracked(workspace, run, done)
+    if not new:
+        return done
+    records = recent_records(workspace, [run])
+    verdicts = [v for v in triage_run(workspace, run, records).verdicts if v.cause == "broken-on-main"]
+    faults = list({v.failure.signature: v for v in reversed(verdicts) if v.failure.signature in new}.values())
+    for verdict in faults[:MAX_CONFIRMED]:
+        if not verdict.confirmed:
+            done += _run_on_main(workspace, [verdict.failure.path], verdict.job)[0]
+            continue
+        # The default branch has shown it already, in a run whose event is late or lost.
+        shown = (r for r in reversed(records.in_order()) if r.pr is None and _has(r, verdict.failure.signature))
+        done += open_incident(workspace, next(shown), verdict, records)
+        _untracked(workspace, run, done)
+    return done
+
+
+def _has(run: Run, signature: str) -> bool:
+    return any(failure.signature == signature for _, failure in run.failures())
+
+
+def _untracked(workspace: Workspace, run: Run, done: list[str]) -> set[str]:
+    """Add a run's failures to the incidents that they belong to, and return the signatures of the others."""
+    failures: list[Failure] = [failure for _, failure in run.failures() if failure.path]
+    incidents = load_incidents(workspace, "all") if failures else []
+    homes = [(failure, covering(workspace, incidents, run, failure)) for failure in failures]
+    for number in {tracked.number for _, tracked in homes if tracked}:
+        done += add_sighting(
+            workspace, number, run, [f for f, tracked in homes if tracked and tracked.number == number]
+        )
+    return {failure.signature for failure, tracked in homes if tracked is None}
+
+
+def retest(workspace: Workspace) -> list[str]:
+    """Run each open incident's tests on the default branch, if what they depend on has changed since they failed."""
+    done = []
+    for tracked in load_incidents(workspace, "open") if workspace.settings.incidents else ():
+        state = tracked.state
+        if state.latest == workspace.main:
+            continue
+        known = workspace.project.registry(workspace.project.snapshot(workspace.main)).tests
+        if workspace.clone.has(state.latest) and known.keys() >= set(state.tests):
+            affected = workspace.plan(workspace.change(state.latest, workspace.main), budgeted=False).plan.paths()
+            if not set(affected) & set(state.tests):
+                continue
+        started, unrunnable = _run_on_main(workspace, state.tests, state.job)
+        done += started
+        for test in unrunnable:
+            with workspace.client.lock("incidents"):
+                notices.cannot_retest(workspace, tracked, test)
+    return done
+
+
+def _run_on_main(workspace: Workspace, tests: Iterable[str], job: str) -> tuple[list[str], list[str]]:
+    """Start tests on the default branch, once for each commit. Returns what was done, and the tests that cannot run."""
+    batches, problems = batches_for(workspace, workspace.main, map(Target, tests), "default branch", job)
+    done = [f"Cannot run `{target.path}` on the default branch. {why}" for target, why in problems]
+    for batch in batches:
+        with workspace.client.lock("incidents"):
+            run = start(workspace, batch, workspace.client.default_branch, workspace.client.now() - TRIED_FOR)
+        done.append(f"`{batch.commands[0]}` is tried on the default branch in {run.html_url if run else 'a new run'}.")
+    return done, [target.path for target, _ in problems]

@@ -1,0 +1,84 @@
+"""The workflows that `init` writes, and action.yml, executed step by step from depth-1 checkouts."""
+
+import shutil
+import subprocess
+
+from github_runner import ROOT, Runner
+from github_shop import BACKEND, CONFIG, CULPRIT, FIX, TAX, tax, unittest_file
+
+
+def run_pull(github, runner, pull):
+    run = github.start_run(pull=pull)
+    return run, runner.workflow(run, github.events[-1][1])
+
+
+def run_bot(github, runner, event, payload, **inputs):
+    run = github.start_run("suitegate-bot.yml", event) | {"_inputs": inputs}
+    job = runner.workflow(run, payload | {"inputs": inputs})["bot"]
+    assert job.ok, job.log
+
+
+def test_a_forks_pull_request_is_planned_run_judged_and_told(github):
+    runner = Runner(github)
+    run, jobs = run_pull(github, runner, github.open_pull(CULPRIT, fork=True))
+    assert {name: job.ok for name, job in jobs.items()} == {"plan": True, "kernel (cuda) 1/1": False, "verdict": False}
+    assert "::error file=shop/backend.py" in jobs["plan"].log
+    assert (github.comments, runner.caches) == ({}, {})
+    run_bot(github, runner, "workflow_run", github.finish(run))
+    (comment,) = github.replies(1)
+    assert f"**Failed:** `{BACKEND}`" in comment
+
+    github.update_pull(1, FIX)
+    _, jobs = run_pull(github, runner, 1)
+    assert [job.log for job in jobs.values() if not job.ok] == []
+
+
+def test_a_rerun_has_its_suites_install_step_and_environment(github):
+    unit = '[[suites]]\nname = "unit"\ninstall = \'echo "TOOL=$MODE" >> "$GITHUB_ENV"\'\n'
+    check = unittest_file(
+        "import os", "os.environ['TOOL'] == os.environ['MODE'] == 'fast' and 'GITHUB_TOKEN' not in os.environ"
+    )
+    github.push({"suitegate.toml": CONFIG + unit + 'env = { MODE = "fast" }\n', TAX: check})
+    runner = Runner(github)
+    run_bot(github, runner, "issue_comment", github.say(github.open_pull(tax(21)), "author", "/rerun-test test_tax.py"))
+    (run,) = github.dispatches
+    (job,) = runner.workflow(run, {}, only=["test"]).values()
+    assert f"PASSED {TAX}" in job.log
+    github.finish(run)
+    run_bot(github, runner, "workflow_dispatch", {}, run=str(run["id"]))
+    assert "✅" in github.replies(1)[0]
+
+
+def test_the_scheduled_run_leaves_an_index_and_a_recording_for_pull_requests(github):
+    till = "from shop.tax import rate\n\n\ndef total(taxed):\n    return rate() if taxed else 1\n"
+    untaxed = "tests/unit/test_till.py"
+    github.push({"shop/till.py": till, untaxed: unittest_file("from shop.till import total", "total(0)")})
+    runner, pull = Runner(github), github.open_pull(tax(21))
+    opened = github.events[-1][1]
+
+    def plan():
+        return runner.workflow(github.start_run(pull=pull), opened, only=["plan"])["plan"]
+
+    assert untaxed in plan().outputs["matrix"]
+    nightly = github.start_run(event="schedule")
+    assert [job.log for job in runner.workflow(nightly, {}).values() if not job.ok] == []
+    github.finish(nightly)
+    narrowed = plan()
+    assert "Cache restored" in narrowed.log
+    assert TAX in narrowed.outputs["matrix"]
+    assert untaxed not in narrowed.outputs["matrix"]
+
+
+def test_the_action_installs_itself_and_an_empty_plan_passes(github, tmp_path):
+    listing = subprocess.run(
+        ["git", "ls-files", "-coz", "--exclude-standard"], cwd=ROOT, capture_output=True, text=True
+    )
+    for path in filter(lambda path: (ROOT / path).is_file(), listing.stdout.split("\0")):
+        (tmp_path / "action" / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / path, tmp_path / "action" / path)
+    # No registry is asked: the dependencies and the build backend are this environment's.
+    offline = {"PIP_NO_INDEX": "1", "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_COMPILE": "0"}
+    runner = Runner(github, program="", action=tmp_path / "action", env=offline)
+    run = github.start_run(pull=github.open_pull({"README.md": "", "pip.py": "raise SystemExit(9)"}))
+    job = runner.workflow(run, github.events[-1][1], only=["plan"])["plan"]
+    assert job.ok, job.log

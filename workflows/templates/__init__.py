@@ -1,0 +1,94 @@
+"""The workflows that `init` writes."""
+
+import json
+import re
+import tomllib
+from importlib import metadata, resources
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core.errors import InputError
+from ...core.git import Repository
+
+FOLDER = ".github/workflows"
+NAMES = ("suitegate.yml", "suitegate-rerun.yml", "suitegate-bot.yml")
+UNKNOWN_ACTION = f"OWNER/suitegate@{'0' * 40}"
+_ACTION = re.compile(r"\./[\w./-]*|[\w.-]+/[\w./-]+@[\w./-]+")
+_ON_GITHUB = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
+_TEST_GROUPS = ("test", "tests", "testing", "dev")
+
+
+class Written(NamedTuple):
+    paths: list[str]
+    notes: list[str]  # what is left for the user to do
+
+
+def write_workflows(repo: Repository, action: str | None = None, *, force: bool = False) -> Written:
+    """Write the three workflows. `action` is what they say in `uses:`; by default, where this suitegate came from."""
+    if repo.root is None:
+        raise InputError("A bare repository has nowhere to put workflows.", "Pass a checkout with --repo.")
+    action = action or installed_action()
+    texts = render_workflows(action or UNKNOWN_ACTION, _default_branch(repo), install_command(repo.root))
+    written = Written([], [])
+    for path, text in texts.items():
+        target = repo.root / path
+        if target.exists() and not force:
+            written.notes.append(f"{path} is there already, and was left as it is.")
+            continue
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_text(text, encoding="utf-8", newline="\n")
+        except OSError as error:
+            raise InputError(f"{path} cannot be written: {error.strerror}.", "Check the folder.") from None
+        written.paths.append(path)
+    if written.paths and action is None:
+        written.notes.append(
+            f"This suitegate was not installed from GitHub, so replace `{UNKNOWN_ACTION}` in the workflows with the "
+            "repository and commit to run, or pass --action."
+        )
+    if written.paths:
+        written.notes.append("Check each suite's `runner` against your runners' labels, and make `verdict` required.")
+    return written
+
+
+def render_workflows(action: str, branch: str, install: str) -> dict[str, str]:
+    if not _ACTION.fullmatch(action):
+        raise InputError(f"`{action}` does not name an action.", "Write OWNER/REPOSITORY@COMMIT.")
+    values = {"ACTION": action, "BRANCH": json.dumps(branch), "INSTALL": install}
+    templates = {name: resources.files(__name__).joinpath(name).read_text(encoding="utf-8") for name in NAMES}
+    return {f"{FOLDER}/{name}": re.sub(r"__([A-Z]+)__", lambda m: values[m[1]], t) for name, t in templates.items()}
+
+
+def installed_action() -> str | None:
+    """`OWNER/REPOSITORY@COMMIT`, if pip installed this package from a git address on GitHub."""
+    origin = json.loads(metadata.distribution("suitegate").read_text("direct_url.json") or "{}")
+    repository, commit = _ON_GITHUB.search(origin.get("url", "")), origin.get("vcs_info", {}).get("commit_id")
+    return f"{repository[1]}@{commit}" if repository and commit else None
+
+
+def _default_branch(repo: Repository) -> str:
+    try:
+        name = repo.run("rev-parse", "--abbrev-ref", repo.default_branch()).decode().strip()
+    except InputError:
+        return "main"
+    return re.sub(r"^(origin|upstream)/", "", name)
+
+
+def install_command(root: Path) -> str:
+    """A first guess at how the project and what its tests need are installed."""
+    try:
+        settings = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        settings = {}
+    words, first = ["pytest"], ""
+    if "project" in settings or "build-system" in settings or (root / "setup.py").exists():
+        extras = [name for name in _TEST_GROUPS if name in settings.get("project", {}).get("optional-dependencies", {})]
+        words.append(f"-e '.[{extras[0]}]'" if extras else "-e .")
+    elif nested := [folder for folder in ("python", "src") if (root / folder / "pyproject.toml").exists()]:
+        words.append(f"-e {nested[0]}")
+    if groups := [name for name in _TEST_GROUPS if name in settings.get("dependency-groups", {})]:
+        words.append(f"--group {groups[0]}")
+        first = "python -m pip install 'pip>=25.1' && "
+    files = ("requirements.txt", *(f"requirements{joint}{name}.txt" for name in _TEST_GROUPS for joint in "-/"))
+    words += [f"-r {name}" for name in files if (root / name).exists()]
+    return f"{first}python -m pip install {' '.join(words)}"
