@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import posixpath
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from .git import Repository, split_paths
 
 PLAIN, SYMLINK, SUBMODULE = "100644", "120000", "160000"
 MAX_FILE_BYTES = 16 * 2**20
+_MAX_LINKS = 8
 
 
 class FileChange(msgspec.Struct, frozen=True):
@@ -50,6 +52,11 @@ class Snapshot:
     def modes(self) -> dict[str, str]:
         return self._listing[1]
 
+    @property
+    def linked(self) -> frozenset[str]:
+        """The paths that reach their content through a symbolic link."""
+        return self._listing[2]
+
     @cached_property
     def key(self) -> str:
         """Equal keys mean equal contents."""
@@ -83,7 +90,7 @@ class Snapshot:
         return {path: data for path, blob in ids.items() if (data := blobs.get(blob, b"")) is not None}
 
     @cached_property
-    def _listing(self) -> tuple[dict[str, str], dict[str, str]]:
+    def _listing(self) -> tuple[dict[str, str], dict[str, str], frozenset[str]]:
         command = ("ls-tree", "-rz", "--full-tree", self.tree) if self.tree else ("ls-files", "-sz")
         id_column = 2 if self.tree else 1
         files, modes = {}, {}
@@ -94,7 +101,30 @@ class Snapshot:
                 modes[path] = columns[:6]
         if not self.tree:
             self._overlay_edits(files, modes)
-        return files, modes
+        return files, modes, self._follow_links(files, modes)
+
+    def _follow_links(self, files: dict[str, str], modes: dict[str, str]) -> frozenset[str]:
+        """A link to a file of the repository becomes a copy of it, and a link to a folder a copy of its files."""
+        links = {path: files[path] for path, mode in modes.items() if mode == SYMLINK}
+        blobs = self._unstored | self.repo.read_blobs(set(links.values()) - self._unstored.keys())
+        targets = {
+            path: posixpath.normpath(posixpath.join(path, "..", (blobs[blob] or b"").decode("utf-8", "replace")))
+            for path, blob in links.items()
+        }
+        copies = {}
+        for path, target in targets.items():
+            for _ in range(_MAX_LINKS):
+                target = targets.get(target, target)
+            if target in files and target not in links and modes.get(target) != SUBMODULE:
+                copies[path] = files[target]
+                del modes[path]
+            elif not path.startswith(f"{target}/"):  # a link to a folder above it would never end
+                inside = (other for other in files if other.startswith(f"{target}/") and other not in links)
+                copies |= {
+                    path + other[len(target) :]: files[other] for other in inside if modes.get(other) != SUBMODULE
+                }
+        files |= copies
+        return frozenset(copies)
 
     def _overlay_edits(self, files: dict[str, str], modes: dict[str, str]) -> None:
         assert self.repo.root

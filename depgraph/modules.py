@@ -34,8 +34,12 @@ class ModuleMap:
         declared = [join("", root) for root in source_roots] + layout.roots
         self.roots = [root for root in dict.fromkeys(declared + usual) if root in self.folders]
         self._by_last_name: dict[str, list[str]] = defaultdict(list)
-        for stem in sorted(self.folders | self.file_of.keys()):
-            self._by_last_name[stem.rpartition("/")[2]].append(stem)
+        self._children: dict[str, list[str]] = defaultdict(list)
+        for stem in sorted(self.folders | self.file_of.keys())[1:]:
+            folder, _, name = stem.rpartition("/")
+            self._by_last_name[name].append(stem)
+            self._children[folder].append(name)
+        self._stems: dict[tuple[str, str], list[str]] = {}
         self._tops: dict[tuple[str, str], tuple[str, ...]] = {}
 
     def resolve(self, dotted: str, importer: str = "") -> list[str]:
@@ -43,9 +47,20 @@ class ModuleMap:
         return [self.file_of[stem] for stem in self.stems(dotted, importer) if stem in self.file_of]
 
     def stems(self, dotted: str, importer: str = "") -> list[str]:
-        tops, rest = self.start(dotted, importer)
-        stems = ("/".join(filter(None, (top, *rest))) for top in tops)
-        return [stem for stem in stems if self.exists(stem)]
+        key = (dotted, importer.rpartition("/")[0])
+        if key not in self._stems:
+            tops, rest = self.start(dotted, importer)
+            stems = ("/".join(filter(None, (top, *rest))) for top in tops)
+            self._stems[key] = [stem for stem in stems if self.exists(stem)]
+        return self._stems[key]
+
+    def children(self, stem: str) -> list[str]:
+        """The names of the modules and packages directly in a package."""
+        return [name for name in self._children.get(stem, ()) if name != "__main__"]
+
+    def named(self, name: str) -> list[str]:
+        """Every stem whose last part is `name`."""
+        return self._by_last_name.get(name, [])
 
     def start(self, dotted: str, importer: str = "") -> tuple[tuple[str, ...], list[str]]:
         """The stems at which `dotted` starts, and the names that are left to follow from there."""

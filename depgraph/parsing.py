@@ -11,17 +11,18 @@ class Unparsable(Exception):
         self.line = line
 
 
-def parse(source: bytes | str) -> ast.Module:
+def parse(source: bytes | str, *, newer_grammar: bool = True) -> ast.Module:
     """Syntax newer than this interpreter is rewritten first; line numbers stay true, columns may not."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             return ast.parse(source)
         except SyntaxError as error:
-            from .newer_grammar import parse_newer
+            if newer_grammar:
+                from .newer_grammar import parse_newer
 
-            if tree := parse_newer(source):
-                return tree
+                if tree := parse_newer(source):
+                    return tree
             raise Unparsable(error.msg, error.lineno or 1) from None
         except (RecursionError, MemoryError):
             raise Unparsable("it is nested too deeply") from None

@@ -55,10 +55,10 @@ class ManyValues(click.Command):
 
 def open_project(repo: Path, head: str | None = None, config: Path | None = None) -> Project:
     """The project as configured at `head`, with a progress bar for a cold index on a terminal."""
-    from ..suites.project import Project
+    from . import projects
     from .progress import terminal_progress
 
-    return Project.open(repo, head=head, config=config, progress=terminal_progress)
+    return projects.open_project(repo, head=head, config=config, progress=terminal_progress)
 
 
 def print_json(document: msgspec.Struct | Mapping[str, Any]) -> None:

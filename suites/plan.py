@@ -23,6 +23,7 @@ class PlannedTest(msgspec.Struct, frozen=True):
     status: Status
     suites: tuple[Placement, ...]
     reason: str
+    signals: tuple[str, ...] = ()  # what moved it up the order
     direct: bool = False  # edited, named by a finding, or itself a user of a changed symbol
 
 

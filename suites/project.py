@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ..core.cache import Cache
-from ..core.config import Config
+from ..core.config import Config, SuiteRule
 from ..core.config_file import CONFIG_NAME, Table, merge_settings, read_settings
 from ..core.errors import InputError
 from ..core.git import Repository
 from ..core.progress import Progress, no_progress
 from ..core.snapshot import FileChange, Snapshot, diff
+from ..core.text import nearest
 from ..depgraph.layout import Layout, declaring_files, read_layout
 from ..depgraph.modules import ModuleMap
 from ..depgraph.version import cache_key
@@ -43,8 +44,17 @@ class Change(msgspec.Struct, frozen=True):
         return cls(base, head, diff(base, head))
 
     @classmethod
-    def of_files(cls, head: Snapshot, paths: list[str]) -> Change:
-        files = [FileChange(path, head.files.get(path), head.files.get(path)) for path in sorted(set(paths))]
+    def of_files(cls, head: Snapshot, names: Iterable[str]) -> Change:
+        """A change to the named files, and to every file in the named folders."""
+        paths: set[str] = set()
+        for name in names:
+            found = [name] if name in head.files else [p for p in head.files if name == "." or p.startswith(f"{name}/")]
+            if not found:
+                close = nearest(name, head.files, cutoff=0.7)
+                remedy = f"Did you mean {close[0]}?" if close else "Give paths from the repository's root."
+                raise InputError(f"There is no file or folder `{name}` in {head.label}.", remedy)
+            paths.update(found)
+        files = [FileChange(path, head.files[path], head.files[path]) for path in sorted(paths)]
         return cls(head, head, files, hypothetical=True)
 
 
@@ -58,6 +68,8 @@ class Project:
         self.config = config
         self.cache = cache or Cache()
         self.progress = progress
+        # Suites that a higher layer finds in CI files, given the test paths. Configured rules adjust them.
+        self.found_suites: Callable[[Snapshot, list[str]], list[SuiteRule]] = lambda snapshot, tests: []
         self._snapshot: Callable[[str | None], Snapshot] = lru_cache(8)(lambda commit: Snapshot.of(repo, commit))
         self.layout: Callable[[Snapshot], Layout] = lru_cache(8)(self._layout)
         self.modules: Callable[[Snapshot], ModuleMap] = lru_cache(4)(self._modules)
@@ -119,7 +131,8 @@ class Project:
 
     def _registry(self, snapshot: Snapshot) -> Registry:
         paths = test_paths(snapshot, self.config, self.layout(snapshot))
-        return assemble_registry(snapshot, paths, self.config, self.cache)
+        config = msgspec.structs.replace(self.config, suites=(*self.found_suites(snapshot, paths), *self.config.suites))
+        return assemble_registry(snapshot, paths, config, self.cache)
 
     def _index(self, snapshot: Snapshot) -> Index:
         from ..depgraph.index import Index

@@ -1,0 +1,90 @@
+"""Builds the index of a snapshot: facts, then the graph, then the fixpoint."""
+
+import gc
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import accumulate, chain
+
+import msgspec
+
+from ..core.cache import Cache
+from ..core.config import Edge
+from ..core.progress import Progress
+from ..core.snapshot import Snapshot
+from .factstore import load_facts
+from .graph import NOWHERE, Graph
+from .link import Linker
+from .modules import ModuleMap
+from .stored import NO_CONDITION, StoredIndex
+
+
+def build_index(
+    snapshot: Snapshot, modules: ModuleMap, tests: list[str], edges: Iterable[Edge], cache: Cache, progress: Progress
+) -> bytes:
+    with _collector_off():
+        linker = Linker(load_facts(snapshot, cache, progress), modules, snapshot.files, tests, edges)
+        return msgspec.msgpack.encode(_store(linker, tests, linker.graph.solve(linker.roots)))
+
+
+@contextmanager
+def _collector_off() -> Iterator[None]:
+    """Millions of long-lived objects are about to be made; scanning them again and again would be most of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _store(linker: Linker, tests: list[str], reached: list[int]) -> StoredIndex:
+    graph = linker.graph
+    paths = [NOWHERE, *(path for path in graph.nodes if path != NOWHERE)]
+    path_of = [0] * len(reached)
+    for position, path in enumerate(paths):
+        for node in graph.nodes[path].values():
+            path_of[node] = position
+    distinct: dict[int, int] = {}
+    bitset_of = [distinct.setdefault(bits, len(distinct)) for bits in reached]
+    width = len(tests) // 8 + 1
+    sources, conditions = _reversed_edges(graph)
+    return StoredIndex(
+        tests=tests,
+        paths=paths,
+        labels=[msgspec.Raw(msgspec.msgpack.encode(graph.nodes[path])) for path in paths],
+        path_of=_pack(path_of),
+        line_of=_pack(graph.lines),
+        bitset_of=_pack(bitset_of),
+        first_edge=_pack(accumulate(map(len, sources), initial=0)),
+        sources=_pack(chain.from_iterable(sources)),
+        conditions=conditions,
+        bitsets=memoryview(b"".join(bits.to_bytes(width, "little") for bits in distinct)),
+        used_names=memoryview("\n".join(["", *filter(str.isidentifier, linker.used_names), ""]).encode()),
+        name_patterns=list(linker.patterns),
+        reads=list(linker.indirect.reads.items()),
+        loads=linker.indirect.loads,
+        configured=[(list(edge.target), node) for edge, node in linker.configured],
+        unparsable={path: file.error for path, file in linker.names.facts.items() if file.error},
+    )
+
+
+def _reversed_edges(graph: Graph) -> tuple[list[list[int]], memoryview]:
+    sources: list[list[int]] = [[] for _ in graph.edges]
+    for source, targets in enumerate(graph.edges):
+        for target in targets:
+            sources[target].append(source)
+    places = []
+    for cause, _, target in graph.conjunctions:
+        places.append(len(sources[target]))
+        sources[target].append(cause)
+    first = list(accumulate(map(len, sources), initial=0))
+    conditions = array("I", [NO_CONDITION]) * first[-1]
+    for place, (_, condition, target) in zip(places, graph.conjunctions, strict=True):
+        conditions[first[target] + place] = condition
+    return sources, memoryview(conditions).cast("B")
+
+
+def _pack(numbers: Iterable[int]) -> memoryview:
+    return memoryview(array("I", list(numbers))).cast("B")

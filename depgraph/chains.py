@@ -1,0 +1,134 @@
+"""Walks the index backwards from changed nodes, to tell how a test gets there and how near it is."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ..core.findings import Step
+from .facts import DOCTESTS, MAIN, MODULE
+from .graph import ATTRIBUTE, IMPORTED, LAUNCHED, LIVE, MEMBERS, MENTIONED, TEST, TEXT, TOUCHED
+from .index import Index, Place
+from .stored import NO_CONDITION
+
+
+class Approach(NamedTuple):
+    """The tests that come within `steps` symbols of a start. `user` is the node in their own file."""
+
+    tests: int
+    steps: int
+    start: int
+    user: int
+
+
+def shortest_path(index: Index, test: str, targets: Iterable[int]) -> list[int]:
+    """Nodes from the test's root to the nearest of `targets`; empty if it reaches none."""
+    root, bit = index.root(test), index.bit_of.get(test, 0)
+    towards: dict[int, int | None] = {node: None for node in targets if index.bits(node) & bit}
+    queue = deque(towards)
+    while queue and root not in towards:
+        node = queue.popleft()
+        for source, condition in index.incoming(node):
+            if source not in towards and index.bits(source) & bit and _holds(index, condition, bit):
+                towards[source] = node
+                queue.append(source)
+    path, node = [], root if root in towards else None
+    while node is not None:
+        path.append(node)
+        node = towards[node]
+    return path
+
+
+def distances(index: Index, test: str) -> dict[tuple[str, str], int]:
+    """For each path and label that a test reaches, the fewest named nodes between them."""
+    root, bit = index.root(test), index.bit_of.get(test, 0)
+    reached = {node for node in range(index.size) if index.bits(node) & bit}
+    onward: dict[int, list[int]] = {node: [] for node in reached}
+    for node in reached:
+        for source, condition in index.incoming(node):
+            if source in reached and (condition == NO_CONDITION or condition in reached):
+                onward[source].append(node)
+    steps = {} if root is None else {root: 0}
+    queue = deque(steps)
+    while queue:
+        node = queue.popleft()
+        for target in onward[node]:
+            cost = index.path_of(target) not in ("", test)
+            if target not in steps or steps[node] + cost < steps[target]:
+                steps[target] = steps[node] + cost
+                (queue.append if cost else queue.appendleft)(target)
+    return {place[:2]: count for node, count in steps.items() if (place := index.place(node)).path}
+
+
+def approaches(index: Index, starts: Sequence[int], effort: int) -> Iterator[Approach]:
+    """Nearest first. Direct users are always found; the search for others stops after `effort` edges."""
+    seen: dict[int, int] = {}
+    level = [(node, index.bits(node), node) for node in starts]
+    steps, found, bit_of = 0, 0, index.bit_of
+    while level and (steps <= 1 or effort > 0):
+        following = []
+        for node, tests, start in level:  # grows with the nodes that only pass things on
+            tests &= ~(found | seen.get(node, 0))
+            if not tests:
+                continue
+            seen[node] = seen.get(node, 0) | tests
+            if own := tests & bit_of.get(index.path_of(node), 0):
+                found |= own
+                yield Approach(own, steps, start, node)
+            if steps and effort <= 0:
+                continue
+            for source, condition in index.incoming(node):
+                effort -= 1
+                mask = tests if condition == NO_CONDITION else tests & index.bits(condition)
+                if mask := mask & index.bits(source):
+                    (level if _passes_on(index, source, node) else following).append((source, mask, start))
+        level, steps = following, steps + 1
+
+
+def describe(index: Index, path: Sequence[int]) -> list[Step]:
+    """One step for each named node. Its line is where that definition starts."""
+    steps: list[Step] = []
+    places = [index.place(node) for node in path]
+    by_name = False
+    for position, place in enumerate(places):
+        by_name |= place.label.startswith(ATTRIBUTE)
+        if place.path and (place.label != TEST or len(places) == 1 or places[position + 1].path != place.path):
+            text = _phrase(place, first=not steps) + (", matched by name" if by_name else "")
+            steps.append(Step(place.path, place.line or 1, text))
+            by_name = False
+        elif place.label.startswith(IMPORTED) and steps:
+            steps.append(
+                Step(steps[-1].path, steps[-1].line, f"imports a module named `{place.label[len(IMPORTED) :]}`")
+            )
+    return steps
+
+
+def _holds(index: Index, condition: int, tests: int) -> bool:
+    return condition == NO_CONDITION or bool(index.bits(condition) & tests)
+
+
+def _passes_on(index: Index, source: int, node: int) -> bool:
+    """An instance stands between its user and its dunder methods, and is no step of its own."""
+    path = index.path_of(source)
+    return not path or (path == index.path_of(node) and index.place(source).label.endswith((LIVE, MEMBERS)))
+
+
+def _phrase(place: Place, first: bool) -> str:
+    label = place.label
+    fixed = {
+        TEST: "the test file is collected",
+        MODULE: "the test's top level runs" if first else "is imported",
+        MODULE + LIVE: "is loaded as a module object",
+        MODULE + MEMBERS: "has its names looked up at run time",
+        MAIN: "runs its `__main__` block",
+        DOCTESTS: "runs its doctests",
+        LAUNCHED: "is launched as a program",
+        TEXT: "is read",
+    }
+    if label in fixed:
+        return fixed[label]
+    marks = {LIVE: "has instances", MEMBERS: "has its members called by computed names"}
+    marks |= {MENTIONED: "must exist", TOUCHED: "is patched or filled in"}
+    for mark, meaning in marks.items():
+        if label.endswith(mark):
+            return f"`{label.removesuffix(mark)}` {meaning}"
+    return f"`{label}` runs" if first else f"`{label}` is used"

@@ -1,0 +1,122 @@
+"""The class hierarchy, and which methods an instance brings with it."""
+
+import re
+from collections import defaultdict
+
+from .facts import Kind, Use
+from .graph import LIVE, MEMBERS, Graph
+from .names import Definition, Names
+
+# Outside bases that call no method of a subclass, beyond dunder methods and HOOKS.
+_PLAIN = re.compile(
+    "object|ABC|ABCMeta|Generic|Protocol|NamedTuple|TypedDict|str|bytes|int|float|tuple|list|dict|set|frozenset"
+    r"|(?:\w*Error|\w*Exception|\w*Warning)"
+)
+_KNOWN = re.compile(r"(?:[\w.]+\.)?(?:\w*Enum|\w*Flag|Struct|BaseModel|\w*TestCase)|torch\.nn\.(?:\w+\.)*\w+")
+_MODELS = re.compile(r"(?:[\w.]+\.)?(?:BaseModel|BaseSettings|RootModel|Struct|Schema|SQLModel|TypedDict)")
+# The methods that those bases call.
+HOOKS = re.compile(
+    r"__\w+__|_missing_|_generate_next_value_|model_\w+|Config|Meta"
+    r"|(?:async)?(?:[sS]et[uU]p|[tT]ear[dD]own)\w*|run|runTest|debug|id|shortDescription|_call[A-Z]\w+|do\w*Cleanups"
+    r"|defaultTestResult|fail|skipTest|subTest|_format[A-Z]\w+"
+    r"|forward|_conv_forward|extra_repr|train|eval|to|_?apply|reset_parameters|\w*state_dict|[gs]et_extra_state"
+    r"|(?:named_)?(?:parameters|buffers|children|modules)|register_(?:buffer|parameter|module)|add_module|_call_impl"
+)
+# What the standard library calls on any object that it is handed.
+PROTOCOL_NAMES = frozenset(
+    "read readline readlines readinto write writelines flush close fileno seek tell isatty readable writable seekable "
+    "closed encoding keys send throw aclose find_spec find_module load_module create_module exec_module".split()
+)
+
+
+class Hierarchy:
+    def __init__(self, names: Names, graph: Graph) -> None:
+        self.names = names
+        self.graph = graph
+        self.classes = [found for file in names.definitions.values() for found in file if found.is_class]
+        self.bases: dict[Definition, list[Definition]] = {}
+        self.children: dict[Definition, list[Definition]] = defaultdict(list)
+        self._own_outside: dict[Definition, list[str]] = {}
+        for cls in self.classes:
+            self._find_bases(cls)
+        self.lineage = {cls: _closure(cls, self.bases) for cls in self.classes}
+        self.outside = {
+            cls: {name for above in self.lineage[cls] for name in self._own_outside[above] if not _is_plain(name)}
+            for cls in self.classes
+        }
+        self._families: dict[Definition, list[Definition]] = {}
+
+    def live(self, cls: Definition) -> int:
+        return self.graph.node(cls.path, cls.symbol.name + LIVE, cls.symbol.line)
+
+    def every_member(self, cls: Definition) -> int:
+        """The node that reaches each member that the class defines itself."""
+        label = cls.symbol.name + MEMBERS
+        if label not in self.graph.nodes[cls.path]:
+            node = self.graph.node(cls.path, label, cls.symbol.line)
+            self.graph.edges[node] += [self.used(member) for member in cls.members.values()]
+        return self.graph.nodes[cls.path][label]
+
+    def used(self, definition: Definition) -> int:
+        """The node to reach when a definition is used as a value."""
+        return self.live(definition) if definition.is_class else definition.node
+
+    def descendants(self, cls: Definition) -> list[Definition]:
+        return _closure(cls, self.children)
+
+    def family(self, cls: Definition) -> list[Definition]:
+        """The classes whose members `self` may have, in a method of `cls`."""
+        if cls not in self._families:
+            related = (above for below in self.descendants(cls) for above in self.lineage[below])
+            self._families[cls] = list(dict.fromkeys(related))
+        return self._families[cls]
+
+    def inherited(self, cls: Definition, name: str) -> list[Definition]:
+        return [above.members[name] for above in self.lineage[cls] if name in above.members]
+
+    def has_metaclass(self, cls: Definition) -> bool:
+        return any(not _is_plain(above.symbol.metaclass or "ABCMeta") for above in self.lineage[cls])
+
+    def is_open(self, cls: Definition) -> bool:
+        """Whether code that cannot be seen may call any of its methods."""
+        return self.has_metaclass(cls) or any(not _KNOWN.fullmatch(name) for name in self.outside[cls])
+
+    def is_model(self, cls: Definition) -> bool:
+        """Whether frameworks build it from data, given only an annotation."""
+        return any(_MODELS.fullmatch(name) for name in self.outside[cls])
+
+    def is_test_case(self, cls: Definition) -> bool:
+        return any(name.endswith("TestCase") for name in self.outside[cls])
+
+    def _find_bases(self, cls: Definition) -> None:
+        bases, outside = [], []
+        pending = [(cls.path, chain) for chain in cls.symbol.bases]
+        for path, chain in pending:
+            definitions, unseen = self.names.resolve(path, chain)
+            outside += unseen
+            for found in definitions:
+                if found.is_class:
+                    bases.append(found)
+                    continue
+                # An alias, or a factory's result: any class that it names may be the base.
+                aliased = [(found.path, ref) for use, ref in found.symbol.uses.refs if use == Use.VALUE]
+                pending += [alias for alias in aliased if alias not in pending and found.symbol.kind == Kind.VARIABLE]
+                outside += [] if aliased and found.symbol.kind == Kind.VARIABLE else ["?"]
+        self.bases[cls] = [base for base in dict.fromkeys(bases) if base is not cls]
+        self._own_outside[cls] = outside
+        for base in self.bases[cls]:
+            self.children[base].append(cls)
+
+
+def _is_plain(name: str) -> bool:
+    return _PLAIN.fullmatch(name.rpartition(".")[2]) is not None
+
+
+def _closure(start: Definition, links: dict[Definition, list[Definition]]) -> list[Definition]:
+    found, seen = [start], {start}
+    for current in found:
+        for linked in links.get(current, ()):
+            if linked not in seen:
+                seen.add(linked)
+                found.append(linked)
+    return found

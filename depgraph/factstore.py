@@ -1,0 +1,94 @@
+"""The facts of every file of a snapshot: from the cache, or parsed in a pool of processes."""
+
+import gc
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from ..core.cache import Cache
+from ..core.progress import Progress
+from ..core.snapshot import MAX_FILE_BYTES, SUBMODULE, SYMLINK, Snapshot
+from .extract import python_facts, unreadable
+from .facts import FileFacts
+from .textfacts import READABLE, text_facts
+from .version import source_version
+
+_FILES_PER_TASK = 40
+_FILES_PER_READ = 8000  # bounds the source held in memory
+_WORTH_A_POOL = 2_000_000  # bytes
+_EXTRACTORS = "calls decorators extract facts newer_grammar parsing strings syntax textfacts uses"
+Task = list[tuple[str, str, bytes | None]]  # cache key, suffix, source
+
+
+def load_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str, FileFacts]:
+    version = source_version(*(Path(__file__).with_name(f"{name}.py") for name in _EXTRACTORS.split()))
+    keys = {
+        path: f"facts:{version}:{blob}{_suffix(path)}"
+        for path, blob in sorted(snapshot.files.items())
+        if path.endswith((".py", *READABLE)) and snapshot.modes.get(path) not in (SYMLINK, SUBMODULE)
+    }
+    encoded = cache.get_many(set(keys.values()))
+    missing = list({key: path for path, key in keys.items() if key not in encoded}.values())
+    with progress("Indexing", len(missing)) as advance:
+        for start in range(0, len(missing), _FILES_PER_READ):
+            paths = missing[start : start + _FILES_PER_READ]
+            sources = snapshot.read_many(paths)
+            fresh: dict[str, bytes] = {}
+            for done in _extract_all([(keys[path], _suffix(path), sources.get(path)) for path in paths]):
+                fresh |= done
+                advance(len(done))
+            cache.put_many(fresh)
+            encoded |= fresh
+    decode = msgspec.msgpack.Decoder(FileFacts).decode
+    return {path: decode(encoded[key]) for path, key in keys.items()}
+
+
+def _extract_all(work: Task) -> Iterator[dict[str, bytes]]:
+    tasks = [work[start : start + _FILES_PER_TASK] for start in range(0, len(work), _FILES_PER_TASK)]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # A spawned worker would import the caller's main module, and forking beside threads can hang.
+    can_fork = hasattr(os, "fork") and threading.active_count() == 1
+    if cores < 2 or not can_fork or sum(len(source or b"") for _, _, source in work) < _WORTH_A_POOL:
+        yield from map(_extract, tasks)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(min(cores, 16), get_context("fork"), _start_worker, (os.getpid(),)) as pool:
+        try:
+            yield from pool.map(_extract, tasks)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(parent: int) -> None:
+    import signal
+    import time
+
+    def leave_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    gc.freeze()
+
+
+def _extract(task: Task) -> dict[str, bytes]:
+    encoded = {key: msgspec.msgpack.encode(_facts(suffix, source)) for key, suffix, source in task}
+    gc.collect(0)  # the collector is off; this frees the few cycles that the task left
+    return encoded
+
+
+def _facts(suffix: str, source: bytes | None) -> FileFacts:
+    if suffix != ".py":
+        return text_facts(suffix, source or b"")
+    return unreadable(f"it is over {MAX_FILE_BYTES >> 20} MiB") if source is None else python_facts(source)
+
+
+def _suffix(path: str) -> str:
+    return path[path.rfind(".") :]

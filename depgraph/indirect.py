@@ -1,0 +1,206 @@
+"""Edges that are not references: dotted strings, computed imports, launched programs, and files that are read."""
+
+import re
+from collections.abc import Iterable
+
+from ..core.config import Edge
+from ..core.globs import matcher
+from .facts import MAIN, THIS_MODULE, Signal, Use
+from .graph import TEXT, Graph
+from .modules import stem_of
+from .names import Definition, Meaning, Names
+from .paths import Claim, FileFinder, Read, is_test_side
+from .references import Reach, References
+from .strings import HERE, OWN_NAME, OWN_PACKAGE
+from .textfacts import NATIVE
+
+_ANCHOR = re.compile(r".*<([^<>]+)>(.*)", re.DOTALL)
+
+
+class Indirect:
+    def __init__(self, names: Names, references: References, graph: Graph, files: Iterable[str]) -> None:
+        self.names = names
+        self.references = references
+        self.graph = graph
+        self.modules = names.modules
+        self.finder = FileFinder(files, self.modules.folders)
+        self.reads: dict[Read, int] = {}
+        self.loads: dict[str, int] = {}  # a glob of modules that a computed import may load
+        self.read_files: list[str] = []  # those with facts of their own, still to be linked
+        self._queued: set[str] = set()
+        self._runs: dict[Read, int] = {}
+
+    def link(self, path: str, use: int, text: str, into: Reach) -> None:
+        if use == Use.DOTTED:
+            self.dotted(path, text, Use.VALUE, into)
+        elif use == Use.PATH or use == Use.SCAN:
+            self._path(path, text, use == Use.SCAN, into)
+        elif use == Use.PATCHED:
+            self.dotted(path, text, Use.TOUCH, into)
+        elif use == Use.LOAD:
+            self._load(path, text, into)
+        elif use == Use.LAUNCH:
+            self._launch(path, text, into)
+        elif use == Use.COMMAND:
+            self.command(text, into)
+        elif use == Use.IMPORT:
+            into.nodes.update(map(self._read, self.finder.included(path, text)))
+
+    def dotted(self, path: str, text: str, use: Use, into: Reach) -> None:
+        """A string such as `pkg.mod.Class` or `pkg.mod:function`."""
+        dotted, _, attributes = text.partition(":")
+        tops, rest = self.modules.start(dotted, path)
+        for stem in tops:
+            parts = rest + attributes.split(".") if attributes else list(rest)
+            while len(parts) > (use == Use.TOUCH) and self.modules.exists(f"{stem}/{parts[0]}".lstrip("/")):
+                stem = f"{stem}/{parts.pop(0)}".lstrip("/")
+            meaning = self.names.attribute(stem, parts[0]) if parts else Meaning([], [stem], [], [])
+            if meaning.definitions or meaning.modules or use == Use.TOUCH:
+                into.nodes.update(self.names.executed(stem))
+                self.references.follow(meaning, parts[1:], use, into)
+            elif not text.startswith("."):  # most likely a file name or a key, unless the name appears later
+                into.nodes.update(meaning.needs)
+
+    def command(self, word: str, into: Reach) -> None:
+        if target := self.modules.layout.scripts.get(word):
+            self.dotted("", target, Use.VALUE, into)
+
+    def words(self, code: Definition, into: Reach) -> None:
+        """Bare words name a program or a module only beside code that starts or imports one."""
+        uses, file = code.symbol.uses, self.names.facts[code.path]
+        test_side = is_test_side(code.path)
+        if Signal.SPAWN in uses.names or (test_side and file.spawns):
+            for word in self.modules.layout.scripts.keys() & uses.words:
+                self.command(word, into)
+        if file.spawns and (Use.VALUE, "__file__") in uses.refs and MAIN in self.names.module(code.path).members:
+            into.nodes.add(self.references.launched(code.path))
+        if test_side or Signal.IMPORT in uses.names:
+            for word in filter(self.modules.named, uses.words):
+                for stem in self.modules.stems(word, code.path):
+                    if Signal.IMPORT in uses.names:
+                        into.nodes.add(self.references.live_module(stem))
+                    elif stem in self.modules.file_of and not self.modules.is_package(stem):
+                        for signal in (Signal.IMPORT, Signal.LAUNCH):
+                            self.graph.both(
+                                code.node, self.references.attribute(signal), self.references.live_module(stem)
+                            )
+
+    def _absolute(self, path: str, pattern: str) -> str:
+        """A pattern of module names, with `__name__` and `__package__` as relative imports."""
+        own = "." if path.endswith("__init__.py") else f".{stem_of(path).rpartition('/')[2]}"
+        for anchor, relative in ((OWN_NAME, own), (OWN_PACKAGE, ".")):
+            if pattern.startswith(anchor):
+                rest = pattern[len(anchor) :]
+                return relative + (rest.removeprefix(".") if relative == "." else rest)
+        return pattern
+
+    def _load(self, path: str, pattern: str, into: Reach) -> None:
+        pattern = self._absolute(path, pattern)
+        if "*" not in pattern:
+            into.nodes.update(self.names.find_module(pattern.partition(":")[0], path)[1])
+            self.dotted(path, pattern, Use.VALUE, into)
+        elif pattern.startswith("*"):
+            # The package is computed too: any package that is passed around may be the one.
+            into.names.update([Signal.LIST] if pattern.startswith("*.*") else ())
+            last = pattern.rpartition(".")[2]
+            into.nodes.update(map(self.references.live_module, self.modules.named(last)))
+        else:
+            package, _, name = pattern[: pattern.index("*")].rpartition(".")
+            package = package + "." if not package.strip(".") and pattern.startswith(".") else package
+            for stem in self.modules.stems(package, path) if package else self.modules.roots:
+                into.nodes.add(self._load_below(f"{stem}/{name}".lstrip("/")))
+
+    def _load_below(self, prefix: str) -> int:
+        if prefix not in self.loads:
+            node = self.loads[prefix] = self.graph.add()
+            stems = [stem for stem in self.modules.file_of if stem.startswith(prefix) and not stem.endswith("__main__")]
+            self.graph.edges[node] += map(self.references.live_module, stems)
+        return self.loads[prefix]
+
+    def _launch(self, path: str, pattern: str, into: Reach) -> None:
+        pattern = self._absolute(path, pattern)
+        if "*" in pattern:
+            into.names.add(Signal.LAUNCH)
+            self._load(path, pattern, into)
+            return
+        into.nodes.update(self.names.find_module(pattern, path)[1])
+        for stem in self.modules.stems(pattern, path):
+            program = self.names.file_of(f"{stem}/__main__".lstrip("/")) or self.names.file_of(stem)
+            into.nodes.update([self.references.launched(program)] if program else ())
+
+    def _path(self, path: str, pattern: str, scan: bool, into: Reach) -> None:
+        anchored = _ANCHOR.fullmatch(pattern) if "<" in pattern else None
+        if anchored and pattern == HERE:
+            return
+        starts = self._anchors(path, anchored[1]) if anchored else []
+        places = [(start + anchored[2], True) for start in starts] if anchored else []
+        for place, is_anchored in places or [(f"*{anchored[2]}" if anchored else pattern, False)]:
+            for read in self.finder.reads(path, place, is_anchored, scan):
+                into.nodes.add(self._read(read))
+                if read.python and read.claim != Claim.LISTED:
+                    self._maybe_run(path, read, scan, into)
+
+    def _anchors(self, path: str, anchor: str) -> list[str]:
+        if f"<{anchor}>" == HERE:
+            return [path]
+        if "*" in anchor or anchor == THIS_MODULE:
+            return []
+        meaning, rest = self.names.start(path, anchor)
+        stems = meaning.modules
+        if not stems and not meaning.outside and ":" not in anchor:  # imported inside the function
+            stems, rest = self.modules.stems(anchor, path) or self.modules.named(anchor), []
+        for name in rest:
+            stems = [stem for parent in stems for stem in self.names.attribute(parent, name).modules]
+        return [self.names.file_of(stem) or f"{stem}/__init__.py" for stem in stems]
+
+    def _maybe_run(self, path: str, read: Read, scan: bool, into: Reach) -> None:
+        """A Python file that is named may be run or loaded, if anything nearby does such things."""
+        file = self.names.facts[path]
+        imports = scan and any(Signal.IMPORT in symbol.uses.names for symbol in file.symbols)
+        if not (file.spawns or imports or (is_test_side(path) and not scan)):
+            return
+        if read not in self._runs:
+            node = self._runs[read] = self.graph.add()
+            self.graph.edges[node] += [node for found in self.finder.matching(read) for node in self._run(found)]
+        if file.spawns or imports:
+            into.nodes.add(self._runs[read])
+        else:
+            named = self.graph.add()
+            into.nodes.add(named)
+            self.graph.both(named, self.references.attribute(Signal.SPAWN), self._runs[read])
+
+    def _run(self, path: str) -> list[int]:
+        if path not in self.names.definitions:
+            return []
+        return [self.references.launched(path), self.references.live_module(stem_of(path))]
+
+    def _read(self, read: Read) -> int:
+        if read not in self.reads:
+            node = self.reads[read] = self.graph.add()
+            # What a file leads to matters only if the code is really about that file.
+            for path in self.finder.matching(read) if read.claim != Claim.LISTED else ():
+                if not path.endswith(".py") and (read.claim == Claim.NAMED or not path.endswith(NATIVE)):
+                    self.graph.edges[node].append(self.text(path))
+        return self.reads[read]
+
+    def text(self, path: str) -> int:
+        if path in self.names.facts and path not in self._queued and not path.endswith(".py"):
+            self._queued.add(path)
+            self.read_files.append(path)
+        return self.graph.node(path, TEXT, 1)
+
+    def configured(self, edges: Iterable[Edge]) -> list[tuple[Edge, int]]:
+        """Each configured edge, with the node that its sources reach."""
+        linked = []
+        for edge in edges:
+            node = self.graph.add()
+            for path in filter(matcher(edge.source), self.finder.files):
+                source = self.names.module(path).node if path in self.names.definitions else self.text(path)
+                self.graph.edges[source].append(node)
+            for path in filter(matcher(edge.target), self.finder.files):
+                if path in self.names.definitions:
+                    self.graph.edges[node] += [*self._run(path), self.references.whole_module(stem_of(path))]
+                else:
+                    self.graph.edges[node].append(self.text(path))
+            linked.append((edge, node))
+        return linked

@@ -1,0 +1,179 @@
+"""Joins the facts of all files into one graph."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+
+from ..core.config import Edge
+from .classes import Hierarchy
+from .facts import FileFacts, Kind, Signal, Use
+from .graph import ATTRIBUTE, NOWHERE, TEXT, Graph
+from .implicit import Implicit
+from .indirect import Indirect
+from .modules import ModuleMap
+from .names import Definition, Names
+from .references import Reach, References
+from .testroots import TestRoots
+
+_NO_REACH = Reach()
+
+
+class Linker:
+    """After construction, `graph` is whole and `roots` holds one node for each test."""
+
+    def __init__(
+        self,
+        facts: dict[str, FileFacts],
+        modules: ModuleMap,
+        files: Iterable[str],
+        tests: list[str],
+        edges: Iterable[Edge],
+    ) -> None:
+        self.graph = graph = Graph()
+        self.names = names = Names(facts, modules, graph)
+        self.hierarchy = hierarchy = Hierarchy(names, graph)
+        self.references = references = References(names, hierarchy, graph)
+        self.indirect = indirect = Indirect(names, references, graph, files)
+        self.implicit = Implicit(names, hierarchy, references, graph)
+        self.used_names: set[str] = set()
+        self.patterns: dict[str, int] = {}
+        self._loose: list[tuple[int, set[str]]] = []
+
+        for path, definitions in names.definitions.items():
+            self._link_file(path, definitions)
+        roots = TestRoots(names, hierarchy, references, indirect, graph)
+        self.roots = [roots.link_test(path, self._add) for path in tests]
+        self.configured = indirect.configured(edges)
+        self._link_entry_points()
+        while indirect.read_files:
+            self._link_text(indirect.read_files.pop())
+        references.link_modules(self._add, self.used_names)
+        for cls in hierarchy.classes:
+            self.implicit.link_class(cls, self.used_names)
+        for definitions in names.definitions.values():
+            for definition in definitions[0].members.values():
+                roots.link_plugin_code(definition, self.used_names)
+        self._link_attributes()
+
+    def _add(self, node: int, reach: Reach) -> None:
+        reach.nodes.discard(node)
+        self.graph.edges[node] += reach.nodes
+        if reach.names:
+            self._loose.append((node, reach.names))
+            self.used_names |= reach.names
+
+    def _link_file(self, path: str, definitions: list[Definition]) -> None:
+        module = definitions[0]
+        for package in self.names.modules.packages_above(path):
+            if package != path and package in self.names.definitions:
+                self.graph.edges[module.node].append(self.names.module(package).node)
+                break
+        resolved: dict[tuple[int, str], Reach] = {}
+        for definition in definitions:
+            if definition.owner:
+                self.implicit.link_definition(definition)
+            self._link_code(definition, resolved)
+
+    def _link_code(self, code: Definition, resolved: dict[tuple[int, str], Reach]) -> None:
+        uses, reach = code.symbol.uses, Reach()
+        nodes, names = reach.nodes, reach.names
+        names.update(uses.names, uses.words)
+        for ref in self._adjusted_refs(code):
+            known = resolved.get(ref)
+            if known is None:
+                known = resolved[ref] = self._resolve(code.path, *ref)
+            if known is not _NO_REACH:
+                nodes |= known.nodes
+                names |= known.names
+        if uses.own and code.owner:
+            self.used_names.update(uses.own)
+            nodes.update(node for name in uses.own if (node := self.references.own(code.owner, name)) is not None)
+        if uses.words or self.names.facts[code.path].spawns:
+            self.indirect.words(code, reach)
+        if Signal.DISPATCH in uses.names or Signal.REFLECT in uses.names:
+            self.references.members_of(code, reach)
+        self._add(code.node, reach)
+
+    def _adjusted_refs(self, code: Definition) -> list[tuple[int, str]]:
+        """The refs of a symbol, read in the light of what kind of symbol it is."""
+        symbol, owner = code.symbol, code.owner
+        refs = symbol.uses.refs
+        if symbol.wrapping and symbol.wrapping.stores:  # filling a table runs nothing in it
+            stores = symbol.wrapping.stores
+            refs = [(Use.TOUCH, root) if (root := ref[1].partition(".")[0]) in stores else ref for ref in refs]
+        if owner is None:
+            return refs
+        file = self.names.facts[code.path]
+        if symbol.name == "__getattr__" and file.lazy:  # its callers name what it imports
+            return [ref for ref in refs if ref[0] != Use.LOAD]
+        is_field = symbol.kind == Kind.VARIABLE and owner.is_class
+        if (is_field and (owner.symbol.decorators or self.hierarchy.outside[owner])) or (
+            symbol.decorators and self.implicit.is_registered(code)
+        ):
+            # A framework builds what these annotations name.
+            return [
+                (Use.VALUE, chain)
+                if use == Use.HINT and chain.partition(".")[0] not in file.typing_only
+                else (use, chain)
+                for use, chain in refs
+            ]
+        return refs
+
+    def _resolve(self, path: str, use: int, text: str) -> Reach:
+        reach = Reach()
+        if use == Use.PATTERN:
+            reach.nodes.add(self.patterns.get(text) or self.patterns.setdefault(text, self.graph.add()))
+        elif use == Use.IMPORT:
+            self.references.imported(path, text, reach)
+        elif use == Use.SOURCE and text == "*":
+            reach.names.add(TEXT)
+        elif use < Use.DOTTED:
+            self.references.chain(path, use, text, reach)
+        else:
+            self.indirect.link(path, use, text, reach)
+        return reach if reach.nodes or reach.names else _NO_REACH
+
+    def _link_text(self, path: str) -> None:
+        uses, reach = self.names.facts[path].symbols[0].uses, Reach()
+        reach.names.update(uses.words)
+        for use, text in uses.refs:
+            self.indirect.link(path, use, text, reach)
+        self._add(self.indirect.text(path), reach)
+
+    def _link_entry_points(self) -> None:
+        reach = Reach()
+        for target in self.names.modules.layout.entry_points:
+            self.indirect.dotted("", target, Use.VALUE, reach)
+        lookups = ("entry_points", "iter_entry_points", "load_setuptools_entrypoints")
+        for definitions in self.names.definitions.values() if reach.nodes else ():
+            for code in definitions:
+                if any(chain.endswith(lookups) for _, chain in code.symbol.uses.refs):
+                    self._add(code.node, reach)
+        for name in lookups:
+            self._add(self.references.attribute(name), reach)
+
+    def _link_attributes(self) -> None:
+        """Last, since only now is it known which names stand for anything."""
+        graph = self.graph
+        for signal in (Signal.IMPORT, TEXT):
+            self.references.attribute(signal)
+        for method in self.references.borrowed:
+            self._loose.append((method.node, set(method.symbol.uses.own)))
+        self._link_patterns()
+        labels = graph.nodes[NOWHERE].items()
+        attributes = {label[1:]: node for label, node in labels if label.startswith(ATTRIBUTE)}
+        known = set(attributes)
+        for node, names in self._loose:
+            graph.edges[node] += map(attributes.__getitem__, names & known)
+
+    def _link_patterns(self) -> None:
+        members: dict[str, list[Definition]] = {}
+        for cls in self.hierarchy.classes:
+            for name, member in cls.members.items():
+                if member.symbol.kind != Kind.VARIABLE:
+                    members.setdefault(name, []).append(member)
+        for pattern, node in self.patterns.items():
+            for name in filter(re.compile(fnmatch.translate(pattern)).match, members):
+                for member in members[name]:
+                    assert member.owner
+                    self.graph.both(node, self.hierarchy.live(member.owner), self.hierarchy.used(member))

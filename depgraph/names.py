@@ -1,0 +1,221 @@
+"""What a global name stands for, through imports, re-exports, star imports and lazy modules."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from .facts import FileFacts, Kind, Symbol
+from .graph import IMPORTED, MENTIONED, NOWHERE, Graph
+from .modules import ModuleMap, stem_of
+
+
+class Definition:
+    """A symbol in its file, with its node."""
+
+    __slots__ = ("members", "node", "owner", "path", "symbol")
+
+    def __init__(self, path: str, symbol: Symbol, node: int, owner: "Definition | None") -> None:
+        self.path = path
+        self.symbol = symbol
+        self.node = node
+        self.owner = owner  # its class or its module; a module has none
+        self.members: dict[str, Definition] = NO_MEMBERS
+
+    @property
+    def is_class(self) -> bool:
+        return self.symbol.kind == Kind.CLASS
+
+
+NO_MEMBERS: dict[str, Definition] = {}
+
+
+class Meaning(NamedTuple):
+    """A name may stand for several things, since any of its bindings may be the one in force."""
+
+    definitions: list[Definition]
+    modules: list[str]  # stems
+    outside: list[str]  # dotted names; a bare module's ends in a dot
+    needs: list[int]  # the nodes that looking it up depends on
+
+
+class Names:
+    def __init__(self, facts: dict[str, FileFacts], modules: ModuleMap, graph: Graph) -> None:
+        self.facts = facts
+        self.modules = modules
+        self.graph = graph
+        self.definitions = {path: self._define(path, file) for path, file in facts.items() if path.endswith(".py")}
+        self._meanings: dict[tuple[str, str], Meaning] = {}
+        self._imports: dict[tuple[str, str], tuple[list[str], list[int]]] = {}
+
+    def module(self, path: str) -> Definition:
+        return self.definitions[path][0]
+
+    def file_of(self, stem: str) -> str | None:
+        path = self.modules.file_of.get(stem)
+        return path if path in self.definitions else None
+
+    def mention(self, path: str, name: str) -> int:
+        return self.graph.node(path, name + MENTIONED)
+
+    def find_module(self, dotted: str, importer: str) -> tuple[list[str], list[int]]:
+        """The stems that `dotted` may mean, and the nodes that importing it reaches."""
+        key = (dotted, importer.rpartition("/")[0])
+        if key not in self._imports:
+            stems = self.modules.stems(dotted, importer)
+            parts = dotted.split(".")
+            # A file of one of these names, once added, would be found or would shadow what is found.
+            nodes = [self.graph.node(NOWHERE, IMPORTED + part) for part in (parts[:1] if stems else parts) if part]
+            self._imports[key] = stems, nodes + [node for stem in stems for node in self.executed(stem)]
+            if not stems and "." in dotted.lstrip("."):
+                self._imports[key][1].extend(self.find_module(dotted.rpartition(".")[0], importer)[1])
+        return self._imports[key]
+
+    def executed(self, stem: str) -> list[int]:
+        """The top level that importing `stem` runs; it leads on to the packages above."""
+        path = self.file_of(stem) or next(self.modules.packages_above(stem), None)
+        return [self.module(path).node] if path in self.definitions and path else []
+
+    def global_name(self, path: str, name: str) -> Meaning:
+        meaning = self._meanings.get((path, name))
+        if meaning is None:
+            meaning = self._meanings[path, name] = Meaning([], [], [], [])
+            self._search(path, stem_of(path), name, meaning, set(), from_inside=True)
+        return meaning
+
+    def attribute(self, stem: str, name: str) -> Meaning:
+        meaning = self._meanings.get((stem, name))
+        if meaning is None:
+            meaning = self._meanings[stem, name] = Meaning([], [], [], [])
+            self._search(self.file_of(stem), stem, name, meaning, set())
+        return meaning
+
+    def exported(self, stem: str, seen: frozenset[str] = frozenset()) -> set[str]:
+        """Every name that the module is known to have."""
+        path = self.file_of(stem)
+        if path is None or stem in seen:
+            return set()
+        file = self.facts[path]
+        names = {
+            name for name in (*self.module(path).members, *file.imported, *(file.lazy or ())) if name.isidentifier()
+        }
+        for star in file.stars:
+            for source in self.modules.stems(star[:-1], path):
+                names |= self.exported(source, seen | {stem})
+        return names
+
+    def _define(self, path: str, file: FileFacts) -> list[Definition]:
+        definitions: list[Definition] = []
+        for symbol in file.symbols:
+            owner = definitions[symbol.owner] if definitions else None
+            definition = Definition(path, symbol, self.graph.node(path, symbol.name, symbol.line), owner)
+            if owner:
+                if owner.members is NO_MEMBERS:
+                    owner.members = {}
+                owner.members[symbol.name.rpartition(".")[2]] = definition
+            definitions.append(definition)
+        return definitions
+
+    def _search(
+        self,
+        path: str | None,
+        stem: str,
+        name: str,
+        into: Meaning,
+        seen: set[tuple[str, str]],
+        from_inside: bool = False,
+    ) -> None:
+        if (stem, name) in seen:
+            return
+        seen.add((stem, name))
+        before = len(into.definitions) + len(into.modules) + len(into.outside)
+        submodule = f"{stem}/{name}".lstrip("/")
+        if self.modules.exists(submodule) and not (from_inside and not self.modules.is_package(stem)):
+            into.modules.append(submodule)
+        if path is None:
+            into.needs.append(self.graph.node(NOWHERE, IMPORTED + name))
+            return
+        file, own = self.facts[path], self.module(path).members.get(name)
+        if own:
+            into.definitions.append(own)
+        elif not from_inside or name == "__doc__":
+            into.needs.append(self.mention(path, name))
+        for chain in file.imported.get(name, ()):
+            self._follow_import(path, chain, into, seen)
+        for star in file.stars:
+            for source in self.modules.stems(star[:-1], path):
+                self._search(self.file_of(source), source, name, into, seen)
+        if from_inside or own or name.startswith("__"):
+            return
+        found = len(into.definitions) + len(into.modules) + len(into.outside) > before
+        if file.lazy is not None and (not found or name in file.lazy or name in file.typing_only):
+            self._search_lazily(path, name, into, seen)
+        elif not found and self.modules.is_package(stem):
+            into.needs.append(self.graph.node(NOWHERE, IMPORTED + name))
+
+    def _follow_import(self, path: str, chain: str, into: Meaning, seen: set[tuple[str, str]]) -> None:
+        dotted, _, name = chain.partition(":")
+        stems = self.modules.stems(dotted, path)
+        if not stems:
+            into.outside.append(f"{dotted}.{name}")
+        elif not name:
+            into.modules.extend(stems)
+        for stem in stems if name else ():
+            self._search(self.file_of(stem), stem, name, into, seen)
+
+    def _search_lazily(self, path: str, name: str, into: Meaning, seen: set[tuple[str, str]]) -> None:
+        """The module computes the attribute: from the strings beside its name, or else from wherever it is defined."""
+        if hook := self.module(path).members.get("__getattr__"):
+            into.needs.append(hook.node)
+        before = len(into.definitions)
+        beside = (self.facts[path].lazy or {}).get(name, [])
+        renamed = [text for text in beside if text.isidentifier()]
+        for text in beside:
+            dotted, _, attribute = text.partition(":")
+            parent, _, last = dotted.rpartition(".")
+            for module, wanted in ((dotted, [attribute or name, *renamed]), (parent, [last])):
+                for stem in self.modules.stems(module, path) + self.modules.stems(f".{module}", path) if module else ():
+                    into.needs.extend(self.executed(stem))
+                    if known := [word for word in wanted if word in self.exported(stem)]:
+                        for word in known:
+                            self._search(self.file_of(stem), stem, word, into, seen)
+                    elif module == dotted and dotted.endswith(name):
+                        into.modules.append(stem)
+        if len(into.definitions) == before and not into.modules:
+            folder = path.rpartition("/")[0]
+            definers = [found for word in (name, *renamed) for found in self._by_name.get(word, ())]
+            into.definitions.extend(found for found in definers if found.path.startswith(folder))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Definition]]:
+        table = defaultdict(list)
+        for definitions in self.definitions.values():
+            for name, definition in definitions[0].members.items():
+                table[name].append(definition)
+        return table
+
+    def start(self, path: str, chain: str) -> tuple[Meaning, list[str]]:
+        """What the start of a chain means, and the attributes that follow it."""
+        dotted, colon, rest = chain.rpartition(":")
+        parts = rest.split(".") if rest else []
+        if not colon:
+            return self.global_name(path, parts[0]), parts[1:]
+        stems = self.modules.stems(dotted, path)
+        return Meaning([], stems, [] if stems else [f"{dotted}."], []), parts
+
+    def resolve(self, path: str, chain: str) -> tuple[list[Definition], list[str]]:
+        """The definitions and the outside names that a whole chain may be. `?` is anything that cannot be told."""
+        meaning, rest = self.start(path, chain)
+        pending, definitions, outside = [(meaning, rest)], [], []
+        while pending:
+            meaning, rest = pending.pop()
+            outside += [".".join([name.rstrip("."), *rest]) for name in meaning.outside]
+            if rest:
+                pending += [(self.attribute(stem, rest[0]), rest[1:]) for stem in meaning.modules]
+            for definition in meaning.definitions:
+                for name in rest:
+                    definition = definition and definition.members.get(name)
+                if definition:
+                    definitions.append(definition)
+                else:
+                    outside.append("?")
+        return definitions, outside if definitions or outside else [chain]

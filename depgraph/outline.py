@@ -1,0 +1,127 @@
+"""A module taken apart for comparison: its definitions by name, and the rest of what importing it runs."""
+
+import ast
+import builtins
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from importlib.util import decode_source
+
+from .facts import MAIN
+from .parsing import parse
+from .syntax import (
+    Function,
+    annotations,
+    assigned_names,
+    blocks_of,
+    defaults,
+    heads_of,
+    import_bindings,
+    is_main_guard,
+    is_type_checking,
+    postpones_annotations,
+    text_of,
+)
+
+DOCSTRING = "__doc__"
+_ALWAYS_BOUND = frozenset(dir(builtins)) | {"__file__", "__path__", "__class__", "__module__", "__qualname__"}
+
+
+class Outline:
+    def __init__(self, source: bytes) -> None:
+        self.tree = parse(source)
+        self.lines = decode_source(source).split("\n")
+        self.postponed = postpones_annotations(self.tree)
+        # Each with the branch that it stands in: moving a definition under an `if` changes it.
+        self.definitions: dict[str, list[tuple[str, ast.stmt]]] = defaultdict(list)
+        self.script: list[tuple[str, ...]] = []  # in order: a kind, a branch, then what tells it apart
+        self.typing_imports: set[tuple[str, str]] = set()
+        self.evaluated: list[ast.AST] = []
+        self.unbound: set[str] = set()  # names read on import before anything binds them
+        self._bound: set[str] = set()
+        self._block(self.tree.body, "", "")
+
+    def text(self, node: ast.stmt) -> list[str]:
+        first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+        return self.lines[first - 1 : node.end_lineno]
+
+    def signature(self, function: Function) -> list[ast.expr]:
+        """What defining a function evaluates, beside its decorators."""
+        return defaults(function) + ([] if self.postponed else annotations(function))
+
+    @cached_property
+    def evaluated_dumps(self) -> set[str]:
+        """Expressions that importing this version is known to survive."""
+        parts = (part for node in self.evaluated for part in _evaluated_parts(node))
+        return {ast.dump(part) for part in parts if isinstance(part, ast.Attribute | ast.Subscript | ast.BinOp)}
+
+    @cached_property
+    def loaded_names(self) -> set[str]:
+        return {node.id for node in ast.walk(self.tree) if type(node) is ast.Name and type(node.ctx) is ast.Load}
+
+    def _block(self, statements: list[ast.stmt], prefix: str, branch: str) -> None:
+        for position, statement in enumerate(statements):
+            if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
+                if position == 0 and text_of(statement.value) is not None:
+                    self.definitions[prefix + DOCSTRING].append((branch, statement))
+            elif isinstance(statement, Function):
+                self._evaluate([*statement.decorator_list, *self.signature(statement)], prefix)
+                self._define(prefix + statement.name, branch, statement)
+            elif isinstance(statement, ast.ClassDef):
+                self._evaluate([*statement.decorator_list, *statement.bases, *statement.keywords], prefix)
+                self._block(statement.body, f"{prefix}{statement.name}.", branch)
+                self._define(prefix + statement.name, branch, statement)
+            elif names := assigned_names(statement):
+                assert isinstance(statement, ast.Assign | ast.AnnAssign)
+                annotation = None if self.postponed else getattr(statement, "annotation", None)
+                self._evaluate([*filter(None, (statement.value, annotation))], prefix)
+                for name in names:
+                    self._define(prefix + name, branch, statement)
+            elif not isinstance(statement, ast.Pass):
+                self._other(statement, prefix, branch)
+
+    def _other(self, statement: ast.stmt, prefix: str, branch: str) -> None:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            for name, _, imported in import_bindings(statement):
+                self.script.append(("import", branch + prefix, prefix + name, imported))
+                self._bound.add(prefix + name)
+        elif isinstance(statement, ast.If) and is_type_checking(statement):
+            self._evaluate([statement.test], prefix)
+            imports = [n for s in statement.body for n in ast.walk(s) if isinstance(n, ast.Import | ast.ImportFrom)]
+            self.typing_imports.update(binding[:2] for node in imports for binding in import_bindings(node))
+            self._block(statement.orelse, prefix, branch)
+        elif isinstance(statement, ast.If) and is_main_guard(statement) and not prefix and not statement.orelse:
+            self._define(MAIN, branch, statement)
+        elif blocks := blocks_of(statement):
+            heads = heads_of(statement)
+            self._evaluate(heads, prefix)
+            condition = f"{branch}{type(statement).__name__}{[ast.dump(head) for head in heads]}"
+            self.script.append(("run", condition, prefix))
+            handled = [block is getattr(statement, "finalbody", None) for block in blocks]
+            for number, block in enumerate(blocks):
+                self._block(block, prefix, f"{condition}{number}{handled}")
+        else:
+            self._evaluate([statement], prefix)
+            self.script.append(("run", branch, prefix, ast.dump(statement)))
+
+    def _define(self, name: str, branch: str, statement: ast.stmt) -> None:
+        self.definitions[name].append((branch, statement))
+        self.script.append(("define", branch, name))
+        self._bound.add(name)
+
+    def _evaluate(self, nodes: list[ast.AST], prefix: str) -> None:
+        self.evaluated += nodes
+        for node in nodes:
+            names = [part for part in _evaluated_parts(node) if type(part) is ast.Name]
+            self._bound.update(prefix + name.id for name in names if type(name.ctx) is ast.Store)
+            unknown = {name.id for name in names} - _ALWAYS_BOUND - self._bound
+            self.unbound.update(name for name in unknown if prefix + name not in self._bound)
+
+
+def _evaluated_parts(node: ast.AST) -> Iterator[ast.AST]:
+    pending = [node]
+    while pending:
+        part = pending.pop()
+        yield part
+        if type(part) is not ast.Name:
+            pending += defaults(part) if isinstance(part, ast.Lambda) else ast.iter_child_nodes(part)

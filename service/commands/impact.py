@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+from ...core.errors import InputError
+from ...core.text import markdown_code, one_line, plural
+from ..options import config_option, format_option, head_option, open_project, print_json, print_text, repo_option
+
+
+@click.command()
+@click.argument("symbols", nargs=-1, metavar="SYMBOL...")
+@click.option("--stdin", is_flag=True, help="Read the symbols from standard input, one a line.")
+@repo_option
+@head_option
+@config_option
+@format_option()
+def command(
+    symbols: tuple[str, ...], stdin: bool, repo: Path, head: str | None, config: Path | None, output: str
+) -> None:
+    """List the tests that would be selected if a function changed.
+
+    A SYMBOL is `pkg/a.py::Class.method`; a bare path stands for the whole file.
+    """
+    from ..impact import impact
+
+    lines = click.get_binary_stream("stdin").read().decode("utf-8-sig", "replace").splitlines() if stdin else []
+    wanted = [*symbols, *filter(None, map(str.strip, lines))]
+    if not wanted:
+        raise InputError("No symbol was given.", "Name one, as in `suitegate impact pkg/a.py::Class.method`.")
+    project = open_project(repo, head, config)
+    answers = impact(project, project.snapshot(head), wanted)
+    if output == "json":
+        print_json({"impact": answers})
+        return
+    show, bullet = (markdown_code, "- ") if output == "markdown" else (one_line, "  ")
+    blocks = (
+        "\n".join([f"{show(symbol)}: {plural(len(tests), 'test file')}", *(bullet + show(test) for test in tests)])
+        for symbol, tests in answers.items()
+    )
+    print_text("\n\n".join(blocks))

@@ -1,0 +1,84 @@
+"""The one way to a plan, for every front door: selection, joined with drift, the gate model and history."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ..core.findings import Finding
+from ..suites.affected import CiOwner, JobUse
+from ..suites.budget import Budget
+from ..suites.causes import Cause
+from ..suites.plan import Plan
+from ..suites.project import Change, Project
+from ..suites.selection import Options, causes_for, plan_from
+
+if TYPE_CHECKING:
+    from .escapes.runs import RunRecords
+
+_CI_FOLDERS = (".github/workflows/", ".buildkite/")
+
+
+class Planned(msgspec.Struct, frozen=True):
+    plan: Plan
+    findings: list[Finding]  # the drift that the change introduces, if it was checked
+    causes: list[Cause]
+
+
+def make_plan(
+    project: Project,
+    change: Change,
+    *,
+    backends: Collection[str] = (),
+    labels: Collection[str] | None = None,
+    drift: bool = False,
+    budget: str | None = None,
+    recordings: Sequence[Path] = (),
+    history: RunRecords | None = None,
+    everything: str | None = None,
+    nightly: bool = False,
+) -> Planned:
+    """`everything` is a reason to run every per-commit test; with a change that has no base, it needs no index."""
+    options = Options(
+        backends=backends,
+        labels=labels,
+        budget=Budget.parse(budget) if budget else None,
+        everything=everything,
+        nightly=nightly,
+        ci_owner=_ci_owner(project, change),
+    )
+    if recordings:
+        from ..suites.recording.narrowing import RecordedUse
+
+        options = msgspec.structs.replace(options, narrowing=RecordedUse.load(recordings))
+    if history:
+        from .history import durations, failure_rates
+
+        options = msgspec.structs.replace(options, durations=durations(history), failure_rates=failure_rates(history))
+    causes = causes_for(project, change, options)
+    if not drift or change.base is None or change.hypothetical:
+        return Planned(plan_from(project, change, causes, options), [], causes)
+    from ..fakes.drift import check_change
+
+    report = check_change(project, change)
+    plan = plan_from(project, change, causes, msgspec.structs.replace(options, must_run=report.must_run()))
+    if report.unexamined:
+        plan = msgspec.structs.replace(plan, warnings=(*plan.warnings, f"Drift: {report.summary()}"))
+    return Planned(plan, report.findings, causes)
+
+
+def _ci_owner(project: Project, change: Change) -> CiOwner:
+    @cache
+    def uses() -> dict[str, JobUse]:
+        if not any(path.startswith(_CI_FOLDERS) for path in change.head.files):
+            return {}
+        from ..workflows.selection import ci_owners
+
+        found = ci_owners(project, change).items()
+        return {path: JobUse(owned.tests, frozenset(owned.suites), owned.unknown) for path, owned in found}
+
+    return lambda path: uses().get(path)

@@ -1,0 +1,208 @@
+"""From the causes of a change to its plan: what runs, in which suites and shards, and what waits."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Protocol
+
+import msgspec
+
+from ..core.errors import InputError
+from ..core.text import plural, some
+from .affected import CiOwner, find_causes
+from .budget import Budget
+from .causes import Cause
+from .nearness import Nearness, nearest_causes
+from .plan import STATUS_ORDER, Placement, Plan, PlannedSuite, PlannedTest, Status, Widening
+from .project import Change, Project
+from .ranking import rank
+from .registry import Entry, Registry, SuiteKey
+from .shards import make_shards
+
+_MAX_RERUN = 20
+
+
+class Narrowing(Protocol):
+    """Knowledge of what tests really run, which may take tests from causes and add causes."""
+
+    warnings: list[str]
+
+    def apply(
+        self, project: Project, change: Change, causes: list[Cause], backends: Collection[str]
+    ) -> list[Cause]: ...
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    backends: Collection[str] = ()  # none: all
+    labels: Collection[str] | None = None  # None: every label gate counts as open
+    must_run: Mapping[str, str] = {}  # test files, each with its reason; nightly and gated ones too
+    budget: Budget | None = None
+    everything: str | None = None  # the reason to run every per-commit test, with no budget
+    nightly: bool = False  # nightly and gated suites run too
+    durations: Mapping[str, float] = {}  # measured seconds, in place of estimates
+    failure_rates: Mapping[str, float] = {}
+    narrowing: Narrowing | None = None
+    ci_owner: CiOwner | None = None
+
+
+def select(project: Project, change: Change, options: Options | None = None) -> Plan:
+    options = options or Options()
+    return plan_from(project, change, causes_for(project, change, options), options)
+
+
+def causes_for(project: Project, change: Change, options: Options) -> list[Cause]:
+    registry = project.registry(change.head)
+    if unknown := sorted(set(options.backends) - set(registry.backends())):
+        known = ", ".join(registry.backends()) or "none"
+        raise InputError(f"No suite runs on the backend `{unknown[0]}`.", f"This repository's backends: {known}.")
+    causes = find_causes(project, change, options.ci_owner)
+    if options.narrowing and change.base:
+        causes = options.narrowing.apply(project, change, causes, options.backends)
+    if reason := options.everything:
+        widening = Widening(None, reason, everything=True)
+        causes.append(Cause("", reason.rstrip("."), frozenset(registry.tests), widening=widening))
+    return causes
+
+
+def plan_from(project: Project, change: Change, causes: Sequence[Cause], options: Options) -> Plan:
+    registry = project.registry(change.head)
+    index = project.index(change.base) if change.base and any(cause.nodes for cause in causes) else None
+    nearest = nearest_causes(causes, index)
+    for path, reason in options.must_run.items():
+        nearest[path] = Nearness(Cause(path, reason, frozenset([path])), 0, reason)
+    planner = _Planner(registry, causes, nearest, options)
+    signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates)
+    planner.promote(signals, project.config.promote_minutes * 60)
+    if options.budget and not options.everything:
+        planner.defer(signals, options.budget)
+    tests = tuple(planner.planned_test(path, found) for path, found in signals.items())
+    suites = _planned_suites(tests, registry)
+    waiting = [test.path for test in tests if test.status in ("gated", "nightly")]
+    warnings = [*_warnings(project, registry, tests), *(options.narrowing.warnings if options.narrowing else ())]
+    return Plan(
+        base=change.base and change.base.commit,
+        head=change.head.commit,
+        changed=tuple(file.path for file in change.files),
+        tests=tests,
+        suites=suites,
+        widened=tuple(dict.fromkeys(cause.widening for cause in causes if cause.widening)),
+        warnings=tuple(warnings),
+        known_tests=len(registry.tests),
+        seconds=sum(suite.seconds for suite in suites),
+        full_seconds=planner.full_seconds(gpu_only=False),
+        gpu_seconds=sum(suite.seconds for suite in suites if registry.suites[suite.backend, suite.name].gpus),
+        full_gpu_seconds=planner.full_seconds(gpu_only=True),
+        rerun=f"/rerun-test {' '.join(waiting[:_MAX_RERUN])}" if waiting else None,
+    )
+
+
+class _Planner:
+    """Decides the status of each affected test in each of its suites."""
+
+    def __init__(
+        self, registry: Registry, causes: Sequence[Cause], nearest: Mapping[str, Nearness], options: Options
+    ) -> None:
+        self.registry = registry
+        self.nearest = nearest
+        self.options = options
+        self._usual: dict[SuiteKey, Status] = {key: self._suite_status(key) for key in registry.suites}
+        self._chosen = {key for key in registry.suites if not options.backends or key[0] in options.backends}
+        anywhere = set(options.must_run).union(*(cause.tests for cause in causes if cause.suites is None))
+        self.placements: dict[str, list[Placement]] = {}
+        for path in sorted(nearest.keys() & registry.tests.keys()):
+            suites = self._chosen
+            if path not in anywhere:
+                suites = suites & {key for cause in causes if path in cause.tests for key in cause.suites or ()}
+            entries = registry.tests[path].entries
+            placed = [self._place(path, entry) for entry in entries if entry.key in suites]
+            if placed or not entries:
+                self.placements[path] = placed
+
+    def costs(self) -> dict[str, float]:
+        """What it takes to learn whether each test fails: its cheapest run, of those on a GPU if it has any."""
+        return {
+            path: min((one.seconds for one in [*filter(self._on_gpu, placed)] or placed), default=60)
+            for path, placed in self.placements.items()
+        }
+
+    def promote(self, order: Iterable[str], allowance: float) -> None:
+        for path in filter(lambda path: self.nearest[path].direct, order):
+            placed, forced = self.placements[path], self.nearest[path].steps == 0
+            for position, placement in enumerate(placed):
+                cost = 0 if forced or not self._on_gpu(placement) else placement.seconds
+                if placement.status in ("gated", "nightly") and cost <= allowance:
+                    allowance -= cost
+                    placed[position] = msgspec.structs.replace(placement, status="run", promoted=True)
+
+    def defer(self, order: Iterable[str], budget: Budget) -> None:
+        """Only GPU time is counted and deferred, unless the repository has none."""
+        gpu_only = self.full_seconds(gpu_only=True) > 0
+        left = budget.seconds(self.full_seconds(gpu_only))
+        for path in sorted(order, key=lambda path: not self.nearest[path].direct):
+            placed = self.placements[path]
+            for position, placement in enumerate(placed):
+                if placement.status != "run" or (gpu_only and not self._on_gpu(placement)):
+                    continue
+                if self.nearest[path].direct or placement.seconds <= left:
+                    left -= placement.seconds
+                else:
+                    placed[position] = msgspec.structs.replace(placement, status="deferred")
+
+    def planned_test(self, path: str, signals: tuple[str, ...]) -> PlannedTest:
+        placed, near = self.placements[path], self.nearest[path]
+        status = min((placement.status for placement in placed), key=STATUS_ORDER.index, default="unregistered")
+        return PlannedTest(path, status, tuple(placed), near.reason, signals, near.direct)
+
+    def full_seconds(self, gpu_only: bool) -> float:
+        counted = {key for key in self._chosen if self.registry.suites[key].gpus or not gpu_only}
+        return sum(
+            self.options.durations.get(path, entry.seconds)
+            for path, test in self.registry.tests.items()
+            for entry in test.entries
+            if entry.key in counted and self._status(entry) == "run"
+        )
+
+    def _place(self, path: str, entry: Entry) -> Placement:
+        seconds = self.options.durations.get(path, entry.seconds)
+        return Placement(entry.suite, entry.backend, self._status(entry), seconds)
+
+    def _status(self, entry: Entry) -> Status:
+        if entry.disabled:
+            return "disabled"
+        return "nightly" if entry.nightly and not self.options.nightly else self._usual[entry.key]
+
+    def _suite_status(self, key: SuiteKey) -> Status:
+        suite, labels = self.registry.suites[key], self.options.labels
+        if self.options.nightly:
+            return "run"
+        if suite.schedule == "nightly":
+            return "nightly"
+        given = {label.casefold() for label in labels or ()}
+        return "run" if labels is None or given.issuperset(map(str.casefold, suite.labels)) else "gated"
+
+    def _on_gpu(self, placement: Placement) -> bool:
+        return self.registry.suites[placement.backend, placement.name].gpus > 0
+
+
+def _planned_suites(tests: Iterable[PlannedTest], registry: Registry) -> tuple[PlannedSuite, ...]:
+    running: dict[SuiteKey, dict[str, float]] = defaultdict(dict)
+    for test in tests:
+        for placement in test.suites:
+            if placement.status == "run":
+                running[placement.backend, placement.name][test.path] = placement.seconds
+    planned = []
+    for key, seconds in sorted(running.items()):
+        suite = registry.suites[key]
+        shards = make_shards(seconds, suite.shard_minutes * 60)
+        planned.append(PlannedSuite(suite.name, suite.backend, suite.runner, sum(seconds.values()), shards))
+    return tuple(planned)
+
+
+def _warnings(project: Project, registry: Registry, tests: Sequence[PlannedTest]) -> Iterable[str]:
+    if not registry.tests:
+        yield "No test file was found, so nothing was examined. Name them under `tests` in suitegate.toml."
+    if unregistered := [test.path for test in tests if test.status == "unregistered"]:
+        yield f"No suite runs {plural(len(unregistered), 'affected test file')}: {some(unregistered, 2)}."
+    for test in tests:
+        yield from (f"{test.path}: {problem}." for problem in registry.tests[test.path].problems)
+    if project.cache.problem:
+        yield project.cache.problem
