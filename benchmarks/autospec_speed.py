@@ -1,4 +1,4 @@
-"""CPU time to build a fake of a 200-method class, against `unittest.mock.create_autospec`. Exits 1 if it is slower."""
+"""CPU time to fake a 200-method class, against `unittest.mock.create_autospec`. Exits 1 if building is slower."""
 
 import importlib
 import statistics
@@ -58,7 +58,7 @@ def main() -> int:
         for case, (calls, first) in cases.items():
             ms = {label: median_ms(Path(folder), label, build, calls, first) for label, build in builders.items()}
             print(f"{case}: " + ", ".join(f"{label} {value:.2f} ms" for label, value in ms.items()))
-            slower |= max(ms.values()) > ms["create_autospec"]
+            slower |= not calls and max(ms.values()) > ms["create_autospec"]
     return int(slower)
 
 

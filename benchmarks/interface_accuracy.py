@@ -4,13 +4,13 @@ python benchmarks/interface_accuracy.py click jinja2 networkx requests rich yaml
 """
 
 import importlib
-import inspect
 import pkgutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
 
 from suitegate.core.errors import InputError
+from suitegate.fakes.interface.functions import ANY_CALL
 from suitegate.fakes.interface.introspection import live_members
 from suitegate.fakes.interface.model import Interface, Member, is_special
 from suitegate.fakes.runtime.catalog import Catalog
@@ -56,11 +56,9 @@ def verdict(actual: Member, read: Member | None, is_open: bool) -> str:
         return "same"
     if read.wrapped:
         return "signature read through a decorator"
-    lenient = all(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in ours.parameters.values()) and ours.parameters
-    opaque = not inspect.isfunction(
-        getattr(actual.live and actual.live.value, "__func__", actual.live and actual.live.value)
-    )
-    return "accepts any call" if lenient else "live signature unknown" if opaque else "WRONG: signature"
+    if call_signature(actual) is ANY_CALL:
+        return "live signature unknown"
+    return "accepts any call" if ours == ANY_CALL else "WRONG: signature"
 
 
 def main(packages: list[str]) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from ..interface.functions import is_none, last_name
 from ..interface.inference import Held, unquoted
-from ..sources import Class, External, Module, Sources, Value
+from ..sources import Class, External, Function, Module, Sources, Value
 
 ANY = "Any"
 WIDTH = 88
@@ -129,9 +129,9 @@ class Annotations:
 
     def imports_used_in(self, code: str) -> list[str]:
         """The `if TYPE_CHECKING:` block for the names that the annotations in `code` came to use."""
-        tree = ast.parse(code)
-        written = (getattr(node, "annotation", None) or getattr(node, "returns", None) for node in ast.walk(tree))
-        used = {node.id for part in written if part for node in ast.walk(part) if isinstance(node, ast.Name)}
+        members = [member for cls in ast.parse(code).body if isinstance(cls, ast.ClassDef) for member in cls.body]
+        written = [part for m in members for part in ((m.args, m.returns) if isinstance(m, Function) else [m]) if part]
+        used = {node.id for part in written for node in ast.walk(part) if isinstance(node, ast.Name)}
         by_origin: dict[str, list[str]] = {}
         for name in sorted(used & self._imports.keys()):
             by_origin.setdefault(self._imports[name] or "", []).append(name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import json
 import keyword
+import textwrap
 from dataclasses import dataclass, field
 from inspect import Parameter
 
@@ -62,10 +63,10 @@ class ClassWriter:
         assert cls
         bases = [json.dumps(base.dotted) for base in self.inference.sources.mro(cls) if isinstance(base, Class)]
         nested = [f'"{name}": "{self.fakes[inner]}"' for name, inner in blueprint.nested.items()]
-        defaults = [f'"{m.name}": {literal(m.constant)}' for m in fields if m.constant and not _is_inline(m)]
+        defaults = [_entry(f'"{m.name}": ', m.constant, INDENT) for m in fields if m.constant and not _is_inline(m)]
         return [
             *_display("_fake_of: ClassVar = [", bases, "]"),
-            *_display("_fake_open: ClassVar = [", [json.dumps(why) for why in blueprint.interface.open_because], "]"),
+            *_display("_fake_open: ClassVar = [", list(map(_wrapped, blueprint.interface.open_because)), "]"),
             *_display("_fake_nested: ClassVar = {", nested, "}"),
             *_display("_fake_defaults: ClassVar = {", defaults, "}"),
         ]
@@ -134,6 +135,26 @@ def _default(node: ast.expr | None, copied: bool) -> str:
         return ""
     shown = is_literal(node) and is_immutable(node) and (copied or len(literal(node)) < 40)
     return f" = {literal(node) if shown else '_DEFAULT'}"
+
+
+def _entry(key: str, node: ast.expr, indent: str) -> str:
+    """One item of a collection whose items start at `indent`, spread over several lines if it is too long."""
+    text, deeper = literal(node), indent + "    "
+    if len(indent + key + text) < WIDTH:
+        return key + text
+    if isinstance(node, ast.Dict):
+        items = [_entry(f"{literal(k)}: ", v, deeper) for k, v in zip(node.keys, node.values, strict=True) if k]
+    elif isinstance(node, ast.List | ast.Tuple | ast.Set):
+        items = [_entry("", item, deeper) for item in node.elts]
+    else:
+        return key + text
+    return "\n".join([key + text[0], *(f"{deeper}{item}," for item in items), indent + text[-1]])
+
+
+def _wrapped(text: str) -> str:
+    """A string literal, continued over as many lines as it needs."""
+    pieces = textwrap.wrap(text, WIDTH - len(INDENT) - 3, drop_whitespace=False)
+    return f"\n{INDENT}".join(map(json.dumps, pieces))
 
 
 def _display(opening: str, items: list[str], closing: str) -> list[str]:

@@ -89,6 +89,14 @@ class _LazyGlobals(dict[str, Any]):
             if hasattr(builtins, name):
                 return getattr(builtins, name)
             raise KeyError(name)
+        try:
+            return self._fetch(name, bindings)
+        except ImportError:
+            raise
+        except Exception as error:  # a module that wants a GPU fails in many ways
+            raise ImportError(f"{name}: {error!r}") from error
+
+    def _fetch(self, name: str, bindings: list[Binding]) -> Any:
         if len(bindings) != 1 or isinstance(bindings[0].node, ast.ClassDef) or not self._stands_alone(bindings[0]):
             return vars(__import__(self._module.name, fromlist=["*"]))[name]
         statement = copy.copy(bindings[0].node)

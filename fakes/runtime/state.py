@@ -207,6 +207,8 @@ class State:
 
     def _no_such_member(self, name: str) -> AttributeError:
         hint = "" if is_special(name) else suggest(name, (n for n in self.interface.members if not is_special(n)))
+        if self.parent:
+            hint = f"{hint} If {self.parent[1].name} holds a subclass, give it autospec(TheSubclass).".strip()
         return AttributeError(f"The real {self.interface.dotted} has no member {name!r}. {hint}".strip())
 
 

@@ -26,6 +26,7 @@ FILES = {
 
         class Pool:
             sizes = {"full": 1}
+            backends = {"cuda": ["flash_attention", "flash_infer", "triton_attention", "torch_native", "flex"]}
 
             def __init__(self, size: int, ring: Optional[Ring]):
                 self.size = size
@@ -38,7 +39,8 @@ FILES = {
 
             def window_pages(self) -> int:
                 # Rounded down.
-                return WINDOW // self.swa_kv_pool.page_size
+                sizes: List[torch.Size] = [self.swa_kv_pool.page_size]
+                return WINDOW // sizes[0]
 
             @staticmethod
             def row_bytes(width: int) -> int:
