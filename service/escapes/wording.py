@@ -27,6 +27,10 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
+def sentence(text: str) -> str:
+    return text if text.endswith(".") else f"{text}."
+
+
 def link(label: str, url: str) -> str:
     """`label` is already Markdown. Only a web address becomes a link."""
     if not re.match(r"https?://", url) or len(url) > 600:
