@@ -189,9 +189,9 @@ def _plan(project: Project, request: Request) -> Plan:
     from ..suites.running.choosing import read_plan
 
     if request.plan is None:
-        from ..suites.selection import Options, select
+        from .planning import make_plan
 
-        plan = select(project, project.change(request.base), Options(backends=tuple(request.backends)))
+        plan = make_plan(project, project.change(request.base), backends=request.backends).plan
         warn(plan.warnings)
         return plan
     name = "Standard input" if request.plan == "-" else request.plan

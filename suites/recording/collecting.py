@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from .format import Trace, TraceKey
-from .launches import blind_spot
+from .launches import blind_spot, is_python
 
 
 class Locator:
@@ -68,6 +68,7 @@ class Collector:
         self._lines: dict[str, set[int]] = defaultdict(set)
         self._reads: set[str] = set()
         self._listings: set[str] = set()
+        self._arguments: set[str] = set()
         for record in dict.fromkeys(map(tuple, records)):
             self._add(record)
 
@@ -88,13 +89,22 @@ class Collector:
                 self.processes.add(int(pid))
             case ["launch", followed, folder, *words]:
                 self.gaps += filter(None, [blind_spot(words, folder, followed == "yes")])
-                for word in words:  # a compiler's sources and a server's settings are opened outside Python
-                    named = os.path.join(folder, word.rpartition("=")[2])
-                    self._reads.update(path for path in self.locator.own(named) if not path.endswith(".py"))
+                self._add_arguments(words, folder)
             case ["lost", reason]:
                 self.gaps.append(reason)
             case _:
                 self.gaps.append("the recorder's log is damaged")
+
+    def _add_arguments(self, words: Sequence[str], folder: str) -> None:
+        """A compiler's sources, a server's settings and a linter's targets may be opened outside Python."""
+        for word in {*words, *" ".join(words).split()}:
+            named = os.path.join(folder, word.rpartition("=")[2].removeprefix("-I").strip("'\";"))
+            if not word or not os.path.exists(named):
+                continue
+            files = self.locator.own(named)
+            self._reads.update(path for path in files if not path.endswith(".py"))
+            if not is_python(words[0]):
+                self._arguments.update(filter(None, [*files, self.locator.folder(named)]))
 
     def _paths_read(self, location: str) -> list[str]:
         return self.locator.own(location) or [path for path, same in self.locator.originals(location, "") if same]
@@ -114,6 +124,7 @@ class Collector:
             calls={path: sorted(lines) for path, lines in calls.items()},
             reads=sorted(reads),
             listings=sorted(self._listings),
+            arguments=sorted(self._arguments),
             gap=gap or next(iter(self.gaps), unseen),
         )
 

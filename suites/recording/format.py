@@ -27,6 +27,7 @@ class Trace(msgspec.Struct, frozen=True, omit_defaults=True):
     calls: dict[str, list[int]] = {}  # each file whose code ran, and the first lines of the functions that did
     reads: list[str] = []  # files used as a whole: data, JIT sources, source read as text
     listings: list[str] = []  # folders whose contents were listed
+    arguments: list[str] = []  # files and folders named to programs that are not Python
     gap: str | None = None  # why more may have been used than this; such a trace can only add tests
 
     @property
@@ -85,5 +86,6 @@ def _sum(first: Trace, second: Trace) -> Trace:
         calls=calls,
         reads=sorted({*first.reads, *second.reads}),
         listings=sorted({*first.listings, *second.listings}),
+        arguments=sorted({*first.arguments, *second.arguments}),
         gap=min(first.gap, second.gap) if first.gap and second.gap else None,
     )

@@ -189,23 +189,28 @@ class Recorder:
     def on_findsource(self, frame: FrameType) -> None:
         subject = frame.f_locals.get("object")
         kind = type(subject).__name__
-        if kind in ("frame", "traceback") or self.is_triton_decorator(frame):
+        caller = frame
+        while caller.f_back and _package(caller) == "inspect":
+            caller = caller.f_back
+        if kind in ("frame", "traceback") or self.is_triton_decorator(caller):
             return
         if kind in ("function", "method", "code"):
-            self.use(getattr(subject, "__code__", subject))
+            code: Any = getattr(subject, "__code__", subject)
+            if _package(caller) in ("_pytest", "triton"):  # they compile or show it; comments cannot matter
+                self.use(code)
+                return
+            filename = code.co_filename
         else:
             module = sys.modules.get(subject.__module__) if isinstance(subject, type) else subject
-            if path := self.path_of(_text(getattr(module, "__file__", None))):
-                self.write("read", path)
+            filename = _text(getattr(module, "__file__", None))
+        if path := self.path_of(filename):
+            self.write("read", path)
 
     @staticmethod
-    def is_triton_decorator(frame: FrameType | None) -> bool:
+    def is_triton_decorator(frame: FrameType) -> bool:
         """@triton.jit keeps every kernel's source; only those it goes on to parse are used."""
-        while frame and _package(frame) == "inspect":
-            frame = frame.f_back
-        if frame is None or _package(frame) != "triton" or frame.f_code.co_name != "__init__":
-            return False
-        return hasattr(type(frame.f_locals.get("self")), "parse")
+        is_constructor = _package(frame) == "triton" and frame.f_code.co_name == "__init__"
+        return is_constructor and hasattr(type(frame.f_locals.get("self")), "parse")
 
     def on_triton_source(self, frame: FrameType) -> None:
         """Triton parses a kernel and all that it calls to find its cache key, even when the binary is cached."""

@@ -9,7 +9,7 @@ import pytest
 from gitrepo import GitRepo
 from running import SCRIPTS, run, statuses
 
-from suitegate.suites.recording.edits import Outline
+from suitegate.suites.recording.functions import Functions
 from suitegate.suites.recording.format import decode
 
 LIBRARY = """
@@ -49,7 +49,7 @@ SEEN = {
     "patched_os": "os.write = os.open = None\nshop.used()",
     "deep_recursion": "def dive(): dive()\ntry: dive()\nexcept RecursionError: shop.used()",
     "bytecode": "import dis\ndis.dis(shop.used)",
-    "source": "import inspect\ninspect.getsource(shop.used); inspect.signature(shop.unused)",
+    "signature": "import inspect\nshop.used(); inspect.signature(shop.unused)",
     "native_tool": "subprocess.run(['/bin/true'], env={}); shop.used()",
 }
 GAPS = {
@@ -69,8 +69,9 @@ OTHERS = {
         import pathlib, warnings
         pathlib.Path('data/rates.json').read_text(); os.listdir('data'); warnings.warn('shows this line')
         subprocess.run(['cat', 'kernel.cu'], cwd='data', check=True)
+        subprocess.run('grep -c def shop.py', shell=True, check=True)
     """,
-    "text": "import inspect\ninspect.getsource(shop.Shape)",
+    "text": "import inspect\ninspect.getsource(shop.used)",
 }
 
 
@@ -90,7 +91,7 @@ def record(repo, *args, env=None):
 
 
 def called(repo, trace, path="shop.py"):
-    return Outline((repo.path / path).read_bytes()).functions_at(trace.calls[path])
+    return Functions((repo.path / path).read_bytes()).at(trace.calls[path])
 
 
 @pytest.fixture(scope="module", params=interpreters(), ids=lambda path: os.path.basename(path or "newer"))
@@ -124,6 +125,7 @@ def test_methods_and_closures(recorded):
 def test_files_and_folders(recorded):
     _, traces = recorded
     assert (traces["files"].reads, traces["files"].listings) == (["data/kernel.cu", "data/rates.json"], ["data"])
+    assert traces["files"].arguments == ["data/kernel.cu", "shop.py"]
     assert traces["text"].reads == ["shop.py"]
 
 

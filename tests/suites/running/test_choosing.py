@@ -121,3 +121,12 @@ def test_selectors(repo, config):
     done = run(repo, "test_unit.py::TestA.test_a", "test_plain.py::test_ok", "test_typo.py::TestA::test_z")
     assert statuses(done) == {"test_unit.py": "passed", "test_plain.py": "passed", "test_typo.py": "failed"}
     assert [case["name"] for case in done.files["test_unit.py"]["cases"]] == ["TestA::test_a"]
+
+
+def test_with_no_arguments_it_runs_what_the_working_tree_affects(repo):
+    test = "import shop\ndef test_it(): assert shop.{}() == 1\n"
+    shop = "def rate(): return 1\ndef name(): return 1\n"
+    repo.commit({"shop.py": shop, "test_rate.py": test.format("rate"), "test_name.py": test.format("name")})
+    assert "Nothing ran" in repo.cli("run").stdout
+    repo.replace("shop.py", "rate(): return 1", "rate(): return 2")
+    assert statuses(run(repo)) == {"test_rate.py": "failed"}

@@ -1,0 +1,139 @@
+"""Does selection with an old recording skip a test that fails? And how much does it save?
+
+    python benchmarks/recording/mutations.py CHECKOUT --source src --python PYTHON
+
+It works in a clone. For each of several stretches of the first-parent history it records at the start, moves three to
+five commits on, and makes random faults there, one at a time. After each it runs every test that the plan left out, and
+the selected ones up to the first failure. Stretches that change no source or change packaging are passed over: in the
+first the recording is not old, and in the second it is void.
+"""
+
+import argparse
+import os
+import random
+import resource
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from mutants import mutate
+
+from suitegate.service.planning import make_plan
+from suitegate.service.projects import open_project
+
+AGES = (3, 4, 5)
+
+
+class Experiment:
+    def __init__(self, root: Path, options: argparse.Namespace) -> None:
+        self.root, self.options = root, options
+        self.recording = root.parent / "old.sgrec"
+        self.rng = random.Random(options.seed)
+        self.counts: Counter[str] = Counter()
+        self.clock = 0
+
+    def git(self, *args: str) -> list[str]:
+        return subprocess.check_output(["git", "-C", self.root, *args], text=True).split()
+
+    def stretches(self) -> Iterator[tuple[str, str, int]]:
+        commits, position = self.git("rev-list", "--first-parent", "HEAD"), 0
+        while position + (age := AGES[self.counts["stretches"] % len(AGES)]) < len(commits):
+            old, new = commits[position + age], commits[position]
+            plan = make_plan(project := open_project(self.root, head=new), project.change(old, new)).plan
+            if any(widening.everything for widening in plan.widened):
+                self.counts["void stretches"] += 1
+            elif any(path.startswith(self.options.source) for path in plan.changed):
+                yield old, new, age
+            position += age
+
+    def fails(self, tests: list[str]) -> bool:
+        def limit() -> None:
+            resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+            resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+        python = self.options.python
+        commands = [[python, "-m", "pytest", "-xq", "--tb=no", *tests]] if tests else []
+        for command in [[python, test] for test in tests] if self.options.scripts else commands:
+            quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            if subprocess.run(["timeout", "300", *command], cwd=self.root, preexec_fn=limit, **quiet).returncode:
+                return True
+        return False
+
+    def try_stretch(self, old: str, new: str, age: int) -> None:
+        self.git("checkout", "-q", old)
+        record = ["suitegate", "record", "--python", self.options.python, "--output", self.recording]
+        subprocess.run(record, cwd=self.root, capture_output=True)
+        self.git("checkout", "-q", new)
+        project = open_project(self.root)
+        tests = list(project.registry(project.snapshot(None)).tests)
+        if self.fails(tests):
+            tests = [test for test in tests if not self.fails([test])]
+        paths = self.git("ls-files", f"{self.options.source}/*.py")
+        sources = {path: (self.root / path).read_bytes() for path in paths}
+        for _ in range(self.options.mutations):
+            path, kind, text = mutate(sources, self.rng)
+            self.write(path, text.encode())
+            self.judge(tests, f"{kind} in {path} at {new[:10]}", age)
+            self.write(path, sources[path])
+        self.counts["stretches"] += 1
+
+    def write(self, path: str, data: bytes) -> None:
+        (self.root / path).write_bytes(data)
+        self.clock += 10  # cached bytecode is checked by whole seconds
+        os.utime(self.root / path, (self.clock, self.clock))
+
+    def judge(self, tests: list[str], mutant: str, age: int) -> None:
+        project = open_project(self.root)
+        change = project.change("HEAD")
+        static, narrowed = (
+            [test for test in make_plan(project, change, recordings=recordings).plan.paths() if test in tests]
+            for recordings in ([], [self.recording])
+        )
+        left_out = [test for test in tests if test not in narrowed]
+        missed = [test for test in left_out if self.fails([test])] if self.fails(left_out) else []
+        for test in missed:
+            print(f"MISSED {test}: {mutant}; {'the recording dropped it' if test in static else 'also statically'}")
+            subprocess.run(
+                ["git", "-C", self.root, "diff", f"--output={tempfile.gettempdir()}/missed-{self.clock}.diff"]
+            )
+        self.counts["mutations"] += 1
+        self.counts["mutations that fail a test"] += bool(missed) or self.fails(narrowed)
+        self.counts["mutations where the recording left tests out"] += not set(static) <= set(narrowed)
+        self.counts["failing tests skipped"] += len(missed)
+        for name, files in {"all": tests, "static": static, "recorded": narrowed}.items():
+            self.counts[f"files, {name}"] += len(files)
+        self.counts[f"files at age {age}, static"] += len(static)
+        self.counts[f"files at age {age}, recorded"] += len(narrowed)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("checkout")
+    parser.add_argument("--source", required=True, help="the folder to mutate; it is put on PYTHONPATH")
+    parser.add_argument("--python", required=True, help="an interpreter that has the tests' dependencies")
+    parser.add_argument("--scripts", action="store_true", help="the tests run as scripts")
+    parser.add_argument("--stretches", type=int, default=6)
+    parser.add_argument("--mutations", type=int, default=25, help="in each stretch")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, "clone")
+        subprocess.run(["git", "clone", "-q", options.checkout, root], check=True)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        search = [str(root / options.source), *filter(None, [os.environ.get("PYTHONPATH")])]
+        os.environ |= {"PYTHONPATH": os.pathsep.join(search), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        experiment = Experiment(root, options)
+        for old, new, age in experiment.stretches():
+            experiment.try_stretch(old, new, age)
+            print(f"{old[:10]}..{new[:10]} {dict(experiment.counts)}", flush=True)
+            if experiment.counts["stretches"] == options.stretches:
+                break
+    for name, count in sorted(experiment.counts.items()):
+        print(f"{count:8,} {name}")
+    raise SystemExit(bool(experiment.counts["failing tests skipped"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""`pytest --affected`. pytest imports this module on every start, so the analysis is imported only when asked for."""
+
+from typing import Any
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("suitegate")
+    group.addoption(
+        "--affected", action="store_true", help="Run only the tests that your changes affect, likely failures first."
+    )
+    group.addoption(
+        "--affected-base", metavar="REV", help="As --affected, comparing with REV in place of the default branch."
+    )
+    group.addoption(
+        "--affected-recording",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="Narrow --affected with a file or folder from `suitegate record`.",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    options: Any = config.option
+    if (options.affected or options.affected_base) and not options.help:
+        from .pytest_selection import Selection
+
+        config.pluginmanager.register(Selection.of(config), "suitegate-selection")

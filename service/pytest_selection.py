@@ -1,0 +1,84 @@
+"""The plugin that `--affected` registers: it leaves out what the plan does not hold, and orders the rest."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..core.errors import InputError
+from ..core.text import one_line, plural
+
+_FOR_WORKERS = "suitegate"
+
+
+class Selection:
+    """Files are absolute paths. One that is in neither list is unknown to suitegate, and runs."""
+
+    def __init__(self, ranked: list[str], unaffected: list[str], notes: list[str]) -> None:
+        self.ranked, self.unaffected, self.notes = ranked, frozenset(unaffected), notes
+
+    @classmethod
+    def of(cls, config: pytest.Config) -> "Selection":
+        if given := getattr(config, "workerinput", {}).get(_FOR_WORKERS):
+            return cls(*given)  # xdist requires every worker to collect alike, so they share one plan
+        options: Any = config.option
+        options.loadscopereorder = False  # xdist would sort files by their number of tests
+        try:
+            return cls._planned(config.rootpath, options.affected_base, [*map(Path, options.affected_recording)])
+        except InputError as error:
+            raise pytest.UsageError(f"--affected: {error}") from None
+        except Exception as error:
+            return cls([], [], [f"running every test, after an internal error: {error!r}"])
+
+    @classmethod
+    def _planned(cls, folder: Path, base: str | None, recordings: list[Path]) -> "Selection":
+        from .planning import make_plan
+        from .projects import open_project
+        from .running import work_tree
+
+        project = open_project(folder)
+        root, change = work_tree(project), project.change(base)
+        plan = make_plan(project, change, recordings=recordings).plan
+        known, affected = project.registry(change.head).tests, plan.paths()
+        counts = f"{len(affected):,} of {plural(len(known), 'test file')}"
+        notes = [f"{counts} affected by {plural(len(plan.changed), 'changed file')}"]
+        notes += [*(widening.reason for widening in plan.widened), *plan.warnings]
+        ranked = [os.path.realpath(root / path) for path in affected]
+        return cls(ranked, sorted({os.path.realpath(root / path) for path in known}.difference(ranked)), notes)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[_FOR_WORKERS] = (self.ranked, sorted(self.unaffected), [])
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """Not importing a file is much of the saving."""
+        return True if os.path.realpath(collection_path) in self.unaffected else None
+
+    # Early: pytest then groups by fixture, and --failed-first and ordering plugins still have the last word.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        files = {path: os.path.realpath(path) for path in {item.path for item in items}}
+        if named_but_unaffected := [item for item in items if files[item.path] in self.unaffected]:
+            config.hook.pytest_deselected(items=named_but_unaffected)
+        places = {file: place for place, file in enumerate(self.ranked)}
+        items[:] = [item for item in items if files[item.path] not in self.unaffected]
+        items.sort(key=lambda item: places.get(files[item.path], len(places)))
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if (
+            exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+            and self.unaffected
+            and not self._asks_for_affected(session)
+        ):
+            session.exitstatus = pytest.ExitCode.OK
+
+    def _asks_for_affected(self, session: pytest.Session) -> bool:
+        """If so, collecting nothing is pytest's finding, not the selection's."""
+        config = session.config
+        asked = [(config.invocation_params.dir / argument.partition("::")[0]).resolve() for argument in config.args]
+        return any(Path(file).is_relative_to(place) for file in self.ranked for place in asked)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for note in self.notes:
+            terminalreporter.write_line(f"suitegate: {one_line(note)}")

@@ -1,0 +1,114 @@
+"""Sets the static causes of one change against recorded uses: whom each can really reach, and whom they overlook."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...core.globs import matcher
+from ...core.snapshot import FileChange
+from ...depgraph.facts import MAIN, MODULE
+from ...depgraph.graph import TEST
+from ...depgraph.index import Place
+from ...depgraph.textfacts import NATIVE
+from ..causes import Cause, Inquiry
+from .uses import Uses
+
+MAX_NODES = 2000  # walked back from one cause
+
+
+class Evidence:
+    def __init__(self, inquiry: Inquiry, uses: Uses) -> None:
+        self.inquiry, self.uses = inquiry, uses
+        self._functions = uses.sources.functions
+
+    def reached_by(self, cause: Cause) -> frozenset[str]:
+        """The cause's tests, less those that cannot feel it if they still run as they were recorded."""
+        path, base, head = cause.path, self.inquiry.base, self.inquiry.head
+        edited = path in base.files and path in head.files and not self.inquiry.change.hypothetical
+        if not edited or not cause.tests or cause.widening or cause.on_import or cause.suites is not None:
+            return cause.tests
+        if cause.body_only and cause.symbol:
+            old, new = self._functions(base, path), self._functions(head, path)
+            if old and new and old.has_same_head(cause.symbol, new):
+                return cause.tests & (self.uses.running(path, cause.symbol) | self.uses.reading(path))
+        elif cause.text.endswith("is read as text"):
+            return cause.tests & (self.uses.reading(path) | self.uses.handing_over(path))
+        elif not path.endswith(".py") and self._is_only_read(cause):
+            return cause.tests & self._may_read(cause)
+        return cause.tests
+
+    def overlooked(self, causes: Sequence[Cause]) -> Iterator[tuple[str, str, set[str]]]:
+        """Each changed path with what tests were seen to do with it, and those tests."""
+        ignored = matcher(self.inquiry.project.config.ignore)
+        for file in self.inquiry.change.files:
+            if not ignored(file.path):
+                yield from ((file.path, what, tests) for what, tests in self._uses_of(file) if tests)
+        for cause in causes:
+            if cause.symbol and not cause.body_only and not cause.on_import:
+                for user in self._users(cause.nodes) or ():
+                    what = f"runs `{user.label}`, which may use `{cause.symbol}` of {cause.path}"
+                    yield cause.path, what, self._unlinked(user.path, user.label)
+
+    def _uses_of(self, file: FileChange) -> Iterator[tuple[str, set[str]]]:
+        path, uses = file.path, self.uses
+        yield f"reads {path}", uses.reading(path)
+        if not (file.old and file.new):
+            yield f"lists the folder of {path}", uses.listing(path)
+        if not (loading := uses.loading(path)):
+            return
+        old, new = self._functions(self.inquiry.base, path), self._functions(self.inquiry.head, path)
+        if not old or not new or self.inquiry.change.hypothetical:
+            yield f"runs {path}", loading
+            return
+        for name in sorted(old.edited_in(new)):
+            yield f"runs `{name}` of {path}", uses.running(path, name)
+        if old.skeleton != new.skeleton:
+            # The graph has judged the rest of the change only for the uses that it knows.
+            yield f"imports {path}", loading.difference(self.inquiry.index.tests_reaching(path))
+            for name in uses.functions_run(path):
+                yield f"runs `{name}` of {path}", self._unlinked(path, name)
+
+    def _unlinked(self, path: str, name: str) -> set[str]:
+        index = self.inquiry.index
+        return self.uses.running(path, name) - self.inquiry.tests(index.union(index.symbol_nodes(path, name)))
+
+    def _is_only_read(self, cause: Cause) -> bool:
+        declared = any(matcher(edge.target)(cause.path) for edge in self.inquiry.project.config.edges)
+        return not declared and bool(cause.nodes) and cause.nodes == (*self.inquiry.index.readers(cause.path).nodes,)
+
+    def _may_read(self, cause: Cause) -> set[str]:
+        """Native code opens files unseen, so whoever ran code that names the file may have read it.
+
+        Unless that code is known to read it from Python, where the recorder sees each file by name.
+        """
+        users, seen = self._users(cause.nodes), self.uses.reading(cause.path)
+        if users is None:
+            return set(cause.tests)
+        found = seen | self.uses.handing_over(cause.path)
+        for user in users:
+            is_function = user.label not in (MODULE, MAIN, TEST)
+            runners = self.uses.running(user.path, user.label) if is_function else self.uses.loading(user.path)
+            runners |= self.uses.reading(user.path)
+            if cause.path.endswith(NATIVE) or not is_function or not runners & seen:
+                found |= runners
+        return found
+
+    def _users(self, nodes: Iterable[int]) -> list[Place] | None:
+        """The functions and top levels of which one must run for `nodes` to be used; None if there are too many."""
+        index, users = self.inquiry.index, []
+        pending = list(nodes)
+        visited = set(pending)
+        while pending:
+            place = index.place(node := pending.pop())
+            if place.label in (MODULE, MAIN, TEST) or self._is_function(place):
+                users.append(place)
+                continue
+            fresh = {source for source, _ in index.incoming(node)} - visited
+            visited |= fresh
+            pending += fresh
+            if len(visited) > MAX_NODES:
+                return None
+        return users
+
+    def _is_function(self, place: Place) -> bool:
+        may_be = place.label.replace(".", "_").isidentifier()
+        functions = self._functions(self.inquiry.base, place.path) if may_be else None
+        return functions is not None and place.label in functions

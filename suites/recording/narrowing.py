@@ -1,0 +1,124 @@
+"""Narrows a selection with recordings, as far as that is sound.
+
+A test behaves as it was recorded until it meets something that changed. So its trace holds at the base if nothing
+that changed since the recording reaches it, and then an edit that the trace does not touch cannot reach it either.
+"""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from ...core.errors import InputError
+from ...core.snapshot import Snapshot
+from ...core.text import plural, some
+from ..affected import CiOwner, find_causes
+from ..causes import Cause, Inquiry
+from ..project import Change, Project
+from ..registry import Registry
+from .evidence import Evidence
+from .format import Recording, TraceKey
+from .store import load_recordings
+from .uses import Sources, Uses
+
+CiOwners = Callable[[Project, Change], CiOwner]
+
+
+class RecordedUse:
+    """For `Options.narrowing`. After `apply`, `dropped` and `added` name the tests that the recordings moved."""
+
+    def __init__(self, recordings: dict[str, Recording], unreadable: list[str], ci_owner: CiOwners | None) -> None:
+        self._recordings, self._unreadable, self._ci_owner = recordings, unreadable, ci_owner
+        self._sources = Sources()
+        self.warnings = list(unreadable)
+        self.dropped: set[str] = set()
+        self.added: set[str] = set()
+
+    @classmethod
+    def load(cls, locations: Iterable[str | os.PathLike[str]], ci_owner: CiOwners | None = None) -> "RecordedUse":
+        """From files and folders. Without `ci_owner`, any CI file that changed since a recording voids it."""
+        return cls(*load_recordings(map(Path, locations)), ci_owner)
+
+    def apply(self, project: Project, change: Change, causes: list[Cause], backends: Collection[str]) -> list[Cause]:
+        self.warnings, self.dropped, self.added = list(self._unreadable), set(), set()
+        recordings = dict(self._known(project))
+        if not recordings or change.base is None:
+            return causes
+        inquiry = Inquiry(project, change)
+        evidence = Evidence(inquiry, Uses(list(recordings.values()), self._sources))
+        static = set().union(*(cause.tests for cause in causes))
+        reached = [evidence.reached_by(cause) for cause in causes]
+        unreached = {test for cause, tests in zip(causes, reached, strict=True) for test in cause.tests - tests}
+        sound = self._sound(inquiry, recordings, unreached - set().union(*reached), backends)
+        narrowed = [
+            msgspec.structs.replace(cause, tests=tests | (cause.tests - sound))
+            for cause, tests in zip(causes, reached, strict=True)
+        ]
+        narrowed += self._additions(evidence, causes, narrowed)
+        selected = set().union(*(cause.tests for cause in narrowed))
+        self.dropped, self.added = static - selected, selected - static
+        if self.added:
+            files = f"{plural(len(self.added), 'test file')} that the import graph misses: {some(sorted(self.added))}"
+            self.warnings.append(f"Recordings added {files}. An `[[edges]]` entry in suitegate.toml would teach it.")
+        return narrowed
+
+    def _known(self, project: Project) -> Iterator[tuple[str, tuple[Recording, Snapshot]]]:
+        for name, recording in self._recordings.items():
+            try:
+                yield name, (recording, project.snapshot(recording.commit))
+            except InputError:
+                self.warnings.append(
+                    f"The recording `{name}` is ignored: its commit {recording.commit[:10]} is not in this clone. "
+                    "It is another repository's, or the commit must be fetched."
+                )
+
+    def _sound(
+        self,
+        inquiry: Inquiry,
+        recordings: dict[str, tuple[Recording, Snapshot]],
+        candidates: set[str],
+        backends: Collection[str],
+    ) -> set[str]:
+        """The candidates that have, for each suite that could run them, a whole trace that still holds."""
+        needed = {test: _keys(inquiry.registry, test, backends) for test in candidates}
+        holding: set[TraceKey] = set()
+        for name, (recording, snapshot) in recordings.items():
+            whole = {trace.key for trace in recording.traces if trace.gap is None} - holding
+            if useful := {key for keys in needed.values() for key in keys & whole}:
+                stale = self._stale(inquiry, name, recording, snapshot)
+                holding |= {key for key in useful if key[0] not in stale}
+        return {test for test, keys in needed.items() if keys and keys <= holding}
+
+    def _stale(self, inquiry: Inquiry, name: str, recording: Recording, snapshot: Snapshot) -> set[str]:
+        since = Change.between(snapshot, inquiry.base)
+        if not since.files:
+            return set()
+        causes = find_causes(inquiry.project, since, self._ci_owner and self._ci_owner(inquiry.project, since))
+        evidence = Evidence(Inquiry(inquiry.project, since), Uses([(recording, snapshot)], self._sources))
+        recorded = {trace.test for trace in recording.traces}
+        stale: set[str] = set()
+        for cause in sorted(causes, key=lambda cause: not cause.widening):
+            stale |= (reached := evidence.reached_by(cause))
+            if reached >= recorded:
+                self.warnings.append(f"The recording `{name}` is too old to narrow anything: since then, {cause.text}.")
+            if stale >= recorded:
+                return stale
+        return stale.union(*(tests for _, _, tests in evidence.overlooked(causes)))
+
+    @staticmethod
+    def _additions(evidence: Evidence, causes: list[Cause], narrowed: list[Cause]) -> list[Cause]:
+        missing = set(evidence.inquiry.registry.tests).difference(*(c.tests for c in narrowed if c.suites is None))
+        additions = []
+        for path, what, tests in evidence.overlooked(causes) if missing else ():
+            if found := frozenset(tests & missing):
+                additions.append(Cause(path, f"A recording shows that this test {what}, which changed", found))
+                missing -= found
+        return additions
+
+
+def _keys(registry: Registry, test: str, backends: Collection[str]) -> set[TraceKey]:
+    """Another suite means other hardware or settings, under which the same file may run other code."""
+    entries = registry.tests[test].entries if test in registry.tests else ()
+    enabled = [entry for entry in entries if not entry.disabled and entry.backend in (backends or [entry.backend])]
+    return {(test, entry.backend, entry.suite) for entry in enabled}
