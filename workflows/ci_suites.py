@@ -23,14 +23,14 @@ def ci_suites(snapshot: Snapshot, tests: Collection[str], layout: Layout) -> lis
     rules = []
     for step in read_steps(shell):
         commands = shell.read(step.script, {}, step.folder).commands
-        invocations = [each for command in commands for each in reader.read(command, "") if not each.unknown]
+        invocations = [each for command in commands for each in reader.read(command) if not each.unknown]
         if members := sorted({test for each in invocations for test in each.tests}):
             rules.append(
                 SuiteRule(
                     step.name,
                     step.backend,
                     tuple(map(glob.escape, members)),
-                    runner=step.device,
+                    runner=str(step.device),
                     schedule="nightly" if step.optional else "commit",
                     gpus=step.gpus,
                     seconds=step.minutes and max(round(step.minutes * 60 * _SHARE_OF_TIMEOUT / len(members)), 1),

@@ -47,17 +47,13 @@ class TestMapper:
 
     def _of_step(self, job: JobRun, step: StepRun) -> Iterator[Batch]:
         hardware = job.suite[0] if job.suite else hardware_of(job)
-        for command in step.commands:
-            for invocation in self.reader.read(command, step.name):
-                key = (invocation, hardware, job.suite)
-                if key not in self._known:
-                    found = (
-                        self._of_suites(invocation) if invocation.suite else self._of_files(invocation, job, hardware)
-                    )
-                    self._known[key] = {(entry.backend, path): entry for path, entry in found}
-                if self._known[key] or invocation.suite:
-                    doubt = invocation.unknown or step.doubt or command.doubt
-                    yield Batch(job, step, invocation, self._known[key], doubt)
+        for command, invocation in self.reader.read_step(step):
+            key = (invocation, hardware, job.suite)
+            if key not in self._known:
+                found = self._of_suites(invocation) if invocation.suite else self._of_files(invocation, job, hardware)
+                self._known[key] = {(entry.backend, path): entry for path, entry in found}
+            if self._known[key] or invocation.suite:
+                yield Batch(job, step, invocation, self._known[key], invocation.unknown or step.doubt or command.doubt)
 
     def suites_of(self, invocation: Invocation) -> list[tuple[str, str]]:
         named = [key for key in self.registry.suites if fnmatchcase(key[1], invocation.suite or "")]

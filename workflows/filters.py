@@ -36,6 +36,9 @@ class PathFilter:
     mode: Mode
     rules: tuple[Rule, ...]
 
+    def __hash__(self) -> int:
+        return hash((self.path, self.line, self.name))  # filters key many lookups, and their rules are long
+
     def glob(self, rule: Rule) -> Glob:
         try:
             return compiled(rule.pattern, self.dialect)

@@ -58,6 +58,11 @@ class Outcome:
                 found.setdefault((path, backend, entry.suite), run)
         return [found[key] for key in sorted(found)]
 
+    @cached_property
+    def seconds(self) -> float:
+        known = {id(batch.entries): batch.entries for batch in self.batches if not batch.is_opaque}
+        return sum({(key, e.suite): e.seconds for entries in known.values() for key, e in entries.items()}.values())
+
     @property
     def tests(self) -> set[str]:
         return {run.path for run in self.runs if run.certain}
@@ -69,8 +74,8 @@ class Outcome:
 
     @property
     def unknown(self) -> list[str]:
-        doubtful = [batch for batch in self.batches if batch.doubt]
-        return sorted({f"{b.step.path}:{b.step.line}: which tests run depends on {b.doubt}." for b in doubtful})
+        doubts = {(batch.step.path, batch.step.line): batch.doubt for batch in self.batches if batch.doubt}
+        return [f"{path}:{line}: which tests run depends on {doubt}." for (path, line), doubt in sorted(doubts.items())]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ Dialect = Literal["github", "picomatch", "micromatch", "prefix", "regex"]
 
 MAX_LENGTH = 2_000
 _SECONDS_PER_MATCH = 0.25
-_SLOW_MATCH = 0.001
+_SLOW_MATCH = 0.0005
 _SECONDS_IN_SLOW_MATCHES = 1.0
 
 _GITHUB_PIECE = re.compile(r"(?<![^/])\*\*/|\*\*+|\*|\\.|\[[^\]\[\\^]+\]|.", re.DOTALL)
@@ -30,7 +30,7 @@ class Glob:
         if len(pattern) > MAX_LENGTH:
             raise Unreadable(f"a pattern is longer than {MAX_LENGTH:,} characters; split it")
         self.negated, self.body = picomatch.split_negation(pattern, extglobs=dialect == "picomatch")
-        self._javascript = dialect in ("picomatch", "micromatch")
+        self._dialect = dialect
         self._slow_seconds = 0.0
         source = _translate(self.body, dialect, self.negated)
         try:
@@ -41,22 +41,25 @@ class Glob:
     @property
     def prefix(self) -> str:
         """What every matching path starts with."""
-        if "|" in re.sub(r"\([^()]*\)", "", self.body):
+        if self._dialect == "regex" or "|" in re.sub(r"\([^()]*\)", "", self.body):
             return ""
-        literal = re.split(r"[^\w/ .-]", self.body.removeprefix("./"), maxsplit=1)[0]
-        return literal.rpartition("/")[0].partition(".")[0]
+        body = self.body.removeprefix("./")
+        literal = re.split(r"[^\w/ .-]", body, maxsplit=1)[0]
+        return (literal if literal == body else literal[:-1]).rstrip("/")  # the last character may be optional
 
     def matches(self, path: str) -> bool:
         if self._slow_seconds <= _SECONDS_IN_SLOW_MATCHES:
-            start = time.thread_time()
-            subject = picomatch.code_units(path) if self._javascript else path
+            start = time.perf_counter()
+            subject = picomatch.code_units(path) if self._dialect in ("picomatch", "micromatch") else path
             try:
-                found = path == self.body or self._regex.fullmatch(subject, timeout=_SECONDS_PER_MATCH) is not None
+                found = self._regex.fullmatch(subject, timeout=_SECONDS_PER_MATCH) is not None or path == self.body
             except TimeoutError:
                 self._slow_seconds = float("inf")
             else:
-                spent = time.thread_time() - start
-                self._slow_seconds += spent if spent > _SLOW_MATCH else 0
+                if time.perf_counter() - start > _SLOW_MATCH:  # perhaps only the machine is busy: count CPU time
+                    start = time.thread_time()
+                    self._regex.fullmatch(subject)
+                    self._slow_seconds += time.thread_time() - start
                 return found
         raise Unreadable(f"the pattern {self.body[:80]} takes too long to match; use fewer wildcards")
 

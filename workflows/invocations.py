@@ -11,14 +11,18 @@ from itertools import pairwise
 from ..core.globs import matcher
 from ..depgraph.layout import PytestSettings
 from .paths import PathSet
-from .pipeline import PLANNED
+from .pipeline import PLANNED, StepRun
 from .problems import known_parts, readable, unknown_in
 from .shell.interpreter import UNREAD
 from .shell.state import UNSET, Command
-from .shell.wrappers import PYTEST, PYTHON, program
+from .shell.wrappers import PYTEST, PYTHON, is_launcher, program
 from .sources import Sources
 
 _ABOUT_TESTS = re.compile(r"(?<![a-z])(py|unit)?(tests?|suites?)(?![a-z])", re.IGNORECASE)
+_RUNS_TESTS = re.compile(r"(run|execute)\b.*(?<![a-z])(unit)?tests?\b|tests?$", re.IGNORECASE)
+_ONLY_LOOKS = re.compile(
+    r"find|fetch|extract|list|get|gen|check|parse|collect|compute|print|update|report|summar|upload"
+)
 _KEEP_GOING = ("--continue-on-error", "--keep-going", "--no-fail-fast")
 _NIGHTLY = "--nightly"
 _PYTEST_VALUES = re.compile(
@@ -57,17 +61,25 @@ class CommandReader:
         self.suites = suites
         self.registered = registered
         self.settings = settings
-        self._known: dict[tuple[Command, bool], list[Invocation]] = {}
+        self._known: dict[Command, list[Invocation]] = {}
 
-    def read(self, command: Command, step_name: str) -> list[Invocation]:
-        key = command, bool(re.match(r"(?i)(run|execute)\b.*(?<![a-z])(unit)?tests?\b|tests?$", step_name))
-        if key not in self._known:
-            self._known[key] = list(self._read(*key))
-        return self._known[key]
+    def read(self, command: Command) -> list[Invocation]:
+        if command not in self._known:
+            self._known[command] = list(self._read(command))
+        return self._known[command]
 
-    def _read(self, command: Command, named_test: bool) -> Iterator[Invocation]:
+    def read_step(self, step: StepRun) -> list[tuple[Command, Invocation]]:
+        """A step that calls itself a test run, and starts something unfamiliar, may run any test."""
+        found = [(command, invocation) for command in step.commands for invocation in self.read(command)]
+        if found or not _RUNS_TESTS.match(step.name):
+            return found
+        for command in step.commands:
+            if not is_launcher(command.words[0]) and (any(map(unknown_in, command.words)) or "/" in command.words[0]):
+                return [(command, self._anything(f"what `{_shown(command)}` runs"))]
+        return []
+
+    def _read(self, command: Command) -> Iterator[Invocation]:
         name, arguments, folder = program(command.words[0]), command.words[1:], command.folder
-        shown = readable(" ".join(command.words[:3]))[:80]
         if name == UNREAD:
             yield self._anything(command.doubt)
         elif PYTEST.fullmatch(name):
@@ -76,10 +88,10 @@ class CommandReader:
             yield from self._python(arguments, folder)
         elif name == "suitegate":
             yield from self._suitegate(arguments, folder)
-        elif name in ("tox", "nox") or _ABOUT_TESTS.search(" ".join(_subjects(command.words))):
-            yield self._anything(f"what `{shown}` runs")
-        elif named_test and (unknown := unknown_in(command.words[0])):
-            yield self._anything(unknown.reason)
+        elif name in ("tox", "nox") or any(
+            _ABOUT_TESTS.search(word) and not self.files.is_folder(word) for word in _subjects(command.words)
+        ):
+            yield self._anything(f"what `{_shown(command)}` runs")
 
     def _anything(self, reason: str, folder: str = "") -> Invocation:
         return Invocation(frozenset(self.tests.below(folder) or self.tests.paths), unknown=reason)
@@ -116,7 +128,7 @@ class CommandReader:
         elif name == "unittest":
             yield self._unittest(arguments, folder)
         elif name in ("tox", "nox", "suitegate"):
-            yield from self._read(Command((name, *arguments), folder), False)
+            yield from self._read(Command((name, *arguments), folder))
         else:
             yield from self._script(name.replace(".", "/") + ".py", arguments, folder)
 
@@ -131,7 +143,7 @@ class CommandReader:
             return
         words = _split_options(arguments)
         asked = [value for option, value in pairwise(words) if re.fullmatch(r"--?(test-)?suites?", option)]
-        is_runner = bool(_ABOUT_TESTS.search(program(path)))
+        is_runner = _ABOUT_TESTS.search(program(path)) and not _ONLY_LOOKS.match(program(path))
         if path not in self.files or not (is_runner or asked):
             return
         source = self.sources.text(path) or ""
@@ -258,3 +270,7 @@ def _subjects(words: Sequence[str]) -> list[str]:
     """The words that say what a program does: its own name, and its first plain arguments."""
     plain = [word for word in words[1:] if re.fullmatch(r"\w[\w:.-]*", word) and not re.search(r"\.\w{1,4}$", word)]
     return [readable(word) for word in (program(words[0]), *plain[:2])] if words[0] != "docker" else []
+
+
+def _shown(command: Command) -> str:
+    return readable(" ".join(command.words[:4]))[:80]

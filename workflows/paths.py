@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -29,7 +30,7 @@ class PathSet:
         return sum(self.bit(path) for path in set(paths))
 
     def listed(self, mask: int) -> list[str]:
-        return [path for path, bit in zip(self.paths, reversed(f"{mask:b}"), strict=False) if bit == "1"]
+        return [self.paths[bit.start()] for bit in re.finditer("1", f"{mask:b}"[::-1])]
 
     def where(self, accepts: Callable[[str], bool], prefix: str = "") -> int:
         start, end = self._span(prefix)

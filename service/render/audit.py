@@ -15,8 +15,8 @@ from ...workflows.audit.report import Fix, Report
 from ..options import print_json, print_text
 from .findings import findings_markdown, tally
 
-_SHOWN = {"trigger-gap": 6, "unreadable-workflow": 20}
-_SHOWN_OF_OTHER_RULES = 2
+_SHOWN = {"trigger-gap": 6, "undispatched-suite": 2, "unreadable-workflow": 20}
+_SHOWN_OF_OTHER_RULES = 1
 _FITS = 15  # findings that need no shortening
 _UNKNOWN_SHOWN = 3
 

@@ -72,8 +72,14 @@ class Job:
             if not isinstance(step, Map):
                 continue
             self.run.spend()
-            outer = replace(scope.having(env=self.env), success=not self.failure, failure=bool(self.failure))
-            inner = outer.having(env=self.env | texts(outer, step.section("env")))
+            if self.run.trigger.forced:
+                self.scripts += strings(
+                    [step.get("run"), *step.section("with").values(), *step.section("env").values()]
+                )
+            if "id" not in step and self._is_idle(step):
+                continue
+            inner = Scope({**scope.contexts, "env": self.env}, not self.failure, bool(self.failure))
+            inner = inner.having(env=self.env | texts(inner, step.section("env"))) if "env" in step else inner
             admitted = self.run.admits(inner, step.get("if"))
             result: dict[str, Any] = {"outputs": {}, "outcome": "skipped", "conclusion": "skipped"}
             if admitted is not False:
@@ -84,10 +90,16 @@ class Job:
                 results[to_text(step["id"])] = result
         return scope.having(env=self.env)
 
+    def _is_idle(self, step: Map) -> bool:
+        if "run" in step:
+            return "test" not in to_text(step.get("name")).lower() and self.run.shell.surveyor.is_idle(
+                to_text(step["run"])
+            )
+        return to_text(step.get("uses")).startswith("actions/") and "script" not in step.section("with")
+
     def _step(self, path: str, step: Map, scope: Scope, doubt: str, depth: int) -> dict[str, Any]:
         name = readable(scope.text(step.get("name")))
         place = StepRun(name, path, step.line_of("run" if "run" in step else "uses"), (), doubt)
-        self.scripts += strings([step.get("run"), *step.section("with").values(), *step.section("env").values()])
         if "run" in step:
             outputs, fails = self._script(step["run"], step, scope, place)
         else:

@@ -48,7 +48,9 @@ class Workflow:
         self.shell = shell
         self.home = home
         document = shell.sources.document(path)
-        self.is_broken = not isinstance(document, Map)
+        if document is not None and not isinstance(document, Map):
+            shell.sources.note(path, 1, "this is not a workflow: it needs the keys `on` and `jobs`")
+        self.is_broken = any(problem.path == path for problem in shell.sources.problems)
         self.document = document if isinstance(document, Map) else Map()
         on = self.document.get("on")
         self.on = on if isinstance(on, Map) else Map.fromkeys(strings(on))
@@ -56,7 +58,7 @@ class Workflow:
     @cached_property
     def events(self) -> frozenset[Event]:
         if self.is_broken:
-            return frozenset({"pull_request"} if (self.shell.sources.text(self.path) or "").strip() else ())
+            return frozenset({"pull_request"})
         return frozenset(_EVENTS.get(name, "manual") for name in self.on if name != "workflow_call")
 
     @cached_property

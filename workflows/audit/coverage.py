@@ -36,6 +36,7 @@ class Coverage:
         self.triggers: dict[Key, int] = {}
         self.homes: dict[Key, list[tuple[Pipeline, Trigger, Batch]]] = {}
         self.batches: list[tuple[Batch, int]] = []
+        self._not_ci = self.paths.all & ~self.paths.folder_mask(".github")
         self.opened_by = cache(self._opened_by)
         self._runs = cache(lambda *probe: model.probe(*probe).outcome.possible)
         pulls = model.started_by("pull_request")
@@ -52,11 +53,13 @@ class Coverage:
             sites, key=lambda site: (not site.batch.invocation.partial, self._fit(site.gates[0], key)), default=None
         )
 
-    def seconds_behind(self, site: Site, gate: PathFilter) -> float:
-        """The estimated time of everything that opening `gate` starts."""
-        others = [each for each in site.gates if each != gate and site.needs == "all"]
-        before, after = (self.model.probe(site.pipeline, site.trigger, opened) for opened in (others, [*others, gate]))
-        return sum(run.seconds for run in after.outcome.runs) - sum(run.seconds for run in before.outcome.runs)
+    def seconds_added(self, site: Site, gate: PathFilter, changed: int) -> float:
+        """The estimated time that opening `gate` adds to what a change to the files `changed` runs."""
+        opened = [
+            each for each in self.model.probe(site.pipeline, site.trigger).asked if self.opened_by(each) & changed
+        ]
+        before, after = (self.model.probe(site.pipeline, site.trigger, gates) for gates in (opened, [*opened, gate]))
+        return after.outcome.seconds - before.outcome.seconds
 
     def _site(self, key: Key, pipeline: Pipeline, trigger: Trigger, batch: Batch) -> Site:
         asked = list(self.model.probe(pipeline, trigger).asked)
@@ -90,10 +93,12 @@ class Coverage:
                     first, so_far = merged.get(identity, (batch, 0))
                     merged[identity] = first, so_far | mask
             for batch, mask in merged.values():
+                # A nightly workflow often also runs when its own file is edited. That makes it no gate of its tests.
+                tries_itself = "schedule" in pipeline.events and not mask & self._not_ci
                 self.batches += [] if settled or batch.is_opaque else [(batch, mask)]
                 for key in batch.entries.keys() - settled:
                     self.triggers[key] = self.triggers.get(key, 0) | mask
-                    if not batch.is_opaque:
+                    if not batch.is_opaque and not tries_itself:
                         self.homes.setdefault(key, []).append((pipeline, trigger, batch))
 
     def _groups(self, pipeline: Pipeline, trigger: Trigger) -> Iterator[tuple[int, Probe]]:

@@ -36,7 +36,7 @@ def skipped_checks(model: GateModel) -> Iterator[Finding]:
         if gate := workflow.path_filter("pull_request"):  # without a run at all, the check stays pending
             idle = testing - {_id(batch.job) for batch in model.probe(workflow, trigger, [gate]).outcome.batches}
         jobs = workflow.document.section("jobs")
-        for name in jobs.keys() - testing:
+        for name in sorted(jobs.keys() - testing):
             needs = strings(jobs.section(name).get("needs"))
             if testing.intersection(needs) and _is_final(name, jobs.section(name)):
                 check = _Check(model, workflow, name, needs)
@@ -74,6 +74,10 @@ class _Check:
         self.workflow = workflow
         self.trigger = model.widest(workflow)
         self.name = name
+        batches = model.probe(workflow, self.trigger).outcome.batches
+        self.tests = tuple(
+            sorted({test for b in batches if _id(b.job) in needs and not b.is_opaque for _, test in b.entries})
+        )
         self.needs = needs
         self.job = workflow.document.section("jobs").section(name)
         self.line = workflow.document.section("jobs").line_of(name)
@@ -87,14 +91,14 @@ class _Check:
                 " a pull request with failing tests can be merged."
             )
             fix = "Give it `if: always()` and a step that fails unless the jobs that it needs succeeded."
-            yield Finding("skipped-check", "error", message, self.workflow.path, self.line, fix=fix)
+            yield Finding("skipped-check", "error", message, self.workflow.path, self.line, self.tests, fix=fix)
         elif skippable and self._accepts(dict.fromkeys(skippable, "skipped")):
             message = (
                 f"`{self.name}` passes when a path filter skips {some([f'`{name}`' for name in skippable], 2)},"
                 " so a trigger gap shows as a green required check."
             )
             fix = "Close the filters' gaps, or gate those jobs on `suitegate select`."
-            yield Finding("skipped-check", "warning", message, self.workflow.path, self.line, fix=fix)
+            yield Finding("skipped-check", "warning", message, self.workflow.path, self.line, self.tests, fix=fix)
 
     def _scope(self, results: dict[str, str]) -> Scope:
         needs = {

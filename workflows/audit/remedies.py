@@ -63,8 +63,10 @@ class Remedies:
         if gap.files & ~opened or not (kept.rules or add or gate.mode == "ignore"):
             return None
         before = self.coverage.opened_by(gate)
-        commits = sum(bool(commit & opened) and not commit & (before | gap.triggers) for commit in self.finder.commits)
-        seconds = commits * self.coverage.seconds_behind(gap.site, gate)
+        added = [
+            self.coverage.seconds_added(gap.site, gate, c) for c in self.finder.commits if c & opened and not c & before
+        ]
+        commits, seconds = sum(map(bool, added)), sum(added)
         return Edit(gate.name, gate.path, gate.line, (*add,), (*(rule.pattern for rule in remove),), commits, seconds)
 
     def move(self, gap: Gap) -> Move | None:

@@ -102,7 +102,8 @@ class Audit:
             *dead_filters(model, self.filters, self.project.repo, self.tip if self.history else None),
             *early_stops(model),
         ]
-        return [*self._unreadable(), *sorted(found, key=lambda finding: finding.level)]
+        order = list(dict.fromkeys(finding.rule for finding in found))
+        return [*self._unreadable(), *sorted(found, key=lambda f: (f.level, order.index(f.rule), -len(f.tests)))]
 
     def _unreadable(self) -> Iterator[Finding]:
         sources = self.model.sources

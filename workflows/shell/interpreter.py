@@ -36,14 +36,14 @@ class Shell:
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
-        self._surveyor = Surveyor(sources)
+        self.surveyor = Surveyor(sources)
         self._known: dict[tuple[object, ...], Effects] = {}
 
     def read(self, script: str, variables: Mapping[str, str], folder: str = "") -> Effects:
-        names = self._surveyor.of(script).names
+        names = self.surveyor.of(script).names
         key = (script, folder, *(item for item in variables.items() if names is None or item[0] in names))
         if key not in self._known:
-            self._known[key] = _Interpreter(self._surveyor).effects(script, variables, folder)
+            self._known[key] = _Interpreter(self.surveyor).effects(script, variables, folder)
         return self._known[key]
 
 
@@ -197,6 +197,8 @@ class _Interpreter(ControlFlow):
             status = self._child(text, f"/{path}", words[1:], state)
             # A script may fail here only because a variable of the runner is not known.
             return None if status is False or self.testing else status
+        elif any(map(unknown_in, words)):  # it may hand on a command that is not known
+            self.commands.append(Command(tuple(words), state.folder, state.doubt))
         return None
 
     def _matters(self, text: str, state: State) -> bool:

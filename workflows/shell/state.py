@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Literal
 
 from ..problems import Unknown
@@ -61,7 +61,8 @@ class State:
 
 def _agreed(values: list[Value | None], unknown: str) -> Value:
     """A command line that branches only add options to is still that command."""
+    lists = [value if isinstance(value, tuple) else (value or "").split(" ") for value in values]
+    words = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))]
     if all(isinstance(value, tuple) for value in values):
-        return (*commonprefix(values), unknown)  # type: ignore[arg-type]
-    words = commonprefix([value.split(" ") if isinstance(value, str) else [] for value in values])
+        return (*words, unknown)
     return " ".join([*words, unknown]) if len(words) > 1 else unknown

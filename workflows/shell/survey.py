@@ -12,7 +12,10 @@ _IDLE_LINE = re.compile(
 )
 _MATTERS = re.compile(
     r"py\.?test\b|unittest|suitegate|\b[tn]ox\b|GITHUB_OUTPUT|(?:test|suite|bench)[\w-]*\.(?:py|sh)\b"
-    r"|\bmake\b.*(?:test|check|\$)|python[\d.]* +\W*\$|\btests?/\S*\.py"
+    r"|\bmake\b.*(?:test|check|\$)|(?:python[\d.]*|bash) +\W*\$\{?(?i:\w*test)|\btests?/\S*\.py"
+)
+_MAY_GATE = re.compile(
+    r"(?m)\b(?:exit|false|make|eval)\b|^\s*\[|\$\{\{|GITHUB_ENV|set-output|(?<![a-zA-Z])(?:[tT]ests?|suites?)(?![a-z])|\.py\b|\./"
 )
 _SCRIPT_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.(?:sh|bash)\b")
 _EXPORTED = re.compile(r"""(?m)^\s*echo\s+["']?(\w+)(?:=|<<)""")
@@ -35,6 +38,7 @@ class Surveyor:
                 self._scripts.setdefault(path.rpartition("/")[2], []).append(path)
         self._alone: dict[str, tuple[Survey, list[str]]] = {}
         self._together: dict[str, Survey] = {}
+        self._idle: dict[str, bool] = {}
 
     def of(self, script: str) -> Survey:
         if script not in self._together:
@@ -51,9 +55,16 @@ class Surveyor:
             )
         return self._together[script]
 
+    def is_idle(self, script: str) -> bool:
+        """Whether a step's script can neither run a test, set anything for later steps, nor fail on purpose."""
+        if script not in self._idle:
+            survey = self.of(script)
+            self._idle[script] = not (survey.matters or survey.exports or _MAY_GATE.search(_active(script)))
+        return self._idle[script]
+
     def _look(self, script: str) -> tuple[Survey, list[str]]:
         if script not in self._alone:
-            active = _IDLE_LINE.sub("", "\n".join(line[:2000] for line in script.splitlines()))
+            active = _active(script)
             survey = Survey(
                 bool(_MATTERS.search(active)),
                 None if _OPEN_ENDED.search(active) else frozenset(re.findall(r"\$\{?[#!]?(\w+)", script)),
@@ -62,3 +73,7 @@ class Surveyor:
             paths = [path for name in set(_SCRIPT_NAME.findall(active)) for path in self._scripts.get(name, ())]
             self._alone[script] = survey, [self.sources.text(path) or "" for path in paths]
         return self._alone[script]
+
+
+def _active(script: str) -> str:
+    return _IDLE_LINE.sub("", "\n".join(line[:2000] for line in script.splitlines()))

@@ -20,11 +20,11 @@ _NOT_RUNNING = frozenset({"install", "uninstall", "add", "remove", "show", "crea
 # Programs that may name a test or a test runner without running it.
 INERT = frozenset(
     """
-    apt apt-get awk aws black brew buildkite-agent cargo cat chmod chown cmake codespell cp ctest curl cut date df diff
-    dnf dpkg du fgrep find flake8 gh git go grep gsutil head isort jq kill killall kubectl ln ls mkdir mv mypy npm npx pgrep
-    pip pip3 pkill pnpm pre-commit printenv ps pylint pyright rm rmdir rsync ruff rustup scp sed sleep sort stat tail
-    tar tee touch tr trap tree type unzip wait wc wget which yarn yum zip
-    """.split()  # noqa: SIM905
+    apt apt-get awk aws black brew buildkite-agent cargo cat chmod chown cmake codespell cp ctest curl cut date df
+    diff dnf dpkg du fgrep find flake8 gh git go grep gsutil head isort jq kill killall kubectl ln ls mkdir mv mypy
+    npm npx pgrep pip pip3 pkill pnpm pre-commit printenv ps pylint pyright rm rmdir rsync ruff rustup scp sed sleep
+    sort stat tail tar tee touch tr trap tree type unzip wait wc wget which yarn yum zip
+    """.split()
 )
 
 

@@ -1,0 +1,1 @@
+"""What recent commits cost under today's workflows, and what they would have cost under selection."""

@@ -1,0 +1,80 @@
+"""What a pull request can run at one commit, and what its workflows chose."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...suites.plan import Plan
+from ...suites.project import Change
+from ...workflows.executed import Batch, Key, hardware_of
+from ...workflows.gates import GateModel
+
+_BEFORE_MERGE = ("pull_request", "merge_group")
+
+
+class Unit(NamedTuple):
+    """One test file in one suite, or in one job where jobs name files."""
+
+    group: str
+    backend: str
+    path: str
+    seconds: float
+    gpu: bool
+    planned_as: str | None  # the backend under which a plan lists it; None for any
+
+
+@dataclass(frozen=True)
+class Workload:
+    units: frozenset[Unit]
+    today: frozenset[Unit] | None  # None: no job is seen to run a test
+    possible: Collection[Key]
+    unknown: list[str]
+
+    @classmethod
+    def of(cls, model: GateModel, change: Change, labels: Collection[str], backends: Collection[str]) -> Workload:
+        widest = [model.everything(labels, event) for event in _BEFORE_MERGE]
+        actual = [model.run(change.files, labels, event) for event in _BEFORE_MERGE]
+        today = _units((batch for outcome in actual for batch in outcome.batches), backends)
+        units = today | _units((batch for outcome in widest for batch in outcome.batches), backends)
+        unknown = [line for outcome in widest for line in outcome.unknown]
+        if units:
+            return cls(units, today, set().union(*(outcome.possible for outcome in actual)), unknown)
+        registry = model.registry
+        registered = frozenset(
+            Unit(entry.suite, entry.backend, path, entry.seconds, registry.suites[entry.key].gpus > 0, entry.backend)
+            for path, test in registry.tests.items()
+            for entry in test.entries
+            if entry.disabled is None and not registry.is_nightly(entry) and (not backends or entry.backend in backends)
+        )
+        return cls(registered, None, (), unknown)
+
+    def chosen_by(self, plan: Plan) -> set[Unit]:
+        running = {(place.backend, test.path) for test in plan.tests for place in test.suites if place.status == "run"}
+        affected = set(plan.paths("run", "unregistered"))
+        return {u for u in self.units if ((u.planned_as, u.path) in running if u.planned_as else u.path in affected)}
+
+    def promoted_by(self, plan: Plan) -> set[Unit]:
+        """The nightly and label-gated tests that the plan adds, which are a cost of selection."""
+        usual = {(unit.backend, unit.path) for unit in self.units}
+        return {
+            Unit("promoted tests", place.backend, test.path, place.seconds, place.backend != "cpu", place.backend)
+            for test in plan.tests
+            for place in test.suites
+            if place.promoted and place.status == "run" and (place.backend, test.path) not in usual
+        }
+
+
+def _units(batches: Iterable[Batch], backends: Collection[str]) -> frozenset[Unit]:
+    units = set()
+    for batch in {(each.job.name.partition(" (")[0], id(each.entries)): each for each in batches}.values():
+        by_name, hardware = batch.invocation.suite or batch.job.suite, hardware_of(batch.job)
+        for (backend, path), entry in () if batch.is_opaque else batch.entries.items():
+            # A repository without suites of its own has every test under `cpu`; the runner then tells.
+            runs_on = hardware if backend == "cpu" and hardware and not entry.line else backend
+            workflow = batch.job.workflow.rpartition("/")[2].rpartition(".")[0]
+            group = entry.suite if by_name else f"{workflow} / {batch.job.name.partition(' (')[0].rpartition(' / ')[2]}"
+            if not backends or runs_on in backends:
+                units.add(Unit(group, runs_on, path, entry.seconds, runs_on != "cpu", backend if entry.suite else None))
+    return frozenset(units)
