@@ -39,7 +39,7 @@ class Checkout:
     def suitegate(self, *arguments: str) -> dict[str, Any]:
         paths = [str(self.root.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
         done = subprocess.run(
-            [sys.executable, "-P", "-c", "from suitegate.service.cli import main; main()", *arguments, "--format=json"],
+            [sys.executable, "-P", "-m", "suitegate", *arguments, "--format=json"],
             cwd=self.root,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
             capture_output=True,

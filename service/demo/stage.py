@@ -17,11 +17,7 @@ from ...core.text import printable
 from .history import PullRequest
 from .repository import GIT_ENVIRONMENT
 
-PACKAGE_NAME = __name__.partition(".")[0]
-_PROGRAMS = {
-    "python": [sys.executable],
-    "suitegate": [sys.executable, "-c", f"from {PACKAGE_NAME}.service.cli import main; main()"],
-}
+_PROGRAMS = {"python": [sys.executable], "suitegate": [sys.executable, "-m", "suitegate"]}
 
 
 class Surprise(Exception):
@@ -76,7 +72,7 @@ class Stage:
         missing = [text for text in prints if text not in " ".join(done.stdout.split())]
         surprising = done.returncode != status or missing
         lines = done.stdout.replace(f"{self.folder.resolve()}{os.sep}", "").rstrip().splitlines()
-        shown = [line for line in lines if surprising or re.search(only, line)]
+        shown = lines if surprising or not only else dict.fromkeys(text for text in lines if re.search(only, text))
         click.echo(textwrap.indent(printable("\n".join(shown)), "    ") + "\n")
         if done.returncode != status:
             raise Surprise(f"`{line}` should exit with {status}, but exited with {done.returncode}.")

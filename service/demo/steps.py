@@ -109,7 +109,7 @@ def write_the_postmortem(stage: Stage) -> None:
     stage.git("checkout", "--quiet", "main")
     report = stage.run(
         f"suitegate postmortem --log job.log --bad {stage.commit(ACCESSOR.bystander)} --format markdown",
-        prints=[f"#{ACCESSOR.culprit.number}", "Repeat escape"],
+        prints=[f"the cause is #{ACCESSOR.culprit.number}", "Filter gap", "would have run the test", "Repeat escape"],
     )
     if f"#{RENAME.culprit.number}" not in report.partition("Repeat escape")[2]:
         raise Surprise(f"The postmortem should name #{RENAME.culprit.number} as an earlier break of the same fake.")

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
-ON_GPU = torch.cuda.is_available()
+# The kernels' tiles need Hopper's shared memory. Any other machine runs them under the interpreter.
+ON_GPU = torch.cuda.is_available() and torch.cuda.get_device_capability()[0] == 9
 DEVICE = "cuda" if ON_GPU else "cpu"
 
 if not ON_GPU:

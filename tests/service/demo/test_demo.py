@@ -74,7 +74,7 @@ def test_a_command_that_surprises_the_story_stops_it_and_is_shown_whole(scratch,
 @needs_kernels
 def test_the_whole_demo(tmp_path):
     done = subprocess.run(
-        [sys.executable, "-c", "from suitegate.service.cli import main; main()", "demo", "--keep", "kept"],
+        [sys.executable, "-m", "suitegate", "demo", "--keep", "kept"],
         cwd=tmp_path,
         capture_output=True,
         text=True,
