@@ -12,6 +12,8 @@ from ...core.text import some
 from ..options import open_project, print_json, print_text, warn
 from ..running import FILE, Request, choose_jobs, conclude, execute, print_commands, run_options, work_tree
 
+MORE_TIME = 4  # before Python 3.12 tracing slows a test, which must not time out for that
+
 
 @click.command("record")
 @click.option("--output", "-o", "target", type=FILE, required=True, metavar="FILE", help="The recording: NAME.sgrec.")
@@ -36,6 +38,8 @@ def command(target: Path, merge: bool, **options: Any) -> None:
     if request.dry_run:
         print_commands(project, request, jobs)
         return
+    if request.timeout is None:
+        jobs = [msgspec.structs.replace(job, timeout=job.timeout and job.timeout * MORE_TIME) for job in jobs]
     recorder = Recorder(project.repo, work_tree(project), target)
     results = execute(project, request, jobs, [recorder])
     warn(gaps(recorder.recording))

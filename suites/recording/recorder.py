@@ -88,6 +88,8 @@ def _gap_in_run(attempt: Attempt, result: FileResult) -> str | None:
         return f"it did not pass: {result.reason}"
     if attempt.job.selectors:
         return "only some of its tests were run"
+    if skipped := [case.name for case in result.cases if case.status == "skipped"]:
+        return f"it skipped {some(skipped, 1)}, which may run another time"
     if len(attempt.devices) < attempt.job.gpus:
         return f"it ran with {len(attempt.devices)} of the {attempt.job.gpus} GPUs that its suite has"
     return None

@@ -27,7 +27,7 @@ GO_BETWEENS = ("pathlib", "linecache", "tokenize", "codecs", "genericpath", "os"
 # These read source and list folders to import, collect or print a traceback, not to test.
 MACHINERY = (
     *("importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "runpy", "site", "pkg_resources"),
-    *("importlib_metadata", "inspect", "traceback", "warnings", "_pytest", "coverage"),
+    *("importlib_metadata", "inspect", "traceback", "warnings", "_py_warnings", "_pytest", "coverage"),
 )
 # These, and `inspect`, look at a function's code only for its signature and place.
 NOT_COMPILERS = (__name__, "_pytest.", "triton.", "typing")

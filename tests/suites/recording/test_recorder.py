@@ -9,8 +9,8 @@ import pytest
 from gitrepo import GitRepo
 from running import SCRIPTS, run, statuses
 
-from suitegate.suites.recording.functions import Functions
 from suitegate.suites.recording.format import decode
+from suitegate.suites.recording.functions import Functions
 
 LIBRARY = """
     def used(): return 1
@@ -54,6 +54,11 @@ SEEN = {
 }
 GAPS = {
     "fails": ("exit(1)", "did not pass"),
+    "skips": (
+        "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+        "    def test_b(self): self.skipTest('offline')\nunittest.main()",
+        "skipped T::test_b",
+    ),
     "scrubbed": (f"subprocess.run({CHILD}, env={{}}, check=True)", "without the recorder's PYTHONPATH"),
     "scrubbed_worker": ("os.environ.pop('PYTHONPATH', 0)" + textwrap.dedent(SEEN["spawn"]), "without the recorder's"),
     "isolated": ("subprocess.run([sys.executable, '-uI', '-c', ''], check=True)", "with -I"),
