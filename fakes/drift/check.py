@@ -14,6 +14,7 @@ from ...suites.project import Change, Project
 from .examiner import examine_all
 from .faults import Examination, Fault
 from .interpreter.program import Program
+from .nearby import nearby_tests
 from .report import DriftReport, findings_of
 from .silencing import Silencer
 
@@ -38,7 +39,7 @@ def check_change(project: Project, change: Change, *, tests: Iterable[str] | Non
         raise InputError(change.problem or "There is no base to compare with.", "Or leave out --base to check it all.")
     base = Program(change.base, project.modules(change.base))
     head = Program(change.head, project.modules(change.head), earlier=base)
-    chosen = _nearby_tests(project, change, base, head) if tests is None else _existing(change.head, tests)
+    chosen = _existing(change.head, nearby_tests(project, change, base, head) if tests is None else tests)
     after = examine_all(project, head, chosen)
     earlier_path = _earlier_paths(change, [test for test, found in after.items() if found.faults])
     before = examine_all(project, base, sorted(set(earlier_path.values())))
@@ -66,7 +67,9 @@ def tests_named(project: Project, snapshot: Snapshot, names: Iterable[str]) -> l
                 break
         else:
             close = "".join(f" Did you mean {path}?" for path in nearest(name, every))
-            raise InputError(f"{name} is no Python file or folder of tests in {snapshot.label}.", f"Check the path.{close}")
+            raise InputError(
+                f"{name} is no Python file or folder of tests in {snapshot.label}.", f"Check the path.{close}"
+            )
     return chosen
 
 
@@ -75,7 +78,9 @@ def _introduced(after: Examination, before: Examination | None) -> Iterator[Faul
     for fault in after.faults:
         old = [known for known in before.faults if known.key == fault.key]
         if fault.certain:
-            if not any(known.certain for known in old) or sum(f.certain and f.key == fault.key for f in after.faults) > len(old):
+            if not any(known.certain for known in old) or sum(
+                f.certain and f.key == fault.key for f in after.faults
+            ) > len(old):
                 yield fault
         elif not old and fault.entry in before.entries:  # a new test's author has just seen which way it goes
             yield fault
@@ -88,14 +93,12 @@ def _earlier_paths(change: Change, tests: list[str]) -> dict[str, str]:
     by_name = {file.path.rpartition("/")[2]: file.path for file in removed}
     by_content = {file.old: file.path for file in removed}
     found = {
-        test: test if test in change.base.files else by_content.get(change.head.files[test]) or by_name.get(test.rpartition("/")[2])
+        test: test
+        if test in change.base.files
+        else by_content.get(change.head.files[test]) or by_name.get(test.rpartition("/")[2])
         for test in tests
     }
     return {test: path for test, path in found.items() if path and path.endswith(".py")}
-
-
-def _nearby_tests(project: Project, change: Change, base: Program, head: Program) -> list[str]:
-    return _all_tests(project, change.head)
 
 
 def _all_tests(project: Project, snapshot: Snapshot) -> list[str]:

@@ -80,7 +80,7 @@ class Session:
         m = self.m
         moment = None if keep else m.heap.now()
         saved = m.entry, m.unsure, set(m.blind_writes), list(m.parked), m.frame.line
-        m.entry, m.steps, m.last_touch = name, 0, 0
+        m.entry, m.steps, m.patience = name, 0, 0
         if name not in self.entries:
             self.entries.append(name)
         try:
@@ -142,10 +142,14 @@ class Session:
         m = self.m
         inherited = [mark for base in (cls.mro if cls else []) for mark in base.marks]
         marks = test.marks + inherited + self.marks
+        seen = -1
         for parameters in fixtures.cases(m, marks):
             if self.spent > STEPS_PER_FILE:
                 self.incomplete = self.incomplete or f"the tests from {name} on are past the limit for one file"
                 return
+            if len(m.seen) == seen:
+                return  # the last parameters led nowhere new
+            seen = len(m.seen)
             with self._attempt(name):
                 m.unsure |= self._is_skipped(marks) or test.loose
                 instance = Obj(m.heap.clock, {OPEN: True}, cls, cls.site) if cls else None
@@ -189,7 +193,7 @@ class Session:
         """Functions that no test was seen to call, such as a benchmark's, may still run."""
         m = self.m
         for node in self.body:
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node not in m.entered:
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node not in m.seen:
                 if self.spent > STEPS_PER_FILE:
                     return
                 with self._attempt(node.name):

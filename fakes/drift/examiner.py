@@ -28,7 +28,9 @@ def examine_all(project: Project, program: Program, tests: Sequence[str]) -> dic
     version = source_version(_HERE, _HERE.parent / "sources.py")
     keys = {test: cache_key("drift", test, program.snapshot.files[test], version=version) for test in tests}
     stored = project.cache.get_many(keys.values())
-    known = {test: msgspec.msgpack.decode(stored[key], type=list[Examination]) for test, key in keys.items() if key in stored}
+    known = {
+        test: msgspec.msgpack.decode(stored[key], type=list[Examination]) for test, key in keys.items() if key in stored
+    }
     results = {test: found for test in known for found in known[test] if program.agrees_with(found)}
     fresh = [test for test in tests if test not in results]
     with project.progress("Following tests", len(fresh)) as advance:

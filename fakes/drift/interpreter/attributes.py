@@ -45,10 +45,13 @@ def read(m: Machine, owner: Value, name: str, node: ast.expr | None = None) -> V
     """`owner.name`, complaining if there is none. `node` is how the code spells `owner`."""
     if type(owner) is Choice:
         candidates = [option for option in owner.options if option is not None and type(option) is not Hollow]
-        if len(candidates) == 1:
-            with m.doubting():
+        # Where one of the objects has the member, the branches that told them apart most likely lead only it here.
+        if any(type(option) is Obj and _shows(option, name) for option in candidates):
+            candidates = [option for option in candidates if type(option) is not Obj or _shows(option, name)]
+        with m.doubting():
+            if len(candidates) == 1:
                 return read(m, candidates[0], name, node)
-        return m.fork(*(lambda option=option: read(m, option, name, node) for option in candidates or [UNKNOWN]))
+            return m.fork(*(lambda option=option: read(m, option, name, node) for option in candidates or [UNKNOWN]))
     value = lookup(m, owner, name)
     if value is not MISSING:
         return present(value) if type(value) is Choice else value
@@ -64,6 +67,10 @@ def read(m: Machine, owner: Value, name: str, node: ast.expr | None = None) -> V
     elif CATCH_ATTRIBUTE_ERROR in m.handlers:
         m.park(Exit("raise", UNKNOWN, frozenset({"AttributeError"})))
     return UNKNOWN
+
+
+def _shows(obj: Obj, name: str) -> bool:
+    return name in obj.slots or OPEN in obj.slots or class_slot(obj.cls, name) is not MISSING
 
 
 def probe(m: Machine, owner: Value, name: str) -> Value:
@@ -140,7 +147,7 @@ def class_member(m: Machine, cls: Class, name: str, start: int = 0) -> Value:
 
 def _of_instance(m: Machine, obj: Obj, name: str) -> Value:
     if obj.fake:
-        m.last_touch = m.steps
+        m.touch(obj.site, name)
     value = obj.slots.get(name, MISSING)
     if value is MISSING or (type(value) is Choice and maybe_missing(value)):
         inherited = _inherited(m, obj, name) if value is MISSING or class_slot(obj.cls, name) is not MISSING else value
@@ -196,7 +203,7 @@ def bind(m: Machine, value: Value, obj: Value, cls: Class, name: str) -> Value:
 
 def _of_class(m: Machine, cls: Class, name: str) -> Value:
     if cls.test_side:
-        m.last_touch = m.steps
+        m.touch(cls.site, name)
     value = class_member(m, cls, name)
     if value is not MISSING:
         value = bind(m, value, MISSING, cls, name)

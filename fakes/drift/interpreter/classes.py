@@ -7,7 +7,7 @@ from typing import cast
 
 from ..models import outside, records
 from . import attributes, calls, complaints, expressions, forgetting, functions, statements, syntax
-from .machine import Machine
+from .machine import NAMESPACES, Machine
 from .values import (
     ESCAPED,
     MISSING,
@@ -141,23 +141,25 @@ def instantiate(m: Machine, cls: Class, args: Args) -> Value:
             return obj
     else:
         obj = allocate(m, cls, args)
-    initialise(m, obj, args, checked=custom is MISSING)
+    _initialise(m, obj, args, checked=custom is MISSING)
     return obj
 
 
-def initialise(m: Machine, obj: Obj, args: Args, start: int = 0, checked: bool = True) -> None:
+def _initialise(m: Machine, obj: Obj, args: Args, checked: bool) -> None:
     cls = obj.cls
-    for base in cls.mro[start:]:
+    for base in cls.mro:
         if "__init__" in base.slots:
             initializer = functions.force(m, base.slots["__init__"])
             if OPEN in base.slots or "?" in cls.outside:  # a decorator or metaclass may take other arguments
                 args = Args(args.positional, args.named, args.more_positional, True)
             calls.call(m, attributes.bind(m, initializer, obj, cls, "__init__"), args)
             return
-    if outside.is_opaque(cls) or any(OPEN in base.slots for base in cls.mro):
+    if not cls.outside.isdisjoint(NAMESPACES):
+        outside.foreign_init(m, obj, args)
+    elif outside.is_opaque(cls) or any(OPEN in base.slots for base in cls.mro):
         for name, value in args.named.items():  # as pydantic, attrs and their like do
             m.heap.write(obj, name, value if forgetting.holds_fake([value]) else UNKNOWN)
         m.heap.write(obj, OPEN, True)
         m.heap.write(obj, ESCAPED, True)
-    elif checked and not start and not cls.outside - outside.ABSTRACT and args.values():
+    elif checked and not cls.outside - outside.ABSTRACT and args.values():
         complaints.mismatch(m, cls, "takes no arguments, but gets some", list(args.named))

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from ..faults import Fault, Place
 from . import modules, syntax
 from .machine import Machine
-from .values import Class, Function, Hollow, Mock, Obj, Site, Space, Value
+from .values import UNKNOWN, Class, Function, Hollow, Mock, Obj, Site, Space, Value
 
 
 def _names(owner: Value) -> list[str]:
@@ -105,7 +105,7 @@ def missing_module(m: Machine, dotted: str, rule: str = "stale-import") -> None:
     use = "imports" if rule == "stale-import" else "patches"
     message = f"there is no module `{dotted}`, which the test {use}"
     fault = Fault(rule=rule, subject="", member=dotted, message=message, fix="Use the module's new name.")
-    m.report(fault, "ModuleNotFoundError")
+    m.report(fault, "ModuleNotFoundError", doubt=UNKNOWN in m.ever_replaced)
 
 
 def mismatch(m: Machine, callee: Function | Class, problem: str, names: list[str], doubt: int = 0) -> None:

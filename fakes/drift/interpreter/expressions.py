@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..models import containers, library, mocks
-from . import attributes, calls, functions, loops, modules, operators, statements
+from . import attributes, calls, functions, loops, modules, operators, statements, syntax
 from .machine import Exit, Machine
 from .program import is_type_checking
 from .values import (
@@ -20,6 +20,7 @@ from .values import (
     Lazy,
     Mock,
     Value,
+    join,
     join_all,
     options,
     present,
@@ -68,9 +69,20 @@ def _decide_chain(m: Machine, nodes: list[ast.expr], stop_at: bool) -> bool | No
             if index + 1 == len(nodes):
                 return None
             rest = nodes[index + 1 :]
-            merged = m.fork(lambda rest=rest: _decide_chain(m, rest, stop_at), lambda: stop_at)
+            merged = _either(m, rest, lambda rest=rest: _decide_chain(m, rest, stop_at), lambda: stop_at)
             return stop_at if merged is stop_at else None
     return not stop_at
+
+
+def _either(m: Machine, nodes: list[ast.expr], first: Callable[[], Value], second: Callable[[], Value]) -> Value:
+    """One of two ways to evaluate `nodes`. Without a call they change nothing, so no state need be merged."""
+    if any(map(syntax.has_effects, nodes)):
+        return m.fork(first, second)
+    m.forks += 1
+    try:
+        return join(first(), second())
+    finally:
+        m.forks -= 1
 
 
 def _unknown(m: Machine, node: ast.expr) -> Value:
@@ -174,7 +186,8 @@ def _bool_op(m: Machine, node: ast.BoolOp, start: int = 0) -> Value:
             return value
         if answer is None:
             kept = join_all(option for option in options(value) if not (stop_at and option is None))
-            return m.fork(lambda index=index: _bool_op(m, node, index + 1), lambda kept=kept: kept)
+            rest = node.values[index + 1 :]
+            return _either(m, rest, lambda index=index: _bool_op(m, node, index + 1), lambda kept=kept: kept)
     return evaluate(m, node.values[-1])
 
 
@@ -199,7 +212,7 @@ def _compare(m: Machine, node: ast.Compare) -> Value:
 def _if_exp(m: Machine, node: ast.IfExp) -> Value:
     answer = decide(m, node.test)
     if answer is None:
-        return m.fork(lambda: evaluate(m, node.body), lambda: evaluate(m, node.orelse))
+        return _either(m, [node.body, node.orelse], lambda: evaluate(m, node.body), lambda: evaluate(m, node.orelse))
     return evaluate(m, node.body if answer else node.orelse)
 
 

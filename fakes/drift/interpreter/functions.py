@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 
 from ..models import patches
-from . import calls, complaints, expressions, forgetting, signatures, statements, syntax
+from . import calls, complaints, effort, expressions, forgetting, signatures, statements, syntax
 from .machine import Exit, Machine, exception_names
 from .values import (
     OPEN,
@@ -28,9 +28,6 @@ from .values import (
     join,
     join_all,
 )
-
-MAX_DEPTH = 20
-PATIENCE = 300  # steps after a fake's last use in which calls that are given no fake are still followed
 
 
 def define(m: Machine, node: syntax.Callee, lazily: bool = False, owner: Class | None = None) -> Value:
@@ -128,7 +125,7 @@ def _enter(m: Machine, function: Function, args: Args, check: bool = True) -> Va
     node = function.node
     check = check and not function.loose
     given = signatures.match(m, function, signatures.of(node.args), function.defaults, args, check)
-    if not _worth_following(m, function, args):
+    if not effort.worth_following(m, function, args):
         forgetting.skip_call(m, function, args)
         return UNKNOWN
     for name, default in function.defaults.items():
@@ -137,26 +134,17 @@ def _enter(m: Machine, function: Function, args: Args, check: bool = True) -> Va
     frame = Frame(m.heap.clock, given, function.frame.space, function.frame, function, args.get(0), node.lineno)
     if isinstance(node, ast.AsyncFunctionDef) or syntax.is_generator(node):
         return Suspended(frame)
-    return _run(m, frame)
-
-
-def _worth_following(m: Machine, function: Function, args: Args) -> bool:
-    too_deep = len(m.stack) > MAX_DEPTH or sum(frame.function is function for frame in m.stack) > 1
-    if function.test_side:
-        m.last_touch = m.steps
-    elif m.steps - m.last_touch > PATIENCE or too_deep:
-        if not forgetting.holds_fake(args.values()) and not forgetting.holds_fake(function.frame.slots.values(), 0):
-            return False
-    m.unsure |= too_deep
-    return not too_deep
+    start = effort.start(m)
+    result = _run(m, frame)
+    effort.note_call(m, function, args, start, result)
+    return result
 
 
 def _run(m: Machine, frame: Frame) -> Value:
     function = frame.function
     assert function is not None
     body, since = function.node.body, len(m.parked)
-    if function.test_side:
-        m.entered.add(function.node)
+    m.seen.add(function.node)
     m.stack.append(frame)
     try:
         if isinstance(body, list):
@@ -174,8 +162,6 @@ def _run(m: Machine, frame: Frame) -> Value:
         value = join_all([value, *(exit.value for exit in m.rejoin(since, _is_return))])
     if type(value) is tuple and id(value) not in m.returned:
         m.returned[id(value)] = value, Site(frame.space.path or "", frame.line), function.name, function.test_side
-    if function.test_side:
-        m.last_touch = m.steps
     return value
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from .values import MISSING, Table, Value, join, join_all
@@ -78,7 +79,7 @@ class Heap:
 
     def apply(self, deltas: list[Delta]) -> None:
         """Make the state cover each of several branches that started from it."""
-        for table, key in dict.fromkeys(cell for delta in deltas for cell in delta):
+        for table, key in dict.fromkeys(chain.from_iterable(deltas)):
             before = table.slots.get(key, MISSING)
             self.write(table, key, join_all(delta.get((table, key), before) for delta in deltas))
 
@@ -97,6 +98,10 @@ class Heap:
                 current = table.slots.get(key, MISSING)
                 if current is not value:
                     self.write(table, key, join(current, value))
+
+    def installed(self) -> Iterator[Value]:
+        """What the test has put in process-wide places."""
+        return (table.slots.get(key) for table, key in self._pristine)
 
     @contextmanager
     def at_import_time(self) -> Iterator[None]:

@@ -6,12 +6,11 @@ import ast
 from collections.abc import Callable
 
 from ..models import containers
-from . import expressions, statements, syntax
+from . import effort, expressions, statements, syntax
+from .heap import Moment
 from .machine import Exit, Machine
 from .values import CONSTANTS, MISSING, UNKNOWN, Value, join, join_all
 
-STEPS_PER_LOOP = 600  # after these, the remaining items are followed together
-ALWAYS_FOLLOWED = 3
 WHILE_PASSES = 4
 
 
@@ -36,24 +35,32 @@ def _any_number_of_passes(m: Machine, action: Callable[[], None], assigned: froz
             heap.write(frame, name, UNKNOWN)
     moment = heap.now()
     m.maybe(lambda: _until(m, "continue", action))
-    for (table, key), old in heap.overwritten(moment).items():
+    _widen(m, moment)
+
+
+def _widen(m: Machine, moment: Moment) -> None:
+    """What a pass changed, further passes may change again."""
+    for (table, key), old in m.heap.overwritten(moment).items():
         if (new := table.slots.get(key, MISSING)) is not old:
-            heap.write(table, key, join(new, UNKNOWN))
+            m.heap.write(table, key, join(new, UNKNOWN))
 
 
 def each(m: Machine, iterable: Value, body: Callable[[Value], None], assigned: frozenset[str] = frozenset()) -> None:
     items, exact = containers.elements(m, iterable)
-    start, done = m.steps, 0
-    if exact:
-        for item in items:
-            if done >= ALWAYS_FOLLOWED and m.steps - start > STEPS_PER_LOOP:
-                break
-            m.steps += 1
-            done += 1
-            _until(m, "continue", lambda item=item: body(item))
+    start, done = effort.start(m), 0
+    for item in items if exact else ():
+        if effort.loop_is_spent(m, start, item):
+            break
+        this_pass = effort.start(m)
+        m.steps += 1
+        done += 1
+        _until(m, "continue", lambda item=item: body(item))
+        if done < len(items) and effort.pass_was_dull(m, this_pass):
+            return _widen(m, this_pass.moment)
     if done < len(items) or not exact:
         rest = join_all([*items[done : done + 8], *[UNKNOWN] * (not exact or len(items) > done + 8)])
         _any_number_of_passes(m, lambda: body(rest), assigned)
+    return None
 
 
 def run_for(m: Machine, node: ast.For | ast.AsyncFor) -> None:

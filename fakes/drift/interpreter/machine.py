@@ -30,6 +30,9 @@ from .values import (
 )
 
 STEPS_PER_TEST = 20_000
+# Real code that is given no fake is followed for so many steps: it may build something that matters, or fetch a fake.
+PATIENCE_AFTER_A_FAKE = 150
+PATIENCE_FOR_GLOBALS = 150
 NAMESPACES = frozenset({"types.SimpleNamespace", "argparse.Namespace"})
 BROAD = frozenset({"Exception", "BaseException", "?"})
 
@@ -73,6 +76,7 @@ class Machine:
         self.heap = Heap()
         self.spaces: dict[str, Space] = {}
         self.stand_ins = Map(self.heap.clock, {OPEN: True})  # `sys.modules`
+        self.ever_replaced: set[Any] = set()  # in `sys.modules`
         self.outside = Table(self.heap.clock, {})  # patched names of other distributions
         self.plain_classes: dict[str, Class] = {}
         self.stack: list[Frame] = []
@@ -80,13 +84,16 @@ class Machine:
         self.parked: list[Parked] = []
         self.faults: list[Fault] = []
         self.entry = ""
-        self.entered: set[Any] = set()  # test-side functions that were followed
         self.loaded: set[Space] = set()  # helper modules whose top level was followed
         self.forks = 0  # undecided branches that we are inside
         self.unsure = False  # something was skipped or went wrong, so nothing later in this test is certain
         self.muted = 0
         self.steps = 0
-        self.last_touch = 0  # the step at which a fake was last used
+        self.patience = 0  # the step up to which calls that are given no fake are still followed
+        self.seen: set[Any] = set()  # branches, functions and uses of fakes; repeating them teaches nothing
+        self.dull: dict[
+            Any, dict[Any, int]
+        ] = {}  # by function and fakes given: the calls in a row that showed nothing new
         self.blind_calls = 0  # calls that we could not see into
         self.blind_writes: set[str] = set()  # attributes assigned on objects that we lost track of
         self.returned: dict[int, tuple[Value, Site, str, bool]] = {}  # tuples, by id, and who returned them
@@ -107,6 +114,12 @@ class Machine:
     @property
     def doubt(self) -> int:
         return self.forks + bool(self.parked) + self.unsure
+
+    def touch(self, site: Site, name: str) -> None:
+        """Note that a fake is used."""
+        if not self.stack[-1].space.test_side:
+            self.patience = self.steps + PATIENCE_AFTER_A_FAKE
+            self.seen.add((site, name))
 
     def new_list(self, items: Sequence[Value], exact: bool = True, kind: type = list) -> Seq:
         return Seq(self.heap.clock, {ITEMS: tuple(items) if exact else join(tuple(items), UNKNOWN)}, kind)
@@ -144,7 +157,7 @@ class Machine:
             self.forks -= 1
         # A raise that nothing catches would fail the test anyway, so it is a check on the input and not a path.
         ends = [end for end in ends if not (end[0] and self._ends_the_test(end[0]))] or ends[:1]
-        if all(end[3] for end in ends):
+        if ends[0][3] and all(end[3] for end in ends):
             self._confirm_common([end[3] for end in ends])
         staying = [end for end in ends if end[0] is None]
         if not staying:
@@ -226,16 +239,16 @@ class Machine:
         """Work out a module-level value, apart from whatever test needs it first."""
         compute, lazy.compute = lazy.compute, None  # a cycle finds UNKNOWN
         if compute is not None:
-            saved = self.stack, self.handlers, self.parked, self.forks, self.unsure, self.steps, self.last_touch
+            saved = self.stack, self.handlers, self.parked, self.forks, self.unsure, self.steps, self.patience
             self.stack, self.handlers, self.parked = self.stack[-1:], [], []
-            self.forks = self.steps = self.last_touch = 0
+            self.forks, self.steps, self.patience = 0, 0, PATIENCE_FOR_GLOBALS
             try:
                 with self.heap.at_import_time(), self.muting():
                     lazy.value = compute()
             except (Exit, OutOfSteps):
                 lazy.value = UNKNOWN
             finally:
-                self.stack, self.handlers, self.parked, self.forks, self.unsure, self.steps, self.last_touch = saved
+                self.stack, self.handlers, self.parked, self.forks, self.unsure, self.steps, self.patience = saved
         return lazy.value
 
     def report(self, fault: Fault, raises: str | None, doubt: int = 0) -> None:

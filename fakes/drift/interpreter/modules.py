@@ -55,6 +55,8 @@ def find(m: Machine, dotted: str, importer: Space) -> Value:
     stand_in = m.stand_ins.slots.get(dotted, MISSING)
     if stand_in is not MISSING:
         return join(present(stand_in), UNKNOWN) if type(stand_in) is Choice else stand_in
+    if dotted in m.ever_replaced and not importer.test_side:
+        return UNKNOWN  # the importer may have been loaded while it was
     paths = m.reader.resolve(dotted, importer.path or "")
     if len(paths) == 1 and not paths[0].startswith("-"):
         return space_at(m, paths[0])
@@ -63,10 +65,16 @@ def find(m: Machine, dotted: str, importer: Space) -> Value:
     parent, _, name = dotted.rpartition(".")
     package = find(m, parent, importer) if parent else External("")
     if type(package) is Space:
-        return _submodule(m, package, name, removed=bool(paths))
+        found = _submodule(m, package, name, removed=bool(paths))
+        return External(dotted) if found is MISSING and not paths and _is_shared(m, package) else found
     if package is MISSING or paths:
         return MISSING
     return External(dotted) if type(package) is External else UNKNOWN
+
+
+def _is_shared(m: Machine, space: Space) -> bool:
+    """A folder in no regular package: an installed distribution of that name would add to it, or win over it."""
+    return space.path is None and not any(m.reader.program.modules.packages_above(f"{space.folder}/x.py"))
 
 
 def _submodule(m: Machine, package: Space, name: str, removed: bool = False) -> Value:
@@ -109,7 +117,9 @@ def member(m: Machine, space: Space, name: str, force: bool = True) -> Value:
         value = _submodule(m, space, name) if value is MISSING else present(value)
     if value is MISSING and ("__getattr__" in source.scope or source.is_dynamic or OPEN in space.slots):
         return UNKNOWN
-    return UNKNOWN if value is MISSING and (space.path is None or name in m.blind_writes) else value
+    if value is MISSING and _is_shared(m, space) and not m.reader.resolve(f"{space.name}.{name}", ""):
+        return External(f"{posixpath.basename(space.folder or '')}.{name}")
+    return UNKNOWN if value is MISSING and name in m.blind_writes else value
 
 
 def global_name(m: Machine, space: Space, name: str, before: int | None = None, force: bool = True) -> Value:
@@ -140,6 +150,8 @@ def _initial(m: Machine, space: Space, name: str, before: int | None) -> Value:
     last_certain = max((index for index, binding in enumerate(bindings) if not binding.conditional), default=0)
     values = [_lazy(m, space, binding) for binding in bindings[last_certain:]]
     if not values:
+        if before is None and "*" not in source.scope:
+            space.initial[name] = MISSING
         return _starred(m, space, source, name)
     value = values[0] if len(values) == 1 else Lazy(lambda: join_all(map(m.force, values)))
     if before is None:

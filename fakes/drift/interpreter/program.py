@@ -119,7 +119,9 @@ class Program:
         return self._texts[blob]
 
     def read_everything(self) -> None:
-        self._read([path for path, blob in self.snapshot.files.items() if path.endswith(".py") and blob not in self._texts])
+        self._read(
+            [path for path, blob in self.snapshot.files.items() if path.endswith(".py") and blob not in self._texts]
+        )
 
     def _read(self, paths: list[str]) -> None:
         found = self.snapshot.read_many(paths)
@@ -134,14 +136,21 @@ class Program:
 
     def resolve(self, dotted: str, importer: str) -> list[str]:
         """The files that a module name may stand for. One that the change removed is given with a leading `-`."""
-        key = dotted, posixpath.dirname(importer)
+        key = dotted, importer
         if key not in self._resolved:
-            stems = self.modules.stems(dotted, importer)
+            stems = [stem for stem in self.modules.stems(dotted, importer) if self._is_on_path(stem, dotted, importer)]
             found = [self.modules.file_of.get(stem, f"{stem}/") for stem in stems]
             if not found and self.earlier:
                 found = [f"-{path}" for path in self.earlier.resolve(dotted, importer) if self.state(path) is None]
             self._resolved[key] = found
         return self._resolved[key]
+
+    def _is_on_path(self, stem: str, dotted: str, importer: str) -> bool:
+        """Selection takes any file of the right name for a candidate; an accusation needs more."""
+        root = stem[: -len(dotted)]
+        if root.rstrip("/") in self.modules.roots or importer.startswith(root):
+            return True
+        return importer in self.snapshot.files and b"sys.path" in self.text(importer) and stem in self.modules.file_of
 
     @cached_property
     def _stems(self) -> frozenset[str]:

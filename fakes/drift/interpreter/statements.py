@@ -87,6 +87,7 @@ def _delete(m: Machine, node: ast.Delete) -> None:
 
 def _if(m: Machine, node: ast.If) -> None:
     answer = expressions.decide(m, node.test)
+    m.seen.add((node, answer))
     if answer is None:
         m.fork(lambda: run(m, node.body), lambda: run(m, node.orelse))
     else:

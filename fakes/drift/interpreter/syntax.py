@@ -76,6 +76,11 @@ def may_return_true(node: Callee) -> bool:
     return any(value and getattr(value, "value", True) not in (None, False) for value in returns)
 
 
+@_kept
+def has_effects(node: ast.expr) -> bool:
+    return any(isinstance(inner, ast.Call | ast.NamedExpr | ast.Await) for inner in ast.walk(node))
+
+
 def reraises(handler: ast.ExceptHandler) -> bool:
     last = handler.body[-1]
     return isinstance(last, ast.Raise) and (last.exc is None or getattr(last.exc, "id", 0) == handler.name)

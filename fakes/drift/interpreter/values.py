@@ -40,6 +40,7 @@ class Unknown:
     maybe_none: bool
 
 
+_ABSORBED = CONSTANTS | {Unknown}  # these add nothing to a choice that holds UNKNOWN
 UNKNOWN = Unknown(maybe_none=True)
 SOMETHING = Unknown(maybe_none=False)
 
@@ -101,7 +102,7 @@ class Space(Table):
     folder: str | None  # where its submodules are
     test_side: bool
     source: Source | None = None
-    initial: dict[Any, Lazy] = field(default_factory=dict)
+    initial: dict[Any, Value] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -281,10 +282,12 @@ def join(a: Value, b: Value) -> Value:
         return a
     if type(a) is tuple and type(b) is tuple and len(a) == len(b):
         return tuple(map(join, a, b))
+    if (a is UNKNOWN and type(b) in _ABSORBED) or (b is UNKNOWN and type(a) in _ABSORBED):
+        return UNKNOWN
     merged = list(options(a))
     merged += [option for option in options(b) if not any(same(option, known) for known in merged)]
     if len(merged) > MAX_OPTIONS or any(option is UNKNOWN for option in merged):
-        objects = [option for option in merged if type(option) not in CONSTANTS and type(option) is not Unknown]
+        objects = [option for option in merged if type(option) not in _ABSORBED]
         objects.sort(key=lambda option: option is not MISSING)
         merged = [*objects[: MAX_OPTIONS - 1], UNKNOWN]
     return merged[0] if len(merged) == 1 else Choice(tuple(merged))

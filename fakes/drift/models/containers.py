@@ -87,6 +87,11 @@ def pairs(m: Machine, value: Value) -> tuple[dict[Any, Value], bool]:
     """The items of a dict or of a list of pairs, and whether there are no others."""
     if type(value) is Map:
         return {key: item for key, item in value.slots.items() if type(key) is not Marker}, OPEN not in value.slots
+    if type(value) is Choice:
+        sides = [pairs(m, option) for option in value.options if option is not None]
+        keys = dict.fromkeys(key for found, _ in sides for key in found)
+        merged = {key: join_all(found.get(key, MISSING) for found, _ in sides) for key in keys}
+        return merged, all(exact for _, exact in sides)
     rows, exact = elements(m, value) if type(value) in (tuple, Seq) else ((), False)
     found = {row[0]: row[1] for row in rows if type(row) is tuple and len(row) == 2 and is_key(row[0])}
     return (found, len(found) == len(rows)) if exact else ({}, False)
@@ -108,6 +113,8 @@ def extend(m: Machine, target: Seq, items: Sequence[Value], exact: bool) -> None
 
 
 def store(m: Machine, target: Map, key: Value, value: Value) -> None:
+    if target is m.stand_ins and value is not MISSING:
+        m.ever_replaced.add(key if type(key) is str else UNKNOWN)
     if is_key(key):
         m.heap.write(target, key, value)
     else:
@@ -117,6 +124,8 @@ def store(m: Machine, target: Map, key: Value, value: Value) -> None:
 
 def update(m: Machine, target: Map, source: Value) -> None:
     found, exact = pairs(m, source)
+    if target is m.stand_ins:
+        m.ever_replaced.update(found if exact else [*found, UNKNOWN])
     if not exact:
         forgetting.loosen(m, target)
     for key, value in found.items():

@@ -38,6 +38,9 @@ from . import containers, outside
 
 Builtin = Callable[[Machine, Args], Value]
 LONGEST_RANGE = 8
+NOMINAL = ("torch.", "numpy.ndarray", "builtins.", "PIL.", "pathlib.", "enum.", "types.SimpleNamespace", "array.")
+# A class is one of these only by deriving from it or registering with it; the builtin containers have registered.
+COLLECTIONS = {"Mapping": (dict,), "MutableMapping": (dict,), "Sequence": (list, tuple, str, bytes)}
 
 
 def _getattr(m: Machine, args: Args) -> Value:
@@ -85,6 +88,8 @@ def is_instance(value: Value, kind: Value) -> bool | None:
     native = value.kind if type(value) is Seq else {Map: dict, Hollow: type(None)}.get(type(value), type(value))
     if native not in CONSTANTS and native not in (list, set, dict, tuple):
         return None
+    if _collection(kind):
+        return native in _collection(kind)
     if type(kind) is External and kind.dotted.startswith("builtins."):
         real = getattr(builtins, kind.dotted.partition(".")[2], None)
         if type(value) is Seq and real in (tuple, frozenset):
@@ -97,11 +102,7 @@ def _is_nominal(kind: Value) -> bool:
     """Only inheritance makes something an instance of it."""
     if type(kind) is Class:
         return not any(name.endswith(("Protocol", "?", "TypedDict")) for name in kind.outside)
-    return (
-        type(kind) is External
-        and kind.dotted.startswith(("torch.", "numpy.ndarray", "builtins."))
-        and kind.dotted != "builtins.object"
-    )
+    return type(kind) is External and kind.dotted.startswith(NOMINAL) and kind.dotted != "builtins.object"
 
 
 def is_subclass(cls: Value, kind: Value) -> bool | None:
@@ -109,8 +110,14 @@ def is_subclass(cls: Value, kind: Value) -> bool | None:
         return None
     if kind in cls.mro or (type(kind) is External and kind.dotted in cls.outside):
         return True
-    unclear = "?" in cls.outside or (type(kind) is External and cls.outside - outside.ABSTRACT)
-    return False if _is_nominal(kind) and not unclear else None
+    if type(kind) is External and (outside.is_opaque(cls) or outside.is_tuple(cls) or "Module" in kind.dotted):
+        return None if cls.outside - outside.ABSTRACT else False
+    return False if (_is_nominal(kind) or _collection(kind)) and "?" not in cls.outside else None
+
+
+def _collection(kind: Value) -> tuple[type, ...]:
+    is_standard = type(kind) is External and kind.dotted.startswith(("collections.", "typing."))
+    return COLLECTIONS.get(kind.dotted.rpartition(".")[2], ()) if is_standard else ()
 
 
 def _type(m: Machine, args: Args) -> Value:

@@ -66,7 +66,7 @@ def instance_member(m: Machine, obj: Obj, name: str) -> Value:
     if name == "__dict__":
         return fields_view(obj)
     if name == "__init__":
-        return Native(lambda m, args: _foreign_init(m, obj, args))
+        return Native(lambda m, args: foreign_init(m, obj, args))
     if name == "__setattr__":
         return Native(lambda m, args: set_field(m, args.prepend(obj)))
     return UNKNOWN
@@ -90,7 +90,7 @@ def own_field(m: Machine, args: Args) -> Value:
     return present(obj.slots.get(name, UNKNOWN)) if type(obj) is Obj and type(name) is str else UNKNOWN
 
 
-def _foreign_init(m: Machine, obj: Obj, args: Args) -> None:
+def foreign_init(m: Machine, obj: Obj, args: Args) -> None:
     if not obj.cls.outside.isdisjoint(NAMESPACES):
         for name, value in args.named.items():
             m.heap.write(obj, name, value)

@@ -18,7 +18,6 @@ from ..interpreter.values import (
     External,
     Field,
     Function,
-    Lazy,
     Map,
     Marker,
     Native,
@@ -70,13 +69,16 @@ def _make_record(m: Machine, cls: Class, settings: dict[str, Value]) -> None:
     for base in reversed(cls.mro[1:]):
         fields |= base.fields or {}
     keyword_only = settings.get("kw_only") is True
-    for node in cls.node.body if cls.node else []:
-        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
-            kind = _annotation_name(node.annotation)
-            keyword_only |= kind == "KW_ONLY"
-            if kind not in ("ClassVar", "KW_ONLY"):
-                found = fields[node.target.id] = _field(m, cls, node.target.id, node.value)
-                found.keyword_only |= keyword_only
+    body = cls.node.body if cls.node else []
+    annotated = {n.target.id: n for n in body if isinstance(n, ast.AnnAssign) and isinstance(n.target, ast.Name)}
+    for name, node in annotated.items():
+        kind = _annotation_name(node.annotation)
+        keyword_only |= kind == "KW_ONLY"
+        if kind not in ("ClassVar", "KW_ONLY"):
+            found = fields[name] = _field(m, cls, name, node.value)
+            found.keyword_only |= keyword_only
+    if any(isinstance(node, ast.If | ast.Try) for node in body):
+        cls.slots[OPEN] = True  # it may declare fields conditionally
     _give_fields(cls, fields, settings)
 
 
@@ -130,8 +132,8 @@ def _initialise(m: Machine, cls: Class, args: Args) -> None:
             m.heap.write(obj, name, given[name])
         elif found.factory is not MISSING:
             m.heap.write(obj, name, calls.call(m, found.factory, Args()))
-        elif found.default is not MISSING and type(found.default) is not Lazy:
-            m.heap.write(obj, name, found.default)
+        elif found.default is not MISSING:
+            m.heap.write(obj, name, functions.force(m, found.default))
     if (after := attributes.class_member(m, obj.cls, "__post_init__")) is not MISSING:
         takes_more = type(after) is not Function or len(after.node.args.args) > 1  # `InitVar`s
         calls.call(m, after, Args([obj], more_positional=takes_more))
