@@ -26,6 +26,9 @@ inputs:
   only-deferred:
     description: On a push, plan only the tests that a budget put off.
     default: "false"
+  history:
+    description: The path of a file of run records, for real durations, ranking and triage.
+    default: ""
   token:
     description: The token for GitHub's API and for fetching. It is not passed to `run`.
     default: ${{ github.token }}
@@ -106,6 +109,7 @@ runs:
         SUITEGATE_COMMENT: ${{ inputs.comment }}
         SUITEGATE_ONLY_DEFERRED: ${{ inputs.only-deferred }}
         SUITEGATE_SHARD: ${{ inputs.shard }}
+        SUITEGATE_HISTORY: ${{ inputs.history }}
         SUITEGATE_RECORD: ${{ inputs.record }}
       run: |
         if [ -n "$TOKEN" ]; then export GITHUB_TOKEN="$TOKEN"; fi

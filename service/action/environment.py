@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.git import Repository
 from ...core.text import one_line
+from ..escapes.runs import Run, load_runs
 from ..github.client import Client, fit
 from ..github.clone import Clone
 from ..github.records import Event, decode
@@ -61,7 +62,18 @@ class Step:
             repo = Repository.open(".")
         except InputError as error:
             raise InputError(error.message, "Run actions/checkout before this step.") from None
-        return Workspace(client, Clone(repo, f"{variable('GITHUB_SERVER_URL')}/{repository}.git", lambda: token))
+        clone = Clone(repo, f"{variable('GITHUB_SERVER_URL')}/{repository}.git", lambda: token)
+        history = _history()
+        return Workspace(client, clone, known_runs=lambda: history)
+
+
+def _history() -> list[Run]:
+    path = os.environ.get("SUITEGATE_HISTORY")
+    try:
+        return load_runs(Path(path)).runs if path else []
+    except InputError as error:
+        annotate("warning", f"No history is used. {error.message}")
+        return []
 
 
 def set_outputs(outputs: Mapping[str, str]) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ...core.text import markdown_code, markdown_sentence, markdown_table, markdown_text, plural, some
 from ..github.client import Client
 from ..render.findings import findings_markdown
@@ -27,7 +29,8 @@ def report_markdown(report: Report) -> str:
         blocks += _verdict(report.verdict, report)
     if report.findings:
         hidden = f"The first {SHOWN} of {len(report.findings):,}. " * (len(report.findings) > SHOWN)
-        blocks += ["## Findings", findings_markdown(report.findings[:SHOWN], f"{hidden}New in this change.")]
+        shown = [replace(finding, rule=markdown_text(finding.rule)) for finding in report.findings[:SHOWN]]
+        blocks += ["## Findings", findings_markdown(shown, f"{hidden}New in this change.")]
     if report.parent is not None:
         theirs = f"Its changes affect {_files(report.inherited)} as well, which its own CI runs."
         stacked = f"**Stacked on #{report.parent}**, so only this pull request's own changes are planned."
@@ -51,7 +54,7 @@ def verdict_line(verdict: MergeVerdict) -> str:
         "never ran": verdict.never_ran,
     }
     said = ", ".join(f"{len(paths):,} {what}" for what, paths in counts.items() if paths) or "no test had to run"
-    return said + ", but on another base" * verdict.retargeted
+    return said + ", and a job failed" * bool(verdict.red_jobs) + ", but on another base" * verdict.retargeted
 
 
 def _verdict(verdict: MergeVerdict, report: Report) -> Iterator[str]:
@@ -61,6 +64,7 @@ def _verdict(verdict: MergeVerdict, report: Report) -> Iterator[str]:
         verdict.failed and f"**Failed:** {_files(verdict.failed)}.",
         verdict.never_ran and f"**Never ran at this head:** {_files(verdict.never_ran)}.",
         verdict.unplanned and f"**Failed, and the plan would have skipped it:** {_files(verdict.unplanned)}.",
+        verdict.red_jobs and f"**Failed outside their tests:** {_files(verdict.red_jobs)}.",
         verdict.skipped and f"Ran, but skipped every test: {_files(verdict.skipped)}.",
         _base(verdict),
         *map(markdown_sentence, verdict.notes[:SHOWN]),

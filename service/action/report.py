@@ -34,6 +34,7 @@ class MergeVerdict(msgspec.Struct, kw_only=True):
     failed: list[str]
     never_ran: list[str]
     unplanned: list[str]  # they failed, and the plan would not have run them
+    red_jobs: list[str] = []  # they ran tests, and failed outside them
     not_ours: list[RedCheck] = []
     retargeted: bool = False
     base_now: CommitId | None = None  # where the base has moved to
@@ -42,7 +43,7 @@ class MergeVerdict(msgspec.Struct, kw_only=True):
 
     @property
     def ok(self) -> bool:
-        return not (self.failed or self.never_ran or self.unplanned or self.retargeted)
+        return not (self.failed or self.never_ran or self.unplanned or self.red_jobs or self.retargeted)
 
 
 class Report(msgspec.Struct, kw_only=True):
@@ -76,7 +77,7 @@ def pull_report(workspace: Workspace, pull: Pull, change: Change | None = None, 
         try:
             _add_inherited(workspace, report, change.base.commit, backends)
         except Exception as error:
-            _warn(report, f"What the base branch changes could not be planned: {_said(error)}")
+            _warn(report, f"What the base branch changes could not be planned: {said(error)}")
     return report
 
 
@@ -93,19 +94,19 @@ def change_report(
 ) -> Report:
     """Whatever goes wrong in the analysis, there is a plan: it then runs everything."""
     try:
-        plan, findings = workspace.plan(change, labels, backends, everything, nightly=nightly, budgeted=budgeted)
+        planned = workspace.plan(change, labels, backends, everything, nightly=nightly, budgeted=budgeted)
     except Unavailable:
         raise
     except Exception as error:
-        blind = Change(None, change.head, [], f"suitegate failed, so nothing is skipped: {_said(error)}")
+        blind = Change(None, change.head, [], f"suitegate failed, so nothing is skipped: {said(error)}")
         return Report(plan=workspace.plan(blind, labels, backends, nightly=nightly, budgeted=False).plan, head=head)
-    report = Report(plan=plan, findings=findings, head=head)
+    report = Report(plan=planned.plan, findings=planned.findings, head=head)
     if change.base and change.files:
         try:
             audited = _new_audit_findings(workspace.project, change.base, change.head)
-            report.findings = sorted([*findings, *audited], key=lambda finding: finding.level)
+            report.findings = sorted([*planned.findings, *audited], key=lambda finding: finding.level)
         except Exception as error:
-            _warn(report, f"The audit failed: {_said(error)}")
+            _warn(report, f"The audit failed: {said(error)}")
     return report
 
 
@@ -129,7 +130,7 @@ def _warn(report: Report, warning: str) -> None:
     report.plan = msgspec.structs.replace(report.plan, warnings=(*report.plan.warnings, warning))
 
 
-def _said(error: Exception) -> str:
+def said(error: Exception) -> str:
     return (error.message if isinstance(error, InputError) else repr(error))[:500]
 
 

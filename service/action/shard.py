@@ -8,10 +8,10 @@ from typing import NoReturn
 import msgspec
 
 from ...core.errors import InputError
-from ...suites.project import Project
 from ...suites.registry import Suite
 from ..github.locks import digest
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
+from ..projects import open_project
 from .environment import artifact_path, say
 from .outputs import Shard
 
@@ -29,7 +29,7 @@ def read_shard(text: str) -> Shard:
 
 def _suites(shard: Shard) -> list[Suite]:
     """Of the shard's suites, those that the checkout knows: the plan went by the default branch's settings."""
-    project = Project.open(".")
+    project = open_project(".")
     known = project.registry(project.snapshot(None)).suites
     return [known[shard.backend, name] for name in shard.suite.splitlines() if (shard.backend, name) in known]
 

@@ -1,12 +1,11 @@
 """The merge verdict: did what had to run pass, whose are the red checks, and has the base moved under it."""
 
-from ...core.errors import InputError
-from ..escapes.runs import Run
-from ..github.records import RED, WorkflowRun
+from ..escapes.runs import Job, Run
+from ..github.records import RED, Pull, WorkflowRun
 from ..github.runs import latest_runs, read_jobs, read_run, recent_records
 from ..github.triaging import triage_run
 from ..github.workspace import Workspace
-from .report import MergeVerdict, RedCheck, Report
+from .report import MergeVerdict, RedCheck, Report, said
 from .results import results_of
 
 _OURS = ("this-change", "unknown")
@@ -31,17 +30,26 @@ def judge(workspace: Workspace, report: Report, current: WorkflowRun) -> MergeVe
         failed=[path for path, result in results.items() if result == "failed"],
         never_ran=[path for path, result in results.items() if result == "never ran"],
         unplanned=sorted(red - results.keys()),
+        red_jobs=[job.name for job in own.jobs if _failed_outside_tests(job)],
     )
     if verdict.never_ran:
         verdict.notes += [f"`{run.workflow}` is still running." for run in others if not run.completed]
     if report.pull:
-        _check_base(workspace, report, report.pull, verdict)
+        pull = workspace.client.pull(report.pull)
+        verdict.retargeted = pull.base.ref != report.base_branch
         failing = {run.id for run in runs if any(job.conclusion in RED for job in run.jobs)}
-        try:
+        try:  # these only inform, so a fault in them must not hold up a merge
             _attribute(workspace, sorted(failing | {run.id for run in others if run.red}), verdict)
-        except InputError as error:
-            verdict.notes.append(f"The red checks could not be triaged. {error.message}")
+            _check_base(workspace, report, pull, verdict)
+        except Exception as error:
+            verdict.notes.append(f"The red checks and the base could not be examined: {said(error)}")
     return verdict
+
+
+def _failed_outside_tests(job: Job) -> bool:
+    if job.log is None or job.conclusion not in RED:
+        return False
+    return bool(job.log.passed) and not any(failure.path for failure in job.log.failures)
 
 
 def _attribute(workspace: Workspace, run_ids: list[int], verdict: MergeVerdict) -> None:
@@ -57,10 +65,8 @@ def _attribute(workspace: Workspace, run_ids: list[int], verdict: MergeVerdict) 
         ]
 
 
-def _check_base(workspace: Workspace, report: Report, number: int, verdict: MergeVerdict) -> None:
-    pull, tested = workspace.client.pull(number), report.plan.base
-    verdict.retargeted = pull.base.ref != report.base_branch
-    tip = workspace.clone.branch(pull.base.ref)
+def _check_base(workspace: Workspace, report: Report, pull: Pull, verdict: MergeVerdict) -> None:
+    tested, tip = report.plan.base, workspace.clone.branch(pull.base.ref)
     if verdict.retargeted or tip is None or tested in (None, tip) or not workspace.clone.has(tested):
         return
     verdict.base_now = tip

@@ -5,6 +5,7 @@ has no say in where it is posted.
 """
 
 from ...core.errors import InputError
+from ..action.rendering import post_report
 from ..action.report import fetch_report
 from ..github.records import WorkflowRun
 from ..github.runs import latest_runs
@@ -27,7 +28,5 @@ def relay(workspace: Workspace, run: WorkflowRun) -> list[str]:
         return [f"Ignored the report of run {run.id}: it is not about that run's pull request."]
     if run.id not in (latest.id for latest in latest_runs(workspace, pull.head.sha)):
         return []
-    from ..action.rendering import post_report
-
     post_report(client, pull.number, report)
     return [f"Posted the plan on pull request {pull.number}."]

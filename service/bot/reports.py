@@ -39,7 +39,16 @@ def plan(request: Request) -> Answer:
 
 
 def why(request: Request) -> Answer:
-    raise NotImplementedError
+    from ..explain import explain
+    from ..render.explanation import explanation_markdown
+
+    if len(request.command.arguments) != 1:
+        raise InputError("This is asked of one test.", "Write `/suitegate why TEST`.")
+    workspace = request.workspace
+    change = workspace.pull_change(request.pull)
+    test = one_file(request.command.arguments[0].partition("::")[0], workspace.project.registry(change.head).tests)
+    planned = workspace.plan(change, request.pull.label_names)
+    return Answer(explanation_markdown(explain(workspace.project, change, planned, test)))
 
 
 def triage(request: Request) -> Answer:

@@ -6,7 +6,7 @@ from ...core.github_settings import StateLine
 from ...core.text import markdown_text
 from ..github.client import BODY_LIMIT
 from ..github.records import WorkflowRun
-from ..github.runs import latest_runs
+from ..github.runs import runs_at
 from ..github.workspace import Workspace
 
 START, END = "<!-- pr-states:start -->", "<!-- pr-states:end -->"
@@ -26,7 +26,11 @@ def keep_states(workspace: Workspace, number: int) -> list[str]:
     if not lines:
         return []
     with client.lock(f"description of {number}"):
-        runs = {run.workflow: run for run in latest_runs(workspace, client.pull(number).head.sha)}
+        runs: dict[str, WorkflowRun] = {}
+        for run in runs_at(workspace, client.pull(number).head.sha):
+            # An App's edit starts a workflow that listens for `edited`. Showing that run would start another.
+            if run.workflow not in runs or not client.may_be_us(run.actor):
+                runs[run.workflow] = run
         # Read last, so that an edit by the author has the least time to be lost.
         old = client.pull(number).body or ""
         new = with_states(old, [(line, _state(runs.get(line.workflow))) for line in lines])

@@ -81,9 +81,11 @@ class Client:
 
     def wrote(self, item: Comment | Issue, marker: str) -> bool:
         """Whether this is ours. Anyone can paste a marker, so the author counts too."""
-        if item.user is None or not (item.body or "").startswith(marker):
-            return False
-        return item.user.type == "Bot" or item.user.login == self._login
+        return (item.body or "").startswith(marker) and self.may_be_us(item.user)
+
+    def may_be_us(self, user: User | None) -> bool:
+        """Any bot may: the Action and the server take over from each other."""
+        return user is not None and (user.type == "Bot" or user.login == self._login)
 
     def can_write(self, login: str) -> bool:
         try:
@@ -216,8 +218,12 @@ class Client:
             if error.status != 404:  # a workflow that the repository lacks has no runs
                 raise
 
-    def jobs(self, run_id: int) -> list[WorkflowJob]:
-        return list(self._list(WorkflowJob, f"/actions/runs/{run_id}/jobs", "jobs"))
+    def jobs(self, run: WorkflowRun) -> list[WorkflowJob]:
+        """The jobs as of that attempt of the run, with those that it kept from earlier attempts."""
+        listed = self._list(WorkflowJob, f"/actions/runs/{run.id}/jobs", "jobs", filter="all")
+        jobs = sorted((job for job in listed if job.run_attempt <= run.run_attempt), key=lambda job: job.run_attempt)
+        last = {job.name: job.run_attempt for job in jobs}
+        return [job for job in jobs if job.run_attempt == last[job.name]]
 
     def job_log(self, job_id: int) -> AbstractContextManager[IO[bytes]]:
         return self.transport.download(f"{self._url}/actions/jobs/{job_id}/logs")

@@ -86,6 +86,7 @@ class WorkflowRun(Struct, frozen=True):
     display_title: str = ""
     head_branch: str | None = None
     head_repository: Repo | None = None
+    actor: User | None = None
     status: str | None = None
     conclusion: str | None = None
     run_attempt: int = 1
@@ -110,6 +111,7 @@ class WorkflowJob(Struct, frozen=True):
     id: int
     name: str
     status: str
+    run_attempt: int = 1
     conclusion: str | None = None
     html_url: str | None = None
     started_at: datetime | None = None

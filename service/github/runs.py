@@ -26,7 +26,7 @@ RECENT, RECENT_PULL_RUNS, RECENT_MAIN_RUNS, FIRST_FAILED = timedelta(hours=48), 
 
 
 def read_run(workspace: Workspace, run: WorkflowRun, logs: Logs = "all", pull: Pull | None = None) -> Run | None:
-    """The record of a run's latest attempt. None unless it tested a pull request or the default branch."""
+    """The record of one attempt of a run. None unless it tested a pull request or the default branch."""
     commit = tested_commit(workspace, run)
     if commit is None or run.event not in PULL_EVENTS + BRANCH_EVENTS:
         return None
@@ -75,7 +75,7 @@ def _main_when(workspace: Workspace, run: WorkflowRun) -> str:
 
 
 def read_jobs(workspace: Workspace, run: WorkflowRun, commit: str, logs: Logs) -> list[Job]:
-    jobs = sorted(workspace.client.jobs(run.id), key=lambda job: (job.completed_at or run.updated_at, job.id))
+    jobs = sorted(workspace.client.jobs(run), key=lambda job: (job.completed_at or run.updated_at, job.id))
     wanted = (*RED, "cancelled", "success") if logs == "all" else RED
     chosen = [job for job in jobs if job.conclusion in wanted][: FIRST_FAILED if logs == "first failed" else None]
     files = _files(workspace, commit) if chosen else ()

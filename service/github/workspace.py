@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
+import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from ...core.cache import Cache
 from ...core.errors import InputError
 from ...core.git import MergeConflict
 from ...core.github_settings import GitHubSettings
 from ...suites.project import Change, Project
+from ..projects import open_project
 from .client import Client
 from .clone import Clone
 from .records import Pull
@@ -55,7 +60,7 @@ class Workspace:
     @cached_property
     def project(self) -> Project:
         repo = self.clone.repo
-        return Project.open(repo.root or repo.git_dir, head=self.main, cache=self.cache)
+        return open_project(repo.root or repo.git_dir, head=self.main, cache=self.cache)
 
     @property
     def settings(self) -> GitHubSettings:
@@ -87,12 +92,36 @@ class Workspace:
         change: Change,
         labels: Sequence[str] | None = None,
         backends: Sequence[str] = (),
+        everything: str | None = None,
         *,
+        nightly: bool = False,
         budgeted: bool = True,
     ) -> Planned:
-        raise NotImplementedError
+        from ..escapes.runs import RunRecords
+        from ..planning import make_plan
 
-    def download_recording(self, folder: Path) -> tuple[list[Path], list[str]]:
+        recording, warnings = self._recording if change.base else (None, [])
+        history = list(self.known_runs())
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, RECORDING_FILE)
+            file.write_bytes(recording or b"")
+            planned = make_plan(
+                self.project,
+                change,
+                backends=backends or self.settings.backends,
+                labels=labels,
+                drift=True,
+                budget=self.settings.budget if budgeted else None,
+                recordings=[file] if recording else [],
+                history=RunRecords(runs=history) if history else None,
+                everything=everything,
+                nightly=nightly,
+            )
+        said = (*(warning.replace(f"{folder}{os.sep}", "") for warning in planned.plan.warnings), *warnings)
+        return replace(planned, plan=replace(planned.plan, warnings=said))
+
+    @cached_property
+    def _recording(self) -> tuple[bytes | None, list[str]]:
         """The newest recording, and warnings. Only a scheduled run's will do: no pull request's code ran in it."""
         try:
             runs = self.client.runs(self.settings.workflow, event="schedule", status="completed")
@@ -102,8 +131,7 @@ class Workspace:
                     key = f"recording {self.client.html_url} {artifact.id}"
                     if (data := self.cache.get(key)) is None:
                         self.cache.put(key, data := self.client.artifact_file(artifact, RECORDING_FILE))
-                    (folder / RECORDING_FILE).write_bytes(data)
-                    return [folder / RECORDING_FILE], []
+                    return data, []
         except InputError as error:
-            return [], [f"No recording is used. {error.message}"]
-        return [], []
+            return None, [f"No recording is used. {error.message}"]
+        return None, []

@@ -94,7 +94,7 @@ def _json_schema(part):
 
 
 def _complete(schema, value, faults):
-    if not schema.get("properties") and (choices := schema.get("oneOf") or schema.get("anyOf")):
+    if not schema.get("properties") and (choices := schema.get("oneOf") or schema.get("anyOf") or schema.get("allOf")):
         schema = choices[0]
     if isinstance(value, list):
         return [_complete(schema.get("items", {}), item, faults) for item in value]
@@ -103,7 +103,8 @@ def _complete(schema, value, faults):
     fields = schema["properties"]
     if not schema.get("additionalProperties"):
         faults += [f"invented field {name}" for name in value if name not in fields]
-    filled = {name: _filler(fields[name]) for name in schema.get("required", []) if name not in value}
+    undescribed = {"nullable": True}  # a few required fields are missing from `properties`
+    filled = {name: _filler(fields.get(name, undescribed)) for name in schema.get("required", []) if name not in value}
     return filled | {name: _complete(fields.get(name, {}), part, faults) for name, part in value.items()}
 
 

@@ -239,7 +239,9 @@ def get_run(world, request):
 
 @route("GET", "/actions/runs/{run_id}/jobs")
 def list_jobs(world, request):
-    return 200, {"jobs": world.jobs_of(world.runs[int(request.run_id)])}
+    run = world.runs[int(request.run_id)]
+    every = [job for job in world.jobs.values() if job["run_id"] == run["id"]]
+    return 200, {"jobs": every if request.query.get("filter") == "all" else world.jobs_of(run)}
 
 
 @route("GET", "/actions/jobs/{job_id}/logs")

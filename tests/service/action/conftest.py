@@ -22,11 +22,13 @@ def github(tmp_path):
 
 @pytest.fixture
 def step(github):
-    """`suitegate action` for a run, in this process and a fresh depth-1 checkout. The payload is the last event's."""
+    """`suitegate action` for a run, in this process and a fresh depth-1 checkout. The payload is its last event's."""
 
     def act(run, *arguments, payload=None, token=TOKEN):
         folder = Path(tempfile.mkdtemp(dir=github.folder))
-        payload = payload or next((p for name, p in reversed(github.events) if name == run["event"]), {})
+        events = [payload for name, payload in github.events if name == run["event"]]
+        own = [event for event in events if event.get("pull_request", {}).get("head", {}).get("sha") == run["head_sha"]]
+        payload = payload or (own or events or [{}])[-1]
         files = {name: folder / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
         env = variables(github, run, payload, folder) | {name: str(path) for name, path in files.items()}
         with contextlib.chdir(checkout(github, run["_checkout"], folder / "work")):

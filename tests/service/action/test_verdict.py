@@ -35,6 +35,12 @@ def test_a_green_job_that_never_ran_the_test_is_no_pass(github, step):
     assert "2 passed" in comment
 
 
+def test_a_job_that_fails_after_its_tests_passed_is_no_pass(github, step):
+    run = planned(github, step, tax(21))
+    github.add_job(run, "unit", "failure", job_log([TAX]))
+    assert "**Failed outside their tests:** `unit`" in step(run, "verdict").summary
+
+
 def test_with_no_plan_job_it_plans_again_and_fails(github, step):
     assert step(github.start_run(pull=github.open_pull(tax(21))), "verdict").status == 1
 

@@ -1,8 +1,10 @@
 """The workflows that `init` writes, and action.yml, executed step by step from depth-1 checkouts."""
 
+import os
 import shutil
 import subprocess
 
+import pytest
 from github_runner import ROOT, Runner
 from github_shop import BACKEND, CONFIG, CULPRIT, FIX, TAX, tax, unittest_file
 
@@ -69,16 +71,17 @@ def test_the_scheduled_run_leaves_an_index_and_a_recording_for_pull_requests(git
     assert untaxed not in narrowed.outputs["matrix"]
 
 
-def test_the_action_installs_itself_and_an_empty_plan_passes(github, tmp_path):
+@pytest.mark.skipif(not os.environ.get("CI"), reason="installs from the package index; set CI=true")
+def test_the_action_installs_itself(github, tmp_path):
     listing = subprocess.run(
         ["git", "ls-files", "-coz", "--exclude-standard"], cwd=ROOT, capture_output=True, text=True
     )
     for path in filter(lambda path: (ROOT / path).is_file(), listing.stdout.split("\0")):
         (tmp_path / "action" / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / path, tmp_path / "action" / path)
-    # No registry is asked: the dependencies and the build backend are this environment's.
-    offline = {"PIP_NO_INDEX": "1", "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_COMPILE": "0"}
-    runner = Runner(github, program="", action=tmp_path / "action", env=offline)
-    run = github.start_run(pull=github.open_pull({"README.md": "", "pip.py": "raise SystemExit(9)"}))
-    job = runner.workflow(run, github.events[-1][1], only=["plan"])["plan"]
-    assert job.ok, job.log
+    settings = {name: value for name, value in os.environ.items() if name.startswith("PIP_") or name == "HOME"}
+    runner = Runner(github, program="", action=tmp_path / "action", env=settings | {"PIP_COMPILE": "false"})
+    run = github.start_run(pull=github.open_pull({"README.md": "", "pip.py": "raise SystemExit(9)\n"}))
+    jobs = runner.workflow(run, github.events[-1][1], only=["plan"])
+    assert jobs["plan"].ok, jobs["plan"].log
+    assert jobs["plan"].outputs["matrix"].startswith('{"include":')

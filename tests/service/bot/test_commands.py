@@ -204,6 +204,8 @@ def test_the_states_block_leaves_the_author_and_other_bots_alone(github):
     handle(workspace(github), "workflow_run", github.finish(run))
     state = f":white_check_mark: [Run #{run['id']}]({run['html_url']})"
     assert github.pulls[1]["body"] == edited.replace("_Not run at this head_", state) != edited
+    github.start_run(pull=1)["actor"] = {"login": "suitegate[bot]", "type": "Bot"}
+    assert handle(workspace(github), *github.events[1]) == [], "its own edit must not lead to another"
 
 
 @pytest.mark.parametrize("seed", range(3))

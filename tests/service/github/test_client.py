@@ -116,7 +116,7 @@ def test_logs_are_fetched_without_the_token(github):
     github.add_job(run, "unit", "failure", "boom")
     github.fail("GET /storage", "before")
     client = github.client()
-    with client.job_log(client.jobs(run["id"])[0].id) as log:
+    with client.job_log(client.jobs(client.run(run["id"]))[0].id) as log:
         assert log.read().endswith(b"Z boom\n")
 
 
