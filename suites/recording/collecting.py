@@ -78,7 +78,7 @@ class Collector:
                 self._lines[location].add(int(line))
             case ["module", location, name]:
                 self._modules[location].add(name)
-            case ["preloaded", location, name]:  # by a .pth file, before anything could be watched
+            case ["opaque", location, name]:  # compiled, or loaded by a .pth file before anything could be watched
                 copied = [path for path, _ in self.locator.originals(location, name)]
                 self._reads.update(self.locator.own(location) or copied)
             case ["read", location]:

@@ -21,19 +21,29 @@ class Evidence:
 
     def reached_by(self, cause: Cause) -> frozenset[str]:
         """The cause's tests, less those that cannot feel it if they still run as they were recorded."""
-        path, base, head = cause.path, self.inquiry.base, self.inquiry.head
-        edited = path in base.files and path in head.files and not self.inquiry.change.hypothetical
-        if not edited or not cause.tests or cause.widening or cause.on_import or cause.suites is not None:
+        path, uses = cause.path, self.uses
+        if not cause.tests or cause.widening or cause.suites is not None or not self._is_plain_edit(path):
             return cause.tests
-        if cause.body_only and cause.symbol:
-            old, new = self._functions(base, path), self._functions(head, path)
-            if old and new and old.has_same_head(cause.symbol, new):
-                return cause.tests & (self.uses.running(path, cause.symbol) | self.uses.reading(path))
-        elif cause.text.endswith("is read as text"):
-            return cause.tests & (self.uses.reading(path) | self.uses.handing_over(path))
-        elif not path.endswith(".py") and self._is_only_read(cause):
-            return cause.tests & self._may_read(cause)
-        return cause.tests
+        if not path.endswith(".py"):
+            only_read = cause.nodes and cause.nodes == (*self.inquiry.index.readers(path).nodes,)
+            return cause.tests & self._may_read(cause) if only_read else cause.tests
+        if self._needs_a_call(cause):
+            return cause.tests & (uses.running(path, cause.symbol or "") | uses.reading(path))
+        as_text = uses.reading(path) | uses.handing_over(path)
+        return cause.tests & (as_text if cause.text.endswith("is read as text") else as_text | uses.loading(path))
+
+    def _is_plain_edit(self, path: str) -> bool:
+        """A file that comes or goes is noticed without being opened; a declared edge is trusted over any trace."""
+        inquiry = self.inquiry
+        declared = any(matcher(edge.target)(path) for edge in inquiry.project.config.edges)
+        stays = inquiry.base.is_regular(path) and inquiry.head.is_regular(path)
+        return stays and not declared and not inquiry.change.hypothetical
+
+    def _needs_a_call(self, cause: Cause) -> bool:
+        if not cause.body_only or cause.on_import or not cause.symbol:
+            return False
+        old, new = self._functions(self.inquiry.base, cause.path), self._functions(self.inquiry.head, cause.path)
+        return bool(old and new and old.has_same_head(cause.symbol, new))
 
     def overlooked(self, causes: Sequence[Cause]) -> Iterator[tuple[str, str, set[str]]]:
         """Each changed path with what tests were seen to do with it, and those tests."""
@@ -69,10 +79,6 @@ class Evidence:
     def _unlinked(self, path: str, name: str) -> set[str]:
         index = self.inquiry.index
         return self.uses.running(path, name) - self.inquiry.tests(index.union(index.symbol_nodes(path, name)))
-
-    def _is_only_read(self, cause: Cause) -> bool:
-        declared = any(matcher(edge.target)(cause.path) for edge in self.inquiry.project.config.edges)
-        return not declared and bool(cause.nodes) and cause.nodes == (*self.inquiry.index.readers(cause.path).nodes,)
 
     def _may_read(self, cause: Cause) -> set[str]:
         """Native code opens files unseen, so whoever ran code that names the file may have read it.

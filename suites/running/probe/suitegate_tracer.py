@@ -1,6 +1,6 @@
 """Logs what one process uses, each thing once and at once, so that a killed server loses nothing.
 
-Records: `process pid`, `module path name`, `preloaded path name`, `call path first-line`, `read path`,
+Records: `process pid`, `module path name`, `opaque path name`, `call path first-line`, `read path`,
 `list folder`, `launch followed cwd word…` and `lost reason`. The collector gives them their meaning.
 """
 
@@ -75,6 +75,7 @@ class Recorder:
         }
         self.handlers: dict[str, Callable[..., None]] = {
             "open": self.on_open,
+            "import": self.on_import,
             "os.listdir": self.on_list,
             "os.scandir": self.on_list,
             "object.__getattr__": self.on_bytecode_read,
@@ -89,7 +90,7 @@ class Recorder:
         os.register_at_fork(after_in_child=self.on_process)
         for name, filename in _loaded_files().items():
             if path := self.path_of(filename):
-                self.write("preloaded", path, name)
+                self.write("opaque", path, name)
         if HAS_MONITORING:
             self.aim(Monitor(self.on_call, self.lost))
         else:
@@ -226,6 +227,13 @@ class Recorder:
         is_ours = name.rpartition(os.sep)[2] in self.names
         if is_ours and not (name.endswith(".py") and _is_machinery(sys._getframe(1).f_back)):
             self.write("read", abspath(name))
+
+    def on_import(self, name: str, extension: str | None, *search: object) -> None:
+        """Cython and mypyc make extensions of Python files, whose calls then cannot be seen."""
+        if extension:
+            folder, file = os.path.split(extension)
+            if path := self.path_of(os.path.join(folder, file.partition(".")[0] + ".py")):
+                self.write("opaque", path, name)
 
     def on_list(self, folder: Any) -> None:
         if not isinstance(folder, int) and not _is_machinery(sys._getframe(1).f_back):

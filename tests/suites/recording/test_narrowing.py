@@ -47,6 +47,8 @@ SERVER = '''
             describe()
         elif name == "slow":
             compile_kernel()
+        if name == "slow":
+            from . import lazy
         tuning(name)
         {"fast": Fast, "slow": Slow}[name]().run()
 
@@ -61,6 +63,7 @@ FILES = {
     ".gitignore": "__pycache__\n",
     "app/__init__.py": "",
     "app/server.py": SERVER,
+    "app/lazy.py": "print(1)",
     "app/kernel.cu": "// 1",
     "app/tuning/fast.json": "1",
     "app/tuning/slow.json": "1",
@@ -115,6 +118,7 @@ def rewrite(repo, target, change):
         (("app/server.py", "return 1", "return 3"), BOTH),
         (("app/server.py", "getsource(Fast)", "getsource(Slow)"), set()),
         (("app/tuning/slow.json", "1", "2"), SLOW),
+        (("app/lazy.py", "1", "2"), SLOW),
         (("app/kernel.cu", "1", "2"), SLOW),
     ],
 )

@@ -145,6 +145,14 @@ def test_an_installed_copy_stands_for_its_source(repo, tmp_path):
     assert (trace.reads, trace.listings, trace.gap) == (["src/shop/__init__.py", "src/shop/built.py"], [], None)
 
 
+def test_a_module_compiled_to_an_extension_counts_as_a_whole(repo):
+    extension = pytest.importorskip("msgspec._core")
+    repo.commit(
+        {"suitegate.toml": SCRIPTS, "src/msgspec/_core.py": LIBRARY, "test_it.py": f"import {extension.__name__}"}
+    )
+    assert record(repo).traces["test_it.py"].reads == ["src/msgspec/_core.py"]
+
+
 def test_triton_kernels_count_when_launched_not_when_defined(repo):
     pytest.importorskip("triton")
     kernels = """
