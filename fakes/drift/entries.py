@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from . import fixtures
 from .faults import Examination, Fault
 from .interpreter import attributes, calls, functions, modules, operators, statements
+from .interpreter.heap import Delta
 from .interpreter.machine import Exit, Machine, OutOfSteps
 from .interpreter.program import Program, Reader
-from .interpreter.values import MISSING, OPEN, UNKNOWN, Args, Class, Function, Mark, Obj, Value
+from .interpreter.values import MISSING, OPEN, UNKNOWN, Args, Class, Function, Mark, Obj, Value, join, same
 from .models import containers, patches, testcase
 
 STEPS_PER_FILE = 400_000
@@ -93,11 +94,18 @@ class Session:
         self.spent += m.steps
         m.steps = 0
         if moment:
-            m.heap.rewind(moment)
+            self._keep_shared(m.heap.rewind(moment))
             m.entry, m.unsure, m.blind_writes, m.parked, m.frame.line = saved
         else:
             m.unsure |= bool(m.parked)
             m.parked = []
+
+    def _keep_shared(self, written: Delta) -> None:
+        """What one test leaves on a fake that outlives it, a later test may or may not find."""
+        for (table, key), value in written.items():
+            is_fake = (type(table) is Obj and table.fake) or (type(table) is Class and table.test_side)
+            if is_fake and not same(old := table.slots.get(key, MISSING), value):
+                self.m.heap.write(table, key, join(old, UNKNOWN))
 
     def _call_if_defined(self, callee: Value) -> None:
         if callee is not None and callee is not MISSING and callee is not UNKNOWN:

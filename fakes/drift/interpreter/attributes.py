@@ -171,7 +171,7 @@ def _inherited(m: Machine, obj: Obj, name: str) -> Value:
     if outside.is_opaque(cls) and not (obj.bare and declared):
         return UNKNOWN
     # A real object's constructor may not have been followed to the end.
-    return UNKNOWN if not obj.fake and (declared or ESCAPED in obj.slots) else MISSING
+    return UNKNOWN if not obj.fake and declared else MISSING
 
 
 def bind(m: Machine, value: Value, obj: Value, cls: Class, name: str) -> Value:

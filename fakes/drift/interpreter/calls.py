@@ -48,8 +48,10 @@ def call(m: Machine, callee: Value, args: Args) -> Value:
         return mocks.call(m, callee, args)
     if kind is Choice:
         candidates = [option for option in callee.options if option is not None] or [UNKNOWN]
-        with m.doubting():
-            return m.fork(*(lambda option=option: call(m, option, args) for option in candidates))
+        if len(candidates) == 1:
+            with m.doubting():
+                return call(m, candidates[0], args)
+        return m.fork(*(lambda option=option: call(m, option, args) for option in candidates))
     if kind is Obj:
         method = attributes.lookup(m, callee, "__call__")
         return call(m, UNKNOWN if method is MISSING or type(method) is Obj else method, args)
@@ -73,6 +75,10 @@ def hand_over(m: Machine, args: Args) -> None:
             m.maybe(lambda value=value: functions.resume(m, value))
         elif type(value) is Bound:
             forgetting.escape(m, [value])
+        elif type(value) is Obj and "argparse.Namespace" in value.cls.outside and "namespace" in args.named:
+            forgetting.forget(m, value)
+        elif type(value) is Function and not value.test_side and value.node.args.args:
+            m.unsure |= forgetting.holds_fake(args.values())  # it may be called on them, and alter them
         elif type(value) is Function and value.test_side and not any(f.function is value for f in m.stack):
             m.maybe(lambda value=value: guarded(m, value, Args(more_positional=True, more_named=True)))
 

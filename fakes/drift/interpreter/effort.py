@@ -10,7 +10,7 @@ from .machine import PATIENCE_AFTER_A_FAKE, Machine
 from .values import ESCAPED, Args, Choice, Function, Map, Obj, Seq, Site, Unknown, Value
 
 MAX_DEPTH = 20
-MAX_FORKS = 4  # real code is not entered under more undecided branches than these
+MAX_FORKS = 4  # undecided branches under which real code is entered; twice that if it is handed a fake directly
 PATIENCE_FROM_A_TEST = 40
 DEAR = 40  # steps; a call or pass that takes more, and shows nothing new, is not worth repeating
 STEPS_PER_LOOP = 3000
@@ -39,7 +39,9 @@ def worth_following(m: Machine, function: Function, args: Args) -> bool:
     if m.in_test_code:
         installed = forgetting.holds_fake(m.heap.installed())
         m.patience = m.steps + (3 * PATIENCE_AFTER_A_FAKE if installed else PATIENCE_FROM_A_TEST)
-    return m.forks <= MAX_FORKS and (has_fake or m.steps <= m.patience)
+    if m.forks > MAX_FORKS:
+        return m.forks <= 2 * MAX_FORKS and any(type(value) is Obj and value.fake for value in args.values())
+    return has_fake or m.steps <= m.patience
 
 
 def _closes_over_fake(function: Function) -> bool:

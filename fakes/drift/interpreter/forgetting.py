@@ -74,9 +74,13 @@ def age(m: Machine, obj: Obj, depth: int = 2) -> None:
     m.heap.write(obj, OPEN, True)
 
 
+def _each_option(values: Iterable[Value]) -> list[Value]:
+    return [option for value in values for option in options(value)]
+
+
 def escape(m: Machine, values: Iterable[Value], depth: int = 1) -> None:
     """The values went to code that may be this repository's, and may do anything with them."""
-    for value in (option for value in values for option in options(value)):
+    for value in _each_option(values):
         if type(value) is Obj and ESCAPED not in value.slots and value.cls.members is None:
             m.heap.write(value, ESCAPED, True)
             if depth:
@@ -91,7 +95,7 @@ def escape(m: Machine, values: Iterable[Value], depth: int = 1) -> None:
 def skip_call(m: Machine, function: Function, args: Args) -> None:
     """Apply what a function that is not followed may do to its arguments."""
     m.blind_calls += 1
-    for value in (option for value in args.values() for option in options(value)):
+    for value in _each_option(args.values()):
         loosen(m, value)
         if type(value) is Obj and value.cls.members is None:
             _apply_effects(m, function, value)

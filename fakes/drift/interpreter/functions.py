@@ -85,7 +85,12 @@ def apply_mark(mark: Mark, args: Args) -> Value:
 def call(m: Machine, function: Function, args: Args) -> Value:
     if function.marks and any(mark.name == "patch" for mark in function.marks):
         return patches.around(m, function.marks, args, lambda patched: _call(m, function, patched))
-    return _call(m, function, args)
+    result = _call(m, function, args)
+    if function.marks and function.mark("cached"):  # it may hand back what an earlier call made, and others altered
+        forgetting.loosen(m, result)
+        if type(result) is Obj and result.cls.members is None:
+            forgetting.age(m, result)
+    return result
 
 
 def start(m: Machine, test: Function, args: Args) -> Value:
@@ -128,6 +133,8 @@ def _enter(m: Machine, function: Function, args: Args, check: bool = True) -> Va
     if not effort.worth_following(m, function, args):
         forgetting.skip_call(m, function, args)
         return UNKNOWN
+    if m.in_test_code and not function.test_side:
+        given |= signatures.misfits(m, function, given)
     for name, default in function.defaults.items():
         if name not in given:
             given[name] = default
@@ -159,9 +166,8 @@ def _run(m: Machine, frame: Frame) -> Value:
     finally:
         m.stack.pop()
     if len(m.parked) > since:
-        value = join_all([value, *(exit.value for exit in m.rejoin(since, _is_return))])
-    if type(value) is tuple and id(value) not in m.returned:
-        m.returned[id(value)] = value, Site(frame.space.path or "", frame.line), function.name, function.test_side
+        value = join_all([*(exit.value for exit in m.rejoin(since, _is_return)), value])
+    m.note_return(value, Site(frame.space.path or "", frame.line), function.name, function.test_side)
     return value
 
 

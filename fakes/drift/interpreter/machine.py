@@ -121,6 +121,10 @@ class Machine:
             self.patience = self.steps + PATIENCE_AFTER_A_FAKE
             self.seen.add((site, name))
 
+    def note_return(self, value: Value, site: Site, name: str, test_side: bool) -> None:
+        if type(value) is tuple:
+            self.returned.setdefault(id(value), (value, site, name, test_side))
+
     def new_list(self, items: Sequence[Value], exact: bool = True, kind: type = list) -> Seq:
         return Seq(self.heap.clock, {ITEMS: tuple(items) if exact else join(tuple(items), UNKNOWN)}, kind)
 

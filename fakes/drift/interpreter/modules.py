@@ -216,9 +216,12 @@ def _age(m: Machine, space: Space, binding: Binding, value: Value) -> None:
         forgetting.age(m, value)
     elif type(value) in (Map, Seq):
         is_registry = type(value) is Map and not value.slots
-        if altered or source.mentions(rf"\b{binding.name}(\[.*\]\s*=|\.(add|append|extend|update|setdefault|pop))"):
-            forgetting.loosen(m, value)
-        elif is_registry or not binding.name.isupper():
+        if (
+            altered
+            or is_registry
+            or not binding.name.isupper()
+            or source.mentions(rf"\b{binding.name}(\[.*\]\s*=|\.(add|append|extend|update|setdefault|pop))")
+        ):
             forgetting.loosen(m, value)
         if is_registry:
             _register(m, space, binding, value)

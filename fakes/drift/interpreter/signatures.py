@@ -6,9 +6,9 @@ import ast
 from collections.abc import Collection
 from typing import NamedTuple
 
-from . import complaints
+from . import complaints, modules
 from .machine import Machine
-from .values import UNKNOWN, Args, Class, Function, Value, maybe_missing, present
+from .values import ESCAPED, SOMETHING, UNKNOWN, Args, Class, Function, Obj, Seq, Value, maybe_missing, present
 
 
 class Signature(NamedTuple):
@@ -68,6 +68,18 @@ def match(
     if signature.rest_named:
         given[signature.rest_named] = m.new_dict(extra_named, exact=not args.more_named)
     return given
+
+
+def misfits(m: Machine, function: Function, given: dict[str, Value]) -> dict[str, Obj]:
+    """Where a test passes a plain or library value for a record of this repository, it is a fake with no members."""
+    found = {}
+    for parameter in function.node.args.args + function.node.args.kwonlyargs:
+        value = given.get(parameter.arg)
+        if isinstance(parameter.annotation, ast.Name) and (value is SOMETHING or type(value) in (int, tuple, Seq)):
+            cls = modules.global_name(m, function.frame.space, parameter.annotation.id)
+            if type(cls) is Class and cls.fields and cls.outside <= {"msgspec.Struct"}:
+                found[parameter.arg] = m.new_plain(f"the value given for a {cls.name}", {ESCAPED: True})
+    return found
 
 
 def _listed(names: list[str]) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Value = Any
 CONSTANTS = frozenset({type(None), bool, int, float, complex, str, bytes, type(...)})
-MAX_OPTIONS = 5
+MAX_OPTIONS = 8
 
 
 class Site(NamedTuple):
@@ -163,6 +163,7 @@ class Mock(Table):
     spec: Value = MISSING
     autospec: bool = False
     parent: Mock | None = None  # set where nobody configured this mock: reading it made it
+    path: str = ""  # how a child is reached from the mock that the test made
     children: dict[str, Mock] = field(default_factory=dict)
 
 
@@ -273,7 +274,11 @@ def options(value: Value) -> tuple[Value, ...]:
 
 def same(a: Value, b: Value) -> bool:
     kind = type(a)
-    return a is b or (kind is type(b) and (kind in CONSTANTS or kind is External) and a == b)
+    if a is b or kind is not type(b):
+        return a is b
+    if kind is Bound:
+        return a.target is b.target and a.given == b.given
+    return (kind in CONSTANTS or kind is External) and a == b
 
 
 def join(a: Value, b: Value) -> Value:

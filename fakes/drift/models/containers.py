@@ -39,7 +39,7 @@ from . import outside, records
 
 LONGEST = 600  # items that a list may have and still be known exactly
 STRING_METHODS = frozenset(
-    "capitalize casefold endswith find isdigit lower lstrip partition removeprefix removesuffix rpartition rsplit "  # noqa: SIM905
+    "capitalize casefold endswith find isdigit lower lstrip partition removeprefix removesuffix rpartition rsplit "
     "rstrip split splitlines startswith strip title upper".split()
 )
 READERS = frozenset({"index", "count", "issubset", "issuperset", "isdisjoint", "union", "intersection", "difference"})

@@ -32,6 +32,7 @@ MAY_RETURN_NONE = ("get", "current", "find", "load")
 MARKS = {
     **dict.fromkeys(("pytest.fixture", "pytest_asyncio.fixture"), "fixture"),
     **dict.fromkeys(("unittest.skip", "unittest.expectedFailure", "pytest.mark.skip", "pytest.mark.xfail"), "skip"),
+    **dict.fromkeys(("functools.lru_cache", "functools.cache"), "cached"),
     **dict.fromkeys(("unittest.skipIf", "pytest.mark.skipif"), "skipif"),
     "abc.abstractmethod": "abstractmethod",
     "unittest.skipUnless": "skipunless",
@@ -40,7 +41,7 @@ MARKS = {
 }
 # Decorators that change neither the signature nor what runs.
 TRANSPARENT = (
-    "functools.lru_cache functools.cache functools.total_ordering contextlib.contextmanager "  # noqa: SIM905
+    "functools.total_ordering contextlib.contextmanager "
     "contextlib.asynccontextmanager typing.final typing.override typing.overload typing.runtime_checkable "
     "typing.no_type_check typing_extensions.override typing_extensions.deprecated warnings.deprecated enum.unique "
     "torch.no_grad torch.inference_mode torch.enable_grad torch.compile torch.compiler.disable torch._dynamo.disable "

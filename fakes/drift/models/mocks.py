@@ -87,6 +87,7 @@ def attribute(m: Machine, mock: Mock, name: str) -> Value:
         mock.children[name] = Mock(
             mock.born, {}, mock.site, mock.name, spec, mock.autospec and spec is not MISSING, mock
         )
+        mock.children[name].path = f"{mock.path or mock.name}.{name}"
     return mock.children[name]
 
 
@@ -113,7 +114,9 @@ def call(m: Machine, mock: Mock, args: Args) -> Value:
         _check_signature(m, mock.spec, args)
     effect = mock.slots.get("side_effect")
     if effect is None:
-        return attribute(m, mock, "return_value")
+        result = attribute(m, mock, "return_value")
+        m.note_return(result, mock.site, mock.path or mock.name, test_side=True)
+        return result
     if type(effect) in (Seq, tuple):
         return _next_result(m, effect)
     if _is_exception(effect):
@@ -146,6 +149,6 @@ def _next_result(m: Machine, results: Value) -> Value:
 def used_as_flag(m: Machine, mock: Mock, node: ast.Attribute) -> None:
     """An unset member decides a branch. It is suspect where the test took care to set other flags to false."""
     parent = mock.parent
-    if parent and not mock.slots and not mock.children and not m.in_test_code:
-        if sum(value is False for value in parent.slots.values()) >= 2:
-            complaints.unset_flag(m, parent, node)
+    is_unset = not mock.slots and not mock.children
+    if parent and is_unset and not m.in_test_code and sum(value is False for value in parent.slots.values()) >= 2:
+        complaints.unset_flag(m, parent, node)

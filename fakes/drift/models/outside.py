@@ -29,7 +29,7 @@ CHAINING = frozenset({"to", "cuda", "cpu", "eval", "train", "half", "float", "do
 REGISTERING = frozenset({"register_buffer", "register_parameter", "register_module", "add_module"})
 MODULE_PREFIXES = ("_", "named_", "register_", "get_", "set_", "load_", "to_")
 MODULE_MEMBERS = frozenset(
-    "apply buffers children compile dump_patches extra_repr forward ipu modules mtia parameters share_memory "  # noqa: SIM905
+    "apply buffers children compile dump_patches extra_repr forward ipu modules mtia parameters share_memory "
     "state_dict training type xpu zero_grad".split()
 )
 # Arguments of a kernel launch that belong to the launcher.

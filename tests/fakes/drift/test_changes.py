@@ -1,0 +1,276 @@
+"""What a change introduces, and how it is reported."""
+
+import json
+
+import pytest
+import yaml
+
+from suitegate.fakes.drift import check_change
+from suitegate.suites.project import Project
+
+SCHEDULER = """
+    class Scheduler:
+        def __init__(self):
+            self.queue, self.size, self.paused = [], 0, False
+            self.budget = 8
+
+        def step(self):
+            return len(self.queue) + self.size
+"""
+BARE_TEST = """
+    from shop.scheduler import Scheduler
+
+    def test_step():
+        scheduler = Scheduler.__new__(Scheduler)
+        scheduler.queue, scheduler.size, scheduler.paused = [], 0, False
+        scheduler.step()
+"""
+TEST = "tests/test_scheduler.py"
+
+
+@pytest.fixture
+def shop(repo):
+    repo.commit({"shop/__init__.py": "", "shop/scheduler.py": SCHEDULER, TEST: BARE_TEST})
+    return repo
+
+
+def introduced(repo, *args):
+    return repo.json("fakes", "check", "--base", "main", *args)["findings"]
+
+
+def read_the_budget(repo):
+    repo.replace("shop/scheduler.py", "+ self.size", "+ self.budget")
+
+
+def test_a_finding_shows_the_fake_the_calls_the_real_member_and_a_fix(shop):
+    read_the_budget(shop)
+    (finding,) = introduced(shop)
+    assert (finding["level"], finding["rule"]) == ("error", "missing-member")
+    assert (finding["path"], finding["line"], finding["tests"]) == ("shop/scheduler.py", 7, [TEST])
+    assert [(step["path"], step["line"], step["text"]) for step in finding["steps"]] == [
+        (TEST, 4, "the fake is built: Scheduler.__new__()"),
+        (TEST, 6, "test_step calls Scheduler.step"),
+        ("shop/scheduler.py", 7, "Scheduler.step fails here"),
+        ("shop/scheduler.py", 4, "the real member: Scheduler.budget"),
+    ]
+    assert "`budget`" in finding["fix"]
+
+
+def test_a_class_level_default_is_no_drift(shop):
+    read_the_budget(shop)
+    shop.replace("shop/scheduler.py", "class Scheduler:", "class Scheduler:\n    budget = 0")
+    report = shop.json("fakes", "check", "--base", "main")
+    assert (report["findings"], report["examined"]) == ([], [TEST])
+
+
+def test_the_inner_namespace_is_named_and_its_original_found(repo):
+    repo.commit(
+        {
+            "shop/config.py": "class Config:\n    def __init__(self):\n        self.size = self.window = 1\n",
+            "shop/backend.py": "from shop.config import Config\ndef build(runner):\n    return runner.config.size\n",
+            "tests/kit.py": """
+                from types import SimpleNamespace
+                def runner():
+                    return SimpleNamespace(
+                        config=SimpleNamespace(size=1),
+                    )
+            """,
+            **{
+                f"tests/test_{name}.py": "import kit\nfrom shop.backend import build\ndef test(): build(kit.runner())\n"
+                for name in "ab"
+            },
+        }
+    )
+    repo.replace("shop/backend.py", "config.size", "config.window")
+    (finding,) = introduced(repo)
+    assert "SimpleNamespace in `runner.config` has no `window`" in finding["message"]
+    assert finding["tests"] == ["tests/test_a.py", "tests/test_b.py"]
+    assert (finding["steps"][0]["path"], finding["steps"][0]["line"]) == ("tests/kit.py", 4)
+    assert finding["steps"][-1]["text"] == "the real member, probably: Config.window"
+
+
+def test_a_patch_by_string_goes_stale_though_nothing_is_imported(repo):
+    test = 'from unittest.mock import patch\n\n@patch("shop.tax.Table.lookup")\ndef test(lookup): pass\n'
+    repo.commit({"shop/tax.py": "class Table:\n    def lookup(self): pass\n", "tests/test_tax.py": test})
+    repo.replace("shop/tax.py", "lookup", "look_up")
+    (finding,) = introduced(repo)
+    assert (finding["level"], finding["rule"], finding["line"]) == ("error", "stale-patch", 3)
+    assert "`look_up`" in finding["fix"]
+
+
+@pytest.mark.parametrize("statement", ["import rates", "from shop import tax", "from shop.tax import rate"])
+def test_a_removed_module_is_not_mistaken_for_another_distribution(repo, statement):
+    modules = {"rates.py": "", "shop/tax.py": "rate = 1\n"}
+    repo.commit({**modules, "shop/cart.py": "", "tests/test_tax.py": f"{statement}\n"})
+    repo.write(dict.fromkeys(modules))
+    assert [(found["level"], found["rule"]) for found in introduced(repo)] == [("error", "stale-import")]
+
+
+def test_a_name_that_a_module_stops_importing_is_a_stale_target(repo):
+    test = "from shop import loader\ndef test(monkeypatch): monkeypatch.setattr(loader, 'settings', dict)\n"
+    files = {"shop/__init__.py": "", "shop/old.py": "def settings(): pass\n", "tests/test_loader.py": test}
+    repo.commit({**files, "shop/loader.py": "from shop.old import settings\n"})
+    repo.write({"shop/loader.py": "\n"})
+    assert [found["rule"] for found in introduced(repo)] == ["stale-patch"]
+
+
+def test_two_changes_that_pass_alone_are_caught_on_the_merge(repo):
+    repo.commit({"shop/__init__.py": "", "shop/scheduler.py": SCHEDULER})
+    repo.git("checkout", "-qb", "topic")
+    read_the_budget(repo)
+    repo.commit()
+    repo.git("checkout", "-q", "main")
+    repo.commit({TEST: BARE_TEST})
+    assert introduced(repo, "--head", "topic") == []
+    assert repo.json("fakes", "check")["findings"] == []
+    assert [found["tests"] for found in introduced(repo, "--head", "topic", "--merged")] == [[TEST]]
+
+
+def test_old_drift_is_reported_only_without_a_base_even_if_it_moves(shop):
+    read_the_budget(shop)
+    shop.commit()
+    shop.write({TEST: None, "tests/unit/test_scheduler.py": f"\n    # moved{BARE_TEST}"})
+    assert introduced(shop) == []
+    assert len(shop.json("fakes", "check")["findings"]) == 1
+
+
+def test_a_path_that_may_run_is_a_warning_only_when_new(shop):
+    shop.replace("shop/scheduler.py", "+ self.size", "+ (self.budget if __import__('os').getpid() else 0)")
+    assert [found["level"] for found in introduced(shop)] == ["warning"]
+    assert shop.cli("fakes", "check", "--base", "main").returncode == 0
+    assert shop.json("fakes", "check")["findings"] == []
+
+
+def test_an_error_that_a_broad_handler_swallows_is_reported_apart(shop):
+    body = "try:\n            self.budget\n        except Exception:\n            return 0\n        return len("
+    shop.replace("shop/scheduler.py", "return len(", body)
+    assert [(found["level"], found["rule"]) for found in introduced(shop)] == [("warning", "swallowed-error")]
+
+
+def test_a_new_flag_on_a_mock_whose_other_flags_are_set(repo):
+    code = "def cache(args):\n    if args.tiered or args.paged:\n        return 1\n"
+    test = (
+        "from unittest.mock import Mock\nfrom shop import cache\ndef test(): cache(Mock(tiered=False, paged=False))\n"
+    )
+    repo.commit({"shop.py": code, "tests/test_cache.py": test})
+    repo.replace("shop.py", "args.paged", "args.paged or args.remote")
+    (finding,) = introduced(repo)
+    assert (finding["level"], finding["rule"]) == ("warning", "unset-mock-flag")
+    assert "`remote`" in finding["message"]
+
+
+def test_a_parameter_that_now_wants_a_record(repo):
+    code = "from dataclasses import dataclass\n@dataclass\nclass Payload:\n    tokens: list\ndef stash(payload): pass\n"
+    repo.commit({"shop.py": code, "tests/test_stash.py": "import shop\ndef test(): shop.stash([1])\n"})
+    repo.replace("shop.py", "payload): pass", "payload: Payload): payload.tokens")
+    assert ["Payload" in found["message"] for found in introduced(repo)] == [True]
+
+
+@pytest.mark.parametrize(("decorator", "expected"), [("", ["`RANK`"]), ("@triton.heuristics({})\n", [])])
+def test_a_kernel_launch_is_checked_against_the_kernel(repo, decorator, expected):
+    kernel = f"import triton\n{decorator}@triton.jit\ndef copy(source, BLOCK): pass\n"
+    test = "from shop import copy\ndef test(): copy[(1,)](0, BLOCK=128, num_warps=4)\n"
+    repo.commit({"shop.py": kernel, "tests/test_copy.py": test})
+    repo.replace("shop.py", "BLOCK", "BLOCK, RANK")
+    assert [found["message"].split()[5] for found in introduced(repo)] == expected
+
+
+def test_a_fake_reaches_a_torch_module_through_forward(repo):
+    layer = "from torch import nn\nclass Layer(nn.Module):\n    def forward(self, batch): return batch.size\n"
+    test = "import types, shop\ndef test(): shop.Layer().to('cuda')(types.SimpleNamespace(size=1))\n"
+    repo.commit({"shop.py": layer, "tests/test_layer.py": test})
+    repo.replace("shop.py", "batch.size", "batch.mode")
+    assert [found["level"] for found in introduced(repo)] == ["error"]
+
+
+def test_a_fake_from_a_conftest_fixture(repo):
+    conftest = "import pytest, types\n@pytest.fixture(name='cart')\ndef make(): return types.SimpleNamespace(total=1)\n"
+    test = "import shop\nclass TestPrice:\n    def test(self, cart): shop.price(cart)\n"
+    repo.commit({"shop.py": "def price(cart): cart.total\n", "tests/conftest.py": conftest, "tests/test_a.py": test})
+    repo.replace("tests/conftest.py", "total", "amount")
+    assert [found["steps"][0]["path"] for found in introduced(repo)] == ["tests/conftest.py"]
+
+
+@pytest.mark.parametrize(
+    ("comment", "silenced"), [("ignore", 1), ("ignore[budget]", 1), ("ignore[missing-member]", 1), ("ignore[size]", 0)]
+)
+def test_a_comment_silences_what_it_names(shop, comment, silenced):
+    read_the_budget(shop)
+    shop.replace(TEST, "__new__(Scheduler)", f"__new__(Scheduler)  # suitegate: {comment}")
+    report = shop.json("fakes", "check")
+    assert report["silenced"] == silenced
+    assert [found["rule"] for found in report["findings"]] == ([] if silenced else ["missing-member", "unused-ignore"])
+
+
+def test_a_file_that_cannot_be_followed_is_named(shop):
+    shop.write({"tests/test_broken.py": "def test(:\n"})
+    done = shop.cli("fakes", "check")
+    assert done.returncode == 0
+    assert "Not followed in full: tests/test_broken.py" in done.stdout
+    assert "tests/test_broken.py was not followed in full" in done.stderr
+
+
+def test_a_file_with_a_bom_and_crlf_gives_the_same_finding(shop):
+    read_the_budget(shop)
+    clean = introduced(shop)
+    for path in (TEST, "shop/scheduler.py"):
+        shop.write({path: b"\xef\xbb\xbf" + (shop.path / path).read_bytes().replace(b"\n", b"\r\n")})
+    assert introduced(shop) == clean != []
+
+
+def test_endless_code_ends(repo):
+    code = (
+        "def spin(fake):\n    while True:\n        fake.size = 9 ** 9 ** 9 * spin(fake) + spin(fake) + [0] * 10**12\n"
+    )
+    repo.commit(
+        {"shop.py": code, "tests/test_a.py": "import shop, types\ndef test(): shop.spin(types.SimpleNamespace())"}
+    )
+    assert repo.json("fakes", "check")["examined"] == ["tests/test_a.py"]
+
+
+def test_a_cached_result_is_dropped_when_anything_it_read_changes(shop):
+    assert shop.json("fakes", "check")["findings"] == []
+    read_the_budget(shop)
+    assert len(shop.json("fakes", "check")["findings"]) == 1
+    shop.write({"shop/scheduler.py": None, "shop/scheduler/__init__.py": SCHEDULER})
+    assert shop.json("fakes", "check")["findings"] == []
+
+
+def test_many_files_give_the_same_findings_in_a_pool(shop):
+    read_the_budget(shop)
+    shop.write({f"tests/test_{number}.py": BARE_TEST for number in range(45)})
+    assert len(json.loads(shop.cli("fakes", "check", "--format", "json").stdout)["findings"]) == 46
+
+
+def test_named_tests_are_followed_without_an_index(shop):
+    read_the_budget(shop)
+    project = Project.open(shop.path)
+    project.index = None
+    report = check_change(project, project.change("main"), tests=[TEST, "tests/test_gone.py"])
+    assert report.examined == list(report.must_run()) == [TEST]
+
+
+def test_paths_limit_the_check_and_a_wrong_one_is_refused(shop):
+    shop.write({"other/test_other.py": ""})
+    assert json.loads(shop.cli("fakes", "check", ".", "--format", "json", cwd=shop.path / "tests").stdout)[
+        "examined"
+    ] == [TEST]
+    done = shop.cli("fakes", "check", "tests/test_schedule.py")
+    assert done.returncode == 2
+    assert TEST in done.stderr
+
+
+@pytest.mark.parametrize("output", ["text", "markdown", "sarif"])
+def test_each_format_shows_the_error_and_exits_1(shop, output):
+    read_the_budget(shop)
+    done = shop.cli("fakes", "check", "--format", output)
+    assert done.returncode == 1
+    assert all(part in done.stdout for part in ("budget", "missing-member", TEST))
+
+
+def test_the_pre_commit_hook_stops_the_commit_that_breaks_a_fake(shop, pytestconfig):
+    (hook,) = yaml.safe_load((pytestconfig.rootpath / ".pre-commit-hooks.yaml").read_text())
+    arguments = hook["entry"].split()[1:]
+    assert shop.cli(*arguments).returncode == 0
+    read_the_budget(shop)
+    assert shop.cli(*arguments).returncode == 1
