@@ -5,12 +5,21 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 WORKLOAD_SUITES = ("unit", "jit-kernel", "sparse-prefill")
-SUITE_OPTIONS = [word for suite in WORKLOAD_SUITES for word in ("--suite", suite)]
 _NOT_COPIED = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "node_modules")
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+def on_every_core(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`suitegate run` gives each file a GPU to itself. These files are small, and mostly import and compile."""
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        yield from threads.map(function, items)
 
 
 class Checkout:
@@ -48,6 +57,20 @@ class Checkout:
         if done.returncode > 1:
             raise SystemExit(done.stderr)
         return json.loads(done.stdout)
+
+    def workload_tests(self) -> list[str]:
+        suites = [word for suite in WORKLOAD_SUITES for word in ("--suite", suite)]
+        return [file["path"] for file in self.suitegate("run", "--dry-run", *suites)["files"]]
+
+    def failing(self, tests: list[str], *, recordings: Path | None = None) -> set[str]:
+        """Run the tests, and record them if given a folder."""
+
+        def fails(test: str) -> bool:
+            command = ("record", f"--output={recordings / Path(test).stem}.sgrec") if recordings else ("run",)
+            (file,) = self.suitegate(*command, "--python", sys.executable, test)["files"]
+            return file["status"] not in ("passed", "skipped")
+
+        return {test for test, failed in zip(tests, on_every_core(fails, tests), strict=True) if failed}
 
     def selected(self, *options: str) -> list[str]:
         """The workload's test files that `select` runs for the edit, best first."""

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from kernels_checkout import SUITE_OPTIONS, Checkout
+from kernels_checkout import Checkout, on_every_core
 
 ATTENTION = "ops/sparse_attention.py"
 FAULTS = {
@@ -41,32 +41,41 @@ FAULTS = {
 }
 
 
-def main(names: list[str]) -> int:
-    faults = {name: fault for name, fault in FAULTS.items() if not names or any(part in name for part in names)}
-    if not faults:
-        raise SystemExit(f"No such fault. There are: {'; '.join(FAULTS)}.")
-    caught = 0
+def catch(name: str) -> tuple[int, str | None]:
+    """How many of the workload's files are selected for a fault, and the first of their tests that fails."""
+    path, before, after = FAULTS[name]
     with tempfile.TemporaryDirectory() as folder:
         checkout = Checkout(Path(folder))
+        checkout.edit(f"kernels/{path}", before, after)
+        selected = checkout.selected()
         run = ("run", "--python", sys.executable, "--fail-fast")
-        clean = checkout.suitegate(*run, *SUITE_OPTIONS)["files"]
-        if broken := [file["path"] for file in clean if file["status"] not in ("passed", "skipped")]:
-            raise SystemExit(f"{broken[0]} fails with no fault seeded.")
-        for name, (path, before, after) in faults.items():
-            checkout.edit(f"kernels/{path}", before, after)
-            selected = checkout.selected()
-            files = checkout.suitegate(*run, *selected)["files"] if selected else []
-            # A failing case, not merely a failing file: a fault that breaks the import proves nothing.
-            failures = [
-                f"{file['suite']}: {Path(file['path']).name}::{case['name']}"
-                for file in files
-                for case in file["cases"]
-                if case["status"] == "failed" and case["name"].startswith("test_")
-            ]
-            caught += bool(failures)
-            print(f"{name:<34}{len(selected):>3} of {len(clean)} files  {(failures or ['MISSED'])[0]}", flush=True)
-    print(f"{caught} of {len(faults)} faults were selected and caught.")
-    return int(caught < len(faults))
+        files = checkout.suitegate(*run, *selected)["files"] if selected else []
+    # A failing test, not merely a failing file: a fault that breaks the import proves nothing.
+    failures = (
+        f"{file['suite']}: {Path(file['path']).name}::{case['name']}"
+        for file in files
+        for case in file["cases"]
+        if case["status"] == "failed" and case["name"].startswith("test_") and ".py" not in case["name"]
+    )
+    return len(selected), next(failures, None)
+
+
+def main(wanted: list[str]) -> int:
+    names = [name for name in FAULTS if not wanted or any(part in name for part in wanted)]
+    if not names:
+        raise SystemExit(f"No such fault. There are: {'; '.join(FAULTS)}.")
+    with tempfile.TemporaryDirectory() as folder:
+        checkout = Checkout(Path(folder))
+        tests = checkout.workload_tests()
+        if broken := checkout.failing(tests):
+            raise SystemExit(f"These fail with no fault seeded: {', '.join(sorted(broken))}.")
+    print(f"All {len(tests)} files pass with no fault seeded.", flush=True)
+    caught = 0
+    for name, (selected, failure) in zip(names, on_every_core(catch, names), strict=True):
+        caught += failure is not None
+        print(f"{name:<34}{selected:>2} selected  {failure or 'MISSED'}", flush=True)
+    print(f"{caught} of {len(names)} faults were selected and caught.")
+    return int(caught < len(names))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from kernels_checkout import SUITE_OPTIONS, Checkout
+from kernels_checkout import Checkout
 
 # Each edit makes its kernel's body uncompilable, so the files that fail are exactly those that launch it.
 FIRST_STATEMENTS = {
@@ -25,22 +25,20 @@ def names(paths: set[str]) -> str:
 def main() -> int:
     missed = set()
     with tempfile.TemporaryDirectory() as folder:
-        checkout, recording = Checkout(Path(folder)), str(Path(folder, "workload.sgrec"))
-        options = ("--python", sys.executable, *SUITE_OPTIONS)
-        recorded = checkout.suitegate("record", *options, "--output", recording)["files"]
-        if broken := [file["path"] for file in recorded if file["status"] not in ("passed", "skipped")]:
-            raise SystemExit(f"{broken[0]} fails with no edit.")
+        checkout, recordings = Checkout(Path(folder)), Path(folder, "recordings")
+        recordings.mkdir()
+        tests = checkout.workload_tests()
+        if broken := checkout.failing(tests, recordings=recordings):
+            raise SystemExit(f"These fail with no edit: {names(broken)}.")
+        print(f"Recorded {len(tests)} files.", flush=True)
         for kernel, statement in FIRST_STATEMENTS.items():
             checkout.edit(f"kernels/ops/{kernel}.py", statement, f"    tl.static_assert(False)\n{statement}")
-            static, narrowed = set(checkout.selected()), set(checkout.selected("--recording", recording))
-            failing = {
-                file["path"] for file in checkout.suitegate("run", *options)["files"] if file["status"] == "failed"
-            }
-            print(
-                f"{kernel}\n  static     {names(static)}\n  recorded   {names(narrowed)}\n  failing    {names(failing)}"
-            )
+            static, narrowed = set(checkout.selected()), set(checkout.selected(f"--recording={recordings}"))
+            print(f"{kernel}\n  static     {names(static)}\n  recorded   {names(narrowed)}", flush=True)
+            failing = checkout.failing(tests)
+            print(f"  failing    {names(failing)}", flush=True)
             missed |= failing - narrowed
-    print(f"Failing but not selected: {names(missed) or 'none'}, of {len(recorded)} files.")
+    print(f"Failing but not selected: {names(missed) or 'none'}.")
     return int(bool(missed))
 
 
