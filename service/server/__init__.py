@@ -1,0 +1,1 @@
+"""`suitegate serve`: webhooks in, durable work, a history and a dashboard."""

@@ -1,0 +1,69 @@
+"""The connection, with the little that differs between SQLite and PostgreSQL."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+
+from ....core.errors import InputError
+from ..settings import Settings
+from .locks import Held, advisory_lock, file_lock
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self._folder = settings.folder
+        self.is_sqlite = not settings.database_url
+        if self.is_sqlite:
+            url = sa.URL.create("sqlite", database=str(self._folder / "suitegate.sqlite"))
+            self.engine = sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+            # DBOS has a file of its own, so that its many writes never hold up a webhook.
+            self.queue_url = f"sqlite:///{self._folder / 'queue.sqlite'}"
+        else:
+            url = _postgresql_url(settings.database_url)
+            patience = {"connect_timeout": 10}
+            self.engine = sa.create_engine(url, connect_args=patience, pool_pre_ping=True, hide_parameters=True)
+            self.queue_url = url.render_as_string(hide_password=False)
+
+    def rows(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+        with self.engine.connect() as connection:
+            return connection.execute(query).all()
+
+    def row(self, query: sa.Executable) -> sa.Row[Any] | None:
+        return next(iter(self.rows(query)), None)
+
+    def write(self, *statements: sa.Executable) -> int:
+        """In one transaction. Returns how many rows the last statement changed."""
+        with self.engine.begin() as connection:
+            counted = {"preserve_rowcount": True}
+            return [connection.execute(each, execution_options=counted).rowcount for each in statements][-1]
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def upsert(self, table: sa.Table, row: Mapping[str, Any]) -> sa.Executable:
+        key = [column.name for column in table.primary_key]
+        rest = {name: value for name, value in row.items() if name not in key}
+        return self.insert(table).values(row).on_conflict_do_update(index_elements=key, set_=rest)
+
+    def lock(self, subject: str, *, wait: bool = True) -> AbstractContextManager[Held | None]:
+        """Exclude the other processes that share this database. Without `wait`, None if one of them has it."""
+        if self.is_sqlite:
+            return file_lock(self._folder / "suitegate.lock", subject, wait=wait)
+        return advisory_lock(self.engine, subject, wait=wait)
+
+
+def _postgresql_url(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text)
+        if url.get_backend_name() in ("postgresql", "postgres") and url.database and "@" not in (url.host or ""):
+            return url.set(drivername="postgresql+psycopg")
+    except (ArgumentError, ValueError):
+        pass
+    raise InputError(
+        "SUITEGATE_DATABASE_URL is not a PostgreSQL address.",
+        "Write postgresql://USER:PASSWORD@HOST/DATABASE, with the password percent-encoded, or unset it for SQLite.",
+    )

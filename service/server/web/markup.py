@@ -1,0 +1,48 @@
+"""Turns stored text into HTML. Titles, paths and logs are strangers', and stay text."""
+
+import re
+from datetime import UTC, datetime
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+
+from ....core.text import printable
+from ...escapes.wording import span
+
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+_markdown.validateLink = lambda url: bool(web_link(url))
+
+
+def shown(value: object) -> object:
+    """Applied to all that a template prints, so that no character can hide or reorder the text around it."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def web_link(url: str) -> str:
+    return url if re.match(r"https?://", url) else ""
+
+
+def sentence(text: str) -> Markup:
+    """One of suitegate's own sentences, whose `quoted` parts become code."""
+    parts = printable(text).split("`")
+    if len(parts) % 2 == 0:
+        return escape("`".join(parts))
+    return Markup().join(Markup("<code>%s</code>") % part if at % 2 else part for at, part in enumerate(parts))
+
+
+def postmortem_html(markdown: str, *, without: str = "") -> Markup:
+    """Leaves out the title, and the section whose heading starts with `without`."""
+    tokens, kept, skipping = _markdown.parse(printable(markdown.replace("\r\n", "\n"))), [], False
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        if token.type == "heading_open" and following:
+            skipping = token.tag == "h1" or bool(without and following.content.startswith(without))
+        if not skipping:
+            kept.append(token)
+        elif token.type == "heading_close" and token.tag == "h1":
+            skipping = False
+    return Markup(_markdown.renderer.render(kept, _markdown.options, {}))
+
+
+def ago(moment: datetime) -> str:
+    elapsed = datetime.now(UTC) - moment
+    return f"{span(elapsed)} ago" if elapsed.total_seconds() >= 60 else "just now"

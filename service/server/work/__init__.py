@@ -1,0 +1,1 @@
+"""Works deliveries off."""

@@ -1,0 +1,99 @@
+"""Runs each job in a process of its own, forked from one that has everything imported.
+
+A job then has one thread, so a cold index may fork its pool; it gives its memory back; its locks end with it; and
+a stranger's pull request that hangs or kills the analysis takes nothing else with it.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Literal, NamedTuple
+
+from ....core.errors import InputError
+from ...github.transport import GitHubError, Unavailable
+from ..events import Stage
+from ..logs import log, redactor, start_logging
+from ..settings import Settings
+from .job import Job
+from .stages import STAGES
+
+TIME_LIMIT = 30 * 60
+_NICENESS = 5  # webhooks come first
+_ANALYSES = (
+    "depgraph.build",
+    "fakes.drift",
+    "workflows.audit.report",
+    "workflows.selection",
+    "service.escapes.postmortem",
+)
+
+Kind = Literal["done", "unavailable", "unauthorized", "fault", "died"]
+
+
+class Outcome(NamedTuple):
+    kind: Kind
+    note: str
+
+
+def outcome_of(error: Exception) -> Outcome:
+    if not isinstance(error, InputError):
+        log.error("Internal error", exc_info=error)
+        return Outcome("fault", f"Internal error: {error!r}")
+    refused = isinstance(error, GitHubError) and error.status == 401
+    kind = "unavailable" if isinstance(error, Unavailable) else "unauthorized" if refused else "fault"
+    return Outcome(kind, f"{error.message} {error.remedy}".strip())
+
+
+class Isolation:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings.without_github_credentials()
+        self._context = multiprocessing.get_context("forkserver")
+        package = __name__.partition(".")[0]
+        self._context.set_forkserver_preload([__name__, *(f"{package}.{name}" for name in _ANALYSES)])
+        self._lock = threading.Lock()  # multiprocessing reaps other threads' children when it starts one
+
+    def run(self, stage: Stage, repository: str, token: str, name: str = "", document: bytes = b"{}") -> Outcome:
+        reader, writer = self._context.Pipe(duplex=False)
+        arguments = (writer, stage, self._settings, repository, token, name, document)
+        process = self._context.Process(target=_run, args=arguments)
+        with reader:
+            with writer, self._lock:
+                process.start()
+            try:
+                return reader.recv()
+            except EOFError:
+                _kill(process.pid)  # a git that it had started
+                return Outcome("died", f"The process of the stage `{stage}` was killed, or ran out of time.")
+
+    def stop(self) -> None:
+        """Kill every job, and start no other."""
+        self._lock.acquire()
+        for process in multiprocessing.active_children():
+            process.kill()
+            _kill(process.pid)
+
+
+def _kill(group: int | None) -> None:
+    if group:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, signal.SIGKILL)
+
+
+def _run(
+    pipe: Connection, stage: Stage, settings: Settings, repository: str, token: str, name: str, document: bytes
+) -> None:
+    os.setpgrp()
+    os.nice(_NICENESS)
+    signal.alarm(TIME_LIMIT)
+    start_logging(settings, token)
+    try:
+        job = Job(settings, repository, token, name, document)
+        outcome = Outcome("done", " ".join(STAGES[stage](job)))
+        job.database.engine.dispose()
+    except Exception as error:
+        outcome = outcome_of(error)
+    with suppress(BrokenPipeError):  # the worker was killed, and its successor will run this again
+        pipe.send(Outcome(outcome.kind, redactor(settings, token)(outcome.note)))

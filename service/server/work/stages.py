@@ -1,0 +1,64 @@
+"""The stages. Each can be run again, after any interruption, without doing anything twice."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import msgspec
+
+from ...bot import events as bot
+from ...escapes.triage_report import triage_markdown
+from ...github.runs import read_run, recent_records
+from ...github.triaging import triage_run
+from ..events import Stage
+from . import pulls
+from .catching_up import catch_up
+from .job import Job
+
+
+def record(job: Job) -> list[str]:
+    run = job.event.workflow_run
+    if run is None or job.runs.get(run.id, run.run_attempt) or not (found := read_run(job.workspace, run, "all")):
+        return []
+    job.runs.add(found)
+    return [f"Recorded {found.label}."]
+
+
+def triage(job: Job) -> list[str]:
+    event = job.event.workflow_run
+    run = event and job.runs.get(event.id, event.run_attempt)
+    if not run or run.pr is None:
+        return []
+    found = triage_run(job.workspace, run, recent_records(job.workspace, [run]))
+    if not found.verdicts:
+        return []
+    job.runs.set_triage(run, found)
+    causes = Counter(verdict.cause.replace("-", " ") for verdict in found.verdicts)
+    title = f"{run.label.capitalize()}: {', '.join(f'{cause} ({count})' for cause, count in causes.items())}"
+    if job.is_app:
+        job.client.keep_check(
+            run.commit, f"suitegate triage of {run.workflow}", "neutral", title, triage_markdown(found)
+        )
+    return [f"{title}."]
+
+
+def index(job: Job) -> list[str]:
+    job.mirror.tidy()
+    project = job.workspace.project
+    snapshot = project.snapshot(job.workspace.main)
+    with job.mirror.lock(f"index {snapshot.key}"):
+        project.index(snapshot)
+    project.registry(snapshot)
+    return [f"Indexed {job.workspace.main[:10]}."]
+
+
+STAGES: dict[Stage, Callable[[Job], list[str]]] = {
+    "plan": pulls.plan,
+    "plan everything": pulls.plan_everything,
+    "describe": pulls.describe,
+    "record": record,
+    "triage": triage,
+    "bot": lambda job: bot.handle(job.workspace, job.name, msgspec.to_builtins(job.event)),
+    "catch up": catch_up,
+    "sweep": lambda job: bot.sweep(job.workspace),
+    "index": index,
+}
