@@ -1,5 +1,6 @@
 """`suitegate postmortem`."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -50,6 +51,8 @@ def command(
     from ..escapes.runs import load_runs
     from ..escapes.summary import postmortem_text
 
+    gc.disable()  # most of the time goes to parsing, which is several times faster without it
+    click.get_current_context().call_on_close(gc.enable)
     bad = bad or Repository.open(repo).default_branch()
     project = open_project(repo, bad, config)
     if save and project.repo.root is None:

@@ -10,7 +10,7 @@ from ...fakes.drift.interpreter.program import Program
 from ...fakes.drift.report import ONLY_WARNINGS, findings_of
 from ...suites.project import Project
 from .clues import Clues
-from .history import Version, Window
+from .history import Version, Window, overlaid
 from .search import first_bad
 from .words import names_in
 
@@ -51,8 +51,10 @@ def is_among(fault: Fault, others: Sequence[Fault]) -> bool:
 class DriftHistory:
     """Unlike a check, this keeps doubtful and silenced faults: a real failure settles the doubt."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, good: str) -> None:
         self._project = project
+        # It shares parsed files among the commits, and tells a removed module from another distribution's.
+        self._good = Program(project.snapshot(good), project.modules(project.snapshot(good)))
         self._faults: dict[tuple[str, Version], list[Fault]] = {}
 
     def faults_at(self, commit: str, test: Version) -> list[Fault]:
@@ -80,14 +82,11 @@ class DriftHistory:
         return next(iter(first_bad(len(window.commits), probe, suspects)), None)
 
     def _program(self, snapshot: Snapshot) -> Program:
-        return Program(snapshot, self._project.modules(snapshot))
+        return Program(snapshot, self._project.modules(snapshot), earlier=self._good)
 
     def _snapshot(self, commit: str, test: Version) -> Snapshot:
         """The commit's files, with a test that merged later laid over them."""
         stored = self._project.snapshot(commit)
         if test.blob is None:
             return stored
-        overlaid = Snapshot(stored.repo, stored.tree, stored.commit)
-        overlaid.files[test.path] = test.blob
-        overlaid.key = f"{stored.key}+{test.path}@{test.blob}"
-        return overlaid
+        return overlaid(stored, {test.path: test.blob})

@@ -131,6 +131,9 @@ class Gates:
     def _from_gates(self, verdict: Verdict, selected: bool | None) -> Escape:
         place = {"path": verdict.path, "line": verdict.line}
         where = f"The test is in the suite `{verdict.suite}`. " if verdict.suite else ""
+        if verdict.kind == "post-merge" and verdict.schedule:
+            reason = f"{where}The job `{verdict.job}` runs on a schedule, and never for a pull request."
+            return Escape(kind="nightly-only", reason=reason, **place)
         if kind := _KINDS.get(verdict.kind):
             return Escape(
                 kind=kind, reason=where + verdict.message, gate=str(verdict.gate or ", ".join(verdict.labels)), **place

@@ -1,13 +1,14 @@
 """The commits of a branch, and one file's path through them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
 
 from ...core.git import Repository
+from ...core.snapshot import Snapshot
 from .records import CommitRef
 
 _FORMAT = "--format=%x00%x00%H %ct %P%x00%s%x00%b"
@@ -78,6 +79,18 @@ def commit_at(repo: Repository, revision: str) -> Commit:
 
 def is_ancestor(repo: Repository, older: str, newer: str) -> bool:
     return repo.attempt("merge-base", "--is-ancestor", "--end-of-options", older, newer).returncode == 0
+
+
+def overlaid(snapshot: Snapshot, blobs: Mapping[str, str | None]) -> Snapshot:
+    """A commit's files with some replaced or, for None, removed. Nothing is written to the repository."""
+    result = Snapshot(snapshot.repo, snapshot.tree, snapshot.commit)
+    for path, blob in blobs.items():
+        if blob:
+            result.files[path] = blob
+        else:
+            result.files.pop(path, None)
+    result.key = f"{snapshot.key}+{sorted(blobs.items())}"
+    return result
 
 
 class Version(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ...fakes.drift.faults import Fault
 from ...suites.project import Project
 from .bisect import bisect
-from .breaks import DriftHistory, fits, is_among, is_named, is_sure
+from .breaks import DriftHistory, fits, is_named, is_sure
 from .history import Version, Window
 from .ranking import CONVINCING, PLAUSIBLE, PROOF, Sign, Weighed, weigh
 from .records import Basis, CommitRef, Suspect
@@ -16,6 +16,8 @@ from .wording import sentence
 
 MAX_BREAKS = 3
 MAX_SUSPECTS = 20
+
+Dated = tuple[Fault, int | None]
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Inquiry:
     weighed: list[Weighed] = field(default_factory=list)
     fault: Fault | None = None
     other_faults: list[tuple[Fault, CommitRef | None]] = field(default_factory=list)
+    related: list[Fault] = field(default_factory=list)  # the culprit's other faults
     proof: Basis | None = None
     older: bool = False  # the fault is there at the good commit already
     notes: list[str] = field(default_factory=list)
@@ -59,7 +62,7 @@ class Inquiry:
     def _suspect(self, found: Weighed) -> Suspect:
         commit, signs = self.window.commits[found.position], found.strongest
         told = [sign for sign in signs if sign.text]
-        told = told[:2] if found.score >= PROOF else told[:4]
+        told = [sign for sign in told if sign.weight >= 0.4 * min(told[0].weight, 2.5 * CONVINCING)][:4]
         touches = [sign.touch for sign in signs if sign.touch and sign.touch.path != self.window.test]
         return Suspect(
             *(commit.id, commit.pr, commit.title, commit.time),
@@ -68,21 +71,27 @@ class Inquiry:
             symbols=list(dict.fromkeys(f"{t.path}::{t.symbol}" if t.is_definition else t.path for t in touches)),
         )
 
-    def _place_faults(self) -> None:
-        """Date the drift faults of the bad commit. The one that gives this error decides."""
+    def _dated_faults(self) -> list[Dated]:
+        """The bad commit's drift faults that may matter, each with the position of the commit that brought it."""
         window, clues = self.window, self.subject.clues
-        faults = self.drift.faults_at(window.commits[-1].id, Version(window.test))
-        before = self.drift.faults_at(window.good, window.test_at(-1)) if faults else []
-        distinct = {fault.key: fault for fault in sorted(faults, key=lambda fault: fault.certain)}.values()
-        telling = [
-            f for f in distinct if is_sure(f) or is_named(f, clues) or (fits(f, clues) and not is_among(f, before))
-        ]
-        telling.sort(key=lambda fault: (not fits(fault, clues), is_among(fault, before), fault.doubt))
+        found = self.drift.faults_at(window.commits[-1].id, Version(window.test))
+        faults = {fault.key: fault for fault in sorted(found, key=lambda fault: fault.certain)}.values()
+
+        def is_new(fault: Fault) -> bool:
+            return not self.drift.has(fault, window.good, window.test_at(-1))
+
+        telling = [f for f in faults if is_sure(f) or is_named(f, clues) or (fits(f, clues) and is_new(f))]
+        many = len(telling) > 1
+        telling.sort(key=lambda fault: (not fits(fault, clues), many and not is_new(fault), fault.doubt))
         order = [found.position for found in self.ranked]
-        dated = [
-            (fault, None if is_among(fault, before) else self.drift.origin(fault, window, order))
+        return [
+            (fault, None if many and not is_new(fault) else self.drift.origin(fault, window, order))
             for fault in telling[:MAX_BREAKS]
         ]
+
+    def _place_faults(self) -> None:
+        """The fault that gives this error decides; any other only adds weight."""
+        clues, dated = self.subject.clues, self._dated_faults()
         proving = [(f, origin) for f, origin in dated if is_named(f, clues) or (is_sure(f) and fits(f, clues))]
         # Of several that fit, the earliest in the window is the one that turned the test red.
         for fault, origin in sorted(proving, key=lambda pair: math.inf if pair[1] is None else pair[1])[:1]:
@@ -90,14 +99,20 @@ class Inquiry:
                 self.fault, self.proof = fault, "drift"
                 self.weighed[origin].signs.append(Sign(PROOF, sentence(fault.message)))
                 self._note_late_test(origin)
-            elif is_sure(fault) and (is_named(fault, clues) or window.added_at is not None):
+            elif is_sure(fault) and (is_named(fault, clues) or self.window.added_at is not None):
                 self._found_older(fault)
-        for fault, origin in dated:
-            if fault is not self.fault and origin is not None:
+        others = [(fault, origin) for fault, origin in dated if fault is not self.fault]
+        for fault, origin in others:
+            if origin is not None:
                 weight = CONVINCING if fits(fault, clues) and not self.proof else 2
                 self.weighed[origin].signs.append(Sign(weight, sentence(fault.message)))
-            if fault is not self.fault and is_sure(fault):
-                self.other_faults.append((fault, None if origin is None else window.commits[origin].ref))
+        first = self.culprit.position if self.culprit else -1
+        self.fault = self.fault or next((f for f, origin in others if origin == first and fits(f, clues)), None)
+        for fault, origin in others:
+            if is_sure(fault) and origin != first:
+                self.other_faults.append((fault, None if origin is None else self.window.commits[origin].ref))
+            elif origin == first and fault is not self.fault:
+                self.related.append(fault)
 
     def _note_late_test(self, origin: int) -> None:
         added = self.window.added_at
@@ -125,6 +140,6 @@ class Inquiry:
             self.older |= result.refuted
             return
         if self.older or (self.culprit and self.culprit.position != result.position):
-            self.fault, self.notes = None, []
+            self.fault, self.related, self.notes = None, [], []
         self.proof, self.older = "bisect", False
         self.weighed[result.position].signs.append(Sign(2 * PROOF, result.text))

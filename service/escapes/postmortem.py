@@ -45,7 +45,10 @@ def postmortem(
     test = _test_at(project, project.snapshot(bad), test)
     good = project.repo.resolve(good) if good else _last_recorded_pass(project, records, test, bad)
     windows = [_window(project, test, bad, good, limit) for limit in ([MAX_COMMITS] if good else LOOK_BACK)]
-    subject, drift = Subject(project, project.snapshot(bad), test, error, frames), DriftHistory(project)
+    subject, drift = (
+        Subject(project, project.snapshot(bad), test, error, frames),
+        DriftHistory(project, windows[-1].good),
+    )
     inquiry = _inquire(project, windows, subject, drift, error, command)
     found = _findings(inquiry, error, records.url or web_address(project.repo))
     merged = inquiry.culprit and inquiry.window.commits[inquiry.culprit.position].ref
@@ -140,8 +143,7 @@ def _findings(inquiry: Inquiry, error: str, url: str) -> Postmortem:
     if inquiry.fault:
         found.finding = inquiry.drift.finding(inquiry.fault, found.bad, found.test, changed)
     for fault, since in inquiry.other_faults:
-        if not (since and inquiry.culprit and since.commit == suspects[0].commit):
-            found.other_breaks.append(Break(inquiry.drift.finding(fault, found.bad, found.test), since))
+        found.other_breaks.append(Break(inquiry.drift.finding(fault, found.bad, found.test), since))
     if window.added_at is not None:
         found.test_added = window.commits[window.added_at].ref
         found.test_when_added = window.test_at(window.added_at).path
@@ -159,7 +161,7 @@ def _explain(inquiry: Inquiry, found: Postmortem, culprit: Suspect, course: Cour
     roles = _roles(found, culprit)
     own = [path for path in roles if path == found.test or (is_test_code(path) and finding and path in finding.files)]
     found.chain = list(finding.steps) if finding else inquiry.subject.reach.chain(culprit.symbols)
-    remedy.repair = (finding and finding.fix) or ""
+    remedy.repair = " ".join(dict.fromkeys(fault.fix for fault in [inquiry.fault, *inquiry.related] if fault))
     finder = FixFinder(project, inquiry.drift, found.bad, culprit, inquiry.fault, own)
     landed = (
         commit_at(project.repo, fix)
@@ -176,7 +178,10 @@ def _explain(inquiry: Inquiry, found: Postmortem, culprit: Suspect, course: Cour
         project, commit, change, found.test_at_culprit, course.culprit_runs, pull.labels or None if pull else None
     )
     replayed, remedy.selection = check_selection(
-        project, change, Case(culprit=commit.id, test=found.test_at_culprit, backend=gates.backend)
+        project,
+        change,
+        project.snapshot(found.bad),
+        Case(culprit=commit.id, test=found.test_at_culprit, backend=gates.backend),
     )
     remedy.caught = replayed.caught
     found.escape = gates.escape(roles, replayed.status != "unaffected")

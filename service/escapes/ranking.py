@@ -22,6 +22,7 @@ CONVINCING = 6.0
 PLAUSIBLE = 1.0
 
 _STATEMENT = 300  # characters that hold the message of a `raise`
+_VARIABLE = re.compile(r"\b([A-Z][A-Z\d]*_[A-Z\d_]+)\]?(?:=|: )[\"']?(\w*)")  # of the environment, and its value
 _UNPACKING = re.compile(r"^\(?\*?\w+(?:, \*?\w+)+,?\)? = |^return \(?[^,\n(]+,", re.MULTILINE)
 
 
@@ -50,6 +51,7 @@ Near = tuple[Touch, float]
 
 def weigh(window: Window, touches: Sequence[Sequence[Touch]], subject: Subject) -> list[Weighed]:
     """One entry for each commit, in the window's order."""
+    subject.survey({touch.path for own in touches for touch in own})
     near = [[(touch, nearness) for touch in own if (nearness := subject.nearness(touch))] for own in touches]
     scale = _Scale(window, subject, near)
     return [Weighed(position, scale.signs(position)) for position in range(len(near))]
@@ -83,10 +85,15 @@ class _Scale:
 
     def signs(self, position: int) -> list[Sign]:
         own = [(touch, nearness) for touch, nearness in self.near[position] if touch.path != self.window.test]
-        signals = (self._missing, self._raising, self._named, self._frames, self._unpacking, self._shared_names)
+        by_error = (self._missing, self._raising, self._named, self._frames, self._unpacking)
+        signals = (*by_error, self._shared_names, self._shared_topics, self._environment)
         found = [max(signal(self.near[position]), key=lambda sign: sign.weight, default=None) for signal in signals]
-        found += [self._reach(own), self._test_edit(position), self._topic(position, own)]
-        return [sign for sign in found if sign and sign.weight > 0]
+        found += [self._reach(own), self._test_edit(position)]
+        if position != self.window.added_at:  # whose title speaks of the test as a matter of course
+            found.append(self._topic(position, own))
+        # A pull request that edits the test has usually run it, on top of the commits before it.
+        prior = 0.8 if position < max(self.window.test_edits, default=0) else 1
+        return [sign._replace(weight=prior * sign.weight) for sign in found if sign and sign.weight > 0]
 
     def _reach(self, near: list[Near]) -> Sign | None:
         if not near:
@@ -187,6 +194,31 @@ class _Scale:
                 weight = min(sum(map(self.name_rarity, names)), 2) * 2 * math.sqrt(nearness)
                 text = f"Its change to {touch.label} involves {_quoted(names)}, as the test does."
                 yield Sign(weight, text if weight > 1.5 else "", touch)
+
+    def _shared_topics(self, near: list[Near]) -> Iterator[Sign]:
+        """New code that singles out what the test is about, such as a branch for its model."""
+        for touch, nearness in near:
+            if touch.before and touch.is_definition and not looks_like_test(touch.path):
+                words = words_in(" ".join(touch.gained)) & self.subject.topics.keys()
+                words -= words_in(touch.before) if words else words
+                weight = sum(self.subject.topics[word] * self.word_rarity(word) for word in words)
+                weight = min(weight, 1.5) * (1 + 4 * math.sqrt(nearness))
+                text = f"It makes {touch.label} deal with {_quoted(words)}, which the test is about."
+                yield Sign(weight, text if weight > 1.5 else "")
+
+    def _environment(self, near: list[Near]) -> Iterator[Sign]:
+        for touch, nearness in near:
+            if touch.path not in self.subject.surroundings:
+                continue
+            if packages := self.subject.packages & {name.lower() for name in touch.names}:
+                yield Sign(
+                    6, f"It changes how {touch.label} installs {_quoted(packages)}, which the traceback enters.", touch
+                )
+            variables = {*_VARIABLE.findall(touch.added)} ^ {*_VARIABLE.findall(touch.removed)}
+            if read := {name for name, _ in variables if self.subject.reach.is_name_used(name)}:
+                yield Sign(
+                    1 + 5 * nearness, f"It changes {_quoted(read)} in {touch.label}, and the code reads that.", touch
+                )
 
     def _topic(self, position: int, near: list[Near]) -> Sign | None:
         if not near:

@@ -51,6 +51,9 @@ class Reach:
         reached = (node for node in nodes if self._index.bits(node) & self._bit)
         return min((self._costs.get(node, FAR) for node in reached), default=math.inf)
 
+    def is_name_used(self, name: str) -> bool:
+        return self._index.is_name_used(name)
+
     def uses(self, path: str) -> bool:
         return self.nearness(path, "") > 0
 

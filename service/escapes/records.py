@@ -76,6 +76,7 @@ class Repeat(msgspec.Struct, kw_only=True):
     text: str
     culprit: CommitRef | None = None
     fix: CommitRef | None = None
+    verified: bool = True  # false: only the fix's title and files suggest a break
 
 
 class Holder(msgspec.Struct, frozen=True):

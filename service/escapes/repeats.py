@@ -16,6 +16,7 @@ EDITS_READ = 30
 REPAIRS_TRIED = 4
 ORIGINS_TRIED = 3
 MAX_REPEATS = 3
+_SURELY = 4  # the promise of a small commit that edits only tests and calls itself a fix
 _REPAIR = re.compile(r"\b(?:(?:hot)?fix\w*|repair\w*|unbreak|broken|stale|restore)\b", re.IGNORECASE)
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|testing)/")
 
@@ -62,14 +63,18 @@ def _from_history(project: Project, drift: DriftHistory, edits: list[tuple[Commi
 
     likely = sorted((edit for edit in edits if promise(edit[0]) > 1), key=lambda edit: -promise(edit[0]))
     for commit, test in likely[:REPAIRS_TRIED]:
-        broken = filter(is_sure, drift.faults_at(commit.parent, Version(test))) if commit.parent else []
-        mended = [fault for fault in broken if not drift.has(fault, commit.id, Version(test))]
+        broken = drift.faults_at(commit.parent, Version(test)) if commit.parent else []
+        # A doubtful fault was real if somebody went to the trouble of mending it.
+        real = [fault for fault in broken if is_sure(fault) or promise(commit) == _SURELY]
+        mended = [
+            fault for fault in sorted(real, key=lambda f: f.doubt) if not drift.has(fault, commit.id, Version(test))
+        ]
         if mended:
             culprit = _origin(project, drift, mended[0], commit, test)
             yield Repeat(text=mended[0].message, culprit=culprit and culprit.ref, fix=commit.ref)
-        elif promise(commit) == 4:
-            text = "That commit edits only tests and calls itself a fix; what broke the test then is not known."
-            yield Repeat(text=text, fix=commit.ref)
+        elif promise(commit) == _SURELY:
+            text = f"{commit.id[:10]} edits only tests and calls itself a fix; what was wrong then is not known."
+            yield Repeat(text=text, fix=commit.ref, verified=False)
 
 
 def _origin(project: Project, drift: DriftHistory, fault: Fault, fix: Commit, test: str) -> Commit | None:

@@ -149,7 +149,7 @@ class _Report:
             yield f"Broken for {span(until - since)}, from {utc(since)} to {utc(until)}."
         elif since and until:
             still = f", and still {span(until - since)} later" if until > since else ""
-            yield f"Broken since {utc(since)}{still}. No fix was found on the default branch."
+            yield f"Broken since {utc(since)}{still}. No fix is known."
         if impact.pulls:
             pulls = some([self.links.pull(number) for number in impact.pulls], MAX_ROWS)
             yield f"It failed {plural(len(impact.pulls), 'unrelated pull request')}: {pulls}."
@@ -161,7 +161,7 @@ class _Report:
             yield f"The next scheduled run with the test was {wait} after the merge, at {utc(impact.next_full_run)}."
 
     def repeats(self) -> Iterator[str]:
-        for repeat in self.found.repeats:
+        for repeat in (repeat for repeat in self.found.repeats if repeat.verified):
             parts = []
             if repeat.culprit:
                 parts.append(f"Broken on {repeat.culprit.time:%Y-%m-%d} by {self.links.titled(repeat.culprit)}")
@@ -169,6 +169,8 @@ class _Report:
                 verb = "repaired" if parts else "Repaired"
                 parts.append(f"{verb} on {repeat.fix.time:%Y-%m-%d} by {self.links.titled(repeat.fix)}")
             yield f"{', '.join(parts)}. {_sentence(repeat.text)}".removeprefix(". ")
+        if titled := [self.links.titled(r.fix) for r in self.found.repeats if r.fix and not r.verified]:
+            yield f"Going by their titles alone, the test was repaired before in {', '.join(titled)}."
 
     def remedies(self) -> Iterator[str]:
         remedy, fix = self.found.remedy, self.found.fix

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,11 +11,14 @@ from ...suites.project import Project
 from ..logs.records import Frame
 from .clues import Clues
 from .reach import Reach
+from .surroundings import surroundings
 from .touches import Touch, as_text, symbol_at
 from .words import names_in, words_in
 
 MAX_RAISERS = 3  # a message that more places have names none of them
 _ESCAPE = re.compile(r"\\[a-zA-Z]")  # `\bname` in a pattern is `name`
+_INSTALLED = re.compile(r"-packages/(\w+)")
+_MODEL = re.compile(r"""["'][\w.-]+/([\w.-]*\d[\w.-]*)["']""")  # such as "org/Name-7B"
 _FLAG = re.compile(r"--([a-z][\w-]+)")
 
 
@@ -31,10 +34,20 @@ class Subject:
         self.test = test
         self.clues = Clues.of(error)
         self.reach = Reach(project, bad, test)
+        self.surroundings: dict[str, float] = {}
         self._source = as_text(bad.read(test))
         self._names = set(names_in(_ESCAPE.sub(" ", self._source))) | {
             flag.replace("-", "_") for flag in _FLAG.findall(self._source)
         }
+
+    def survey(self, paths: Iterable[str]) -> None:
+        """Learn which of the changed `paths` are the test's surroundings."""
+        self.surroundings = surroundings(self._project, self._bad, self.test, paths)
+
+    @cached_property
+    def packages(self) -> set[str]:
+        """The installed packages in the traceback."""
+        return {name.lower() for frame in self._frames for name in _INSTALLED.findall(frame.path)}
 
     @cached_property
     def distinctive(self) -> set[str]:
@@ -43,10 +56,12 @@ class Subject:
 
     @cached_property
     def topics(self) -> dict[str, float]:
-        """What the test is about: the words of its name, then of its folder and its classes."""
+        """What the test is about: the words of its name, then of its models, its folder and its classes."""
         folder, name = posixpath.split(self.test.removesuffix(".py"))
         classes = " ".join(re.findall(r"^class (\w+)", self._source, re.MULTILINE))
-        topics = dict.fromkeys(words_in(f"{folder} {classes}"), 0.5) | dict.fromkeys(words_in(name), 1.0)
+        topics = dict.fromkeys(words_in(f"{folder} {classes}"), 0.5)
+        topics |= dict.fromkeys(words_in(" ".join(_MODEL.findall(self._source))), 0.7)
+        topics |= dict.fromkeys(words_in(name), 1.0)
         return {word: weight for word, weight in topics.items() if word not in ("test", "unit", "mock", "fake")}
 
     @cached_property
@@ -81,7 +96,7 @@ class Subject:
             return (0.7 if named else 0.3 * self.reach.nearness(touch.path, "")) * self.reach.uses(touch.path)
         nearness = self.reach.nearness(touch.path, touch.symbol)
         in_traceback = any(placed.frame.path == touch.path and placed.symbol == touch.symbol for placed in self.frames)
-        return max(nearness, 0.5 * in_traceback)
+        return max(nearness, 0.5 * in_traceback, self.surroundings.get(touch.path, 0))
 
     def how_reached(self, touch: Touch) -> str:
         if touch.is_definition and not self.reach.knows(touch.path, touch.symbol):

@@ -20,7 +20,7 @@ def postmortem_text(found: Postmortem) -> str:
         lines += [line for other in others for line in (f"  {_name(other)}", f"    {other.evidence[0]}")]
     facts = [("Also broken", other.finding.message) for other in found.other_breaks]
     facts += [(ESCAPE_NAMES[found.escape.kind], found.escape.reason)] if found.escape else []
-    facts += [("Repeat", repeat.text) for repeat in found.repeats]
+    facts += [("Repeat", repeat.text) for repeat in found.repeats if repeat.verified]
     facts += [("Repair", found.remedy.repair), ("Fixed by", found.fix.commit[:10] if found.fix else "")]
     facts += [("A fix exists", f"{holder.name}. {holder.text}") for holder in found.remedy.holders]
     facts += [("Selection", found.remedy.selection), ("Prove it", found.remedy.rerun)]

@@ -134,7 +134,7 @@ class Course:
             result = _RESULTS.get(full.conclusion, "has not finished")
             yield Event(full.started, f"Next full run, on `{full.commit[:10]}`: it {result}.", full.url)
         elif next_full_run and not full:
-            yield Event(next_full_run, "Next full run with the test is due, by its schedule.")
+            yield Event(next_full_run, "Next scheduled run that has the test, by its cron line.")
 
     def impact(self, fix: CommitRef | None, bad_time: datetime, next_full_run: datetime | None) -> Impact:
         failures = [found.job.finished or found.run.started for found in self.sightings]

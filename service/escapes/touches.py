@@ -18,7 +18,8 @@ from .words import names_in, words_in
 MAX_BYTES = 2 << 20  # a larger file counts as changed, with no lines
 _BLOBS_PER_READ = 500
 _START = re.compile(
-    r"^(?:(?P<indent>[ \t]*)(?P<keyword>def|async def|class) +(?P<name>\w+)|(?P<variable>\w+) *(?::[^=\n]{1,200})?=(?!=)"
+    r"^(?:(?P<indent>[ \t]*)(?P<keyword>def|async def|class) +(?P<name>\w+)"
+    r"|(?P<variable>\w+) *(?::[^=\n]{1,200})?=(?!=)"
     r"|(?:from|import|if|try|for|with|else)\b|[\w.]+\(|(?P<decorator>[ \t]*@))",
     re.MULTILINE,
 )

@@ -68,7 +68,15 @@ FILES = {
     """,
     "shop/__init__.py": "",
     "shop/kernels/__init__.py": "def copy(count):\n    return count\n",
-    BACKEND: "from shop.kernels import copy\n\n\ndef read(pool):\n    return copy(pool.size)\n\n\ndef idle():\n    return 0\n",
+    BACKEND: """
+        from shop.kernels import copy
+
+        def read(pool):
+            return copy(pool.size)
+
+        def idle():
+            return 0
+    """,
     "shop/tax.py": "def rate():\n    return 1\n",
     TEST: FAKE_TEST,
     "tests/unit/test_tax.py": "from shop.tax import rate\n\n\ndef test_rate():\n    assert rate()\n",

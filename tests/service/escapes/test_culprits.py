@@ -90,14 +90,20 @@ def test_it_looks_back_by_itself_and_reads_a_log(story, tmp_path):
 def test_a_traceback_decides_between_two_edits(story):
     broke = story.edit("Scale", KERNEL, "return count", "return count // (count - 4)")
     story.edit("Tidy the backend", BACKEND, "copy(pool.size)", "copy(count=pool.size)")
-    error = f'Traceback (most recent call last):\n  File "/ci/{BACKEND}", line 5, in read\n'
+    error = f'Traceback (most recent call last):\n  File "/ci/{BACKEND}", line 4, in read\n'
     error += f'  File "/ci/{KERNEL}", line 2, in copy\nZeroDivisionError: integer division or modulo by zero'
     found = story.postmortem("--good", story.start, error=error)
     assert found["culprit"]["commit"] == broke and f"{KERNEL}:2" in found["culprit"]["evidence"][0]
 
 
 def test_a_message_leads_to_the_new_caller_of_what_raises_it(tmp_path):
-    settings_module = "import os\n\n\ndef settings():\n    if os.getpid():\n        raise ValueError('The settings are not loaded yet')\n"
+    settings_module = """
+        import os
+
+        def settings():
+            if os.getpid():
+                raise ValueError("The settings are not loaded yet")
+    """
     story = Story(tmp_path, {"shop/state.py": settings_module})
     broke = story.edit(
         "Ask", KERNEL, "    return count", "    from shop.state import settings\n    return settings() or count"

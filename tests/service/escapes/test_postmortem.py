@@ -172,15 +172,15 @@ def test_links_come_from_the_remote(story, remote, expected):
 
 
 def test_replay_uses_todays_settings(story):
-    broke = story.break_fake()
+    broke = story.edit("Read one more", BACKEND, "copy(pool.size)", "copy(pool.size) + 1")
     with pytest.raises(InputError, match="no saved cases"):
         story.json("replay")
     for _ in range(2):
-        story.postmortem("--save")
+        story.postmortem("--save", error="AssertionError: assert 5 == 4")
     (saved,) = (story.path / ".suitegate/escapes").iterdir()
     assert json.loads(saved.read_text())["culprit"] == broke
     assert story.cli("replay").returncode == 0
-    story.write({"suitegate.toml": FILES["suitegate.toml"].replace("tests/gpu/", "tests/moved/")})
+    story.write({"suitegate.toml": 'ignore = ["shop/**"]\n' + FILES["suitegate.toml"]})
     missed = story.cli("replay")
     assert missed.returncode == 1 and "MISSED" in missed.stdout
 
