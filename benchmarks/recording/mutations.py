@@ -2,10 +2,10 @@
 
     python benchmarks/recording/mutations.py CHECKOUT --source src --python PYTHON
 
-It works in a clone. For each of several stretches of the first-parent history it records at the start, moves three to
+It works in a clone. For each of several stretches of the real history it records at the start, moves three to
 five commits on, and makes random faults there, one at a time. After each it runs every test that the plan left out, and
-the selected ones up to the first failure. Stretches that change no source or change packaging are passed over: in the
-first the recording is not old, and in the second it is void.
+the selected ones up to the first failure. Stretches that would put nothing to the test are passed over: those that change
+no source or more than code and prose, and those whose changes outside function bodies statically reach every test.
 """
 
 import argparse
@@ -38,15 +38,29 @@ class Experiment:
         return subprocess.check_output(["git", "-C", self.root, *args], text=True).split()
 
     def stretches(self) -> Iterator[tuple[str, str, int]]:
-        commits, position = self.git("rev-list", "--first-parent", "HEAD"), 0
-        while position + (age := AGES[self.counts["stretches"] % len(AGES)]) < len(commits):
-            old, new = commits[position + age], commits[position]
-            plan = make_plan(project := open_project(self.root, head=new), project.change(old, new)).plan
-            if any(widening.everything for widening in plan.widened):
-                self.counts["void stretches"] += 1
-            elif any(path.startswith(self.options.source) for path in plan.changed):
+        used: set[str] = set()
+        for new in self.git("rev-list", "HEAD"):
+            age = AGES[self.counts["stretches"] % len(AGES)]
+            *commits, old = self.git("rev-list", "--first-parent", f"--max-count={age + 1}", new)
+            changed = self.git("diff", "--name-only", old, new)
+            only_code = all(path.endswith((".py", ".rst", ".md")) and path != "setup.py" for path in changed)
+            if (
+                len(commits) < age
+                or used.intersection(commits)
+                or not only_code
+                or not any(map(self.is_source, changed))
+            ):
+                continue
+            used.update(commits)
+            planned = make_plan(project := open_project(self.root, head=new), project.change(old, new))
+            beyond_bodies = {test for cause in planned.causes if not cause.body_only for test in cause.tests}
+            if len(beyond_bodies) >= planned.plan.known_tests:
+                self.counts["stretches passed over for changes outside bodies"] += 1
+            elif any(cause.symbol and self.is_source(cause.path) for cause in planned.causes):
                 yield old, new, age
-            position += age
+
+    def is_source(self, path: str) -> bool:
+        return path.startswith(self.options.source) and path.endswith(".py") and "/tests/" not in path
 
     def fails(self, tests: list[str]) -> bool:
         def limit() -> None:
@@ -70,7 +84,7 @@ class Experiment:
         tests = list(project.registry(project.snapshot(None)).tests)
         if self.fails(tests):
             tests = [test for test in tests if not self.fails([test])]
-        paths = self.git("ls-files", f"{self.options.source}/*.py")
+        paths = filter(self.is_source, self.git("ls-files"))
         sources = {path: (self.root / path).read_bytes() for path in paths}
         for _ in range(self.options.mutations):
             path, kind, text = mutate(sources, self.rng)
@@ -111,7 +125,7 @@ class Experiment:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("checkout")
-    parser.add_argument("--source", required=True, help="the folder to mutate; it is put on PYTHONPATH")
+    parser.add_argument("--source", required=True, help="the package to mutate, or the folder that holds it")
     parser.add_argument("--python", required=True, help="an interpreter that has the tests' dependencies")
     parser.add_argument("--scripts", action="store_true", help="the tests run as scripts")
     parser.add_argument("--stretches", type=int, default=6)
@@ -122,7 +136,11 @@ def main() -> None:
         root = Path(folder, "clone")
         subprocess.run(["git", "clone", "-q", options.checkout, root], check=True)
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        search = [str(root / options.source), *filter(None, [os.environ.get("PYTHONPATH")])]
+        source = root / options.source
+        search = [
+            str(source.parent if (source / "__init__.py").exists() else source),
+            *filter(None, [os.environ.get("PYTHONPATH")]),
+        ]
         os.environ |= {"PYTHONPATH": os.pathsep.join(search), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         experiment = Experiment(root, options)
         for old, new, age in experiment.stretches():
