@@ -1,8 +1,8 @@
 """Buildkite steps gated by `source_file_dependencies`, as pipelines and as suites.
 
-The key is not Buildkite's own. It is read as the pipeline generator of the vLLM project reads it: an entry names a
-file or a folder, `!` excludes, `optional` steps run only at night, and a file with `job_dirs` lists the folders of
-steps and the patterns that run them all.
+The key is not Buildkite's own. It is read as the vLLM project's pipeline generator reads it: a file with `job_dirs`
+lists the folders of steps and the patterns that run them all, an entry names a file or a folder, `!` excludes, and
+`optional` steps run only at night. Outside `job_dirs` an entry is the start of a path, as in the older templates.
 """
 
 from __future__ import annotations
@@ -110,13 +110,17 @@ def _step(shell: Shell, path: str, written: Map, variant: Map, run_all: tuple[Pa
     settings = {**written, **variant}
     label = to_text(written.get("key") or written.get("label") or "step").replace("%N", "")
     name = "-".join(re.findall(r"[a-z0-9_.]+", re.sub(r":\w+:", "", label.lower())))
-    device = to_text(settings.get("device") or settings.get("agent_pool") or settings.get("gpu"))
+    device = str(settings.get("device") or settings.get("agent_pool") or settings.get("gpu") or "")
     backend = "cpu" if settings.get("no_gpu") else backend_of(device) or backend_of(path) or "cuda"
     patterns = strings(written.get(DEPENDENCIES)) + (
         strings(variant.get(DEPENDENCIES)) if variant is not written else []
     )
     line = (variant if DEPENDENCIES in variant else written).line_of(DEPENDENCIES)
-    gate = PathFilter(name, path, line, "prefix", "except", rules_of(patterns, line)) if patterns else None
+    gate = (
+        PathFilter(name, path, line, "folder" if run_all else "prefix", "except", rules_of(patterns, line))
+        if patterns
+        else None
+    )
     # The generator's container starts in `tests`; a step outside the container starts in the checkout.
     in_container = DEPENDENCIES in (shell.sources.text(path) or "") and not settings.get("no_plugin")
     default_folder = _DEFAULT_FOLDER if in_container and shell.sources.paths.is_folder(_DEFAULT_FOLDER) else ""

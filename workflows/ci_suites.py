@@ -30,7 +30,7 @@ def ci_suites(snapshot: Snapshot, tests: Collection[str], layout: Layout) -> lis
                     step.name,
                     step.backend,
                     tuple(map(glob.escape, members)),
-                    runner=str(step.device),
+                    runner=step.device,
                     schedule="nightly" if step.optional else "commit",
                     gpus=step.gpus,
                     seconds=step.minutes and max(round(step.minutes * 60 * _SHARE_OF_TIMEOUT / len(members)), 1),

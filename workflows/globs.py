@@ -12,7 +12,7 @@ import regex
 from . import picomatch
 from .problems import Unreadable
 
-Dialect = Literal["github", "picomatch", "micromatch", "prefix", "regex"]
+Dialect = Literal["github", "picomatch", "micromatch", "folder", "prefix", "regex"]
 
 MAX_LENGTH = 2_000
 _SECONDS_PER_MATCH = 0.25
@@ -73,6 +73,8 @@ def _translate(pattern: str, dialect: Dialect, negated: bool) -> str:
     if dialect == "github":
         return _translate_github(pattern)
     if dialect == "prefix":
+        return re.escape(pattern) + ".*"
+    if dialect == "folder":
         return re.escape(pattern.rstrip("/")) + "(?:/.*)?"
     if dialect == "regex":
         return f"(?:{pattern}).*"

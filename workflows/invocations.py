@@ -134,7 +134,7 @@ class CommandReader:
 
     def _script(self, written: str, arguments: Sequence[str], folder: str) -> Iterator[Invocation]:
         path = self._locate(folder, written)
-        if unknown := unknown_in(written):
+        if unknown := unknown_in(path):
             if _ABOUT_TESTS.search(readable(path)):
                 yield self._partly_known(path, unknown.reason)
             return
@@ -179,12 +179,13 @@ class CommandReader:
                 targets.append(word)
         stops = next((name for name in options if re.fullmatch(r"-[svq]*x[svq]*|--exitfirst", name)), "")
         stops = stops or ("--maxfail=1" if options.get("--maxfail") == ["1"] else "")
-        vague = [(word, unknown) for word in targets if (unknown := unknown_in(word))]
-        known = [word for word in targets if not unknown_in(word)]
+        unknowns = {word: unknown_in(self._locate(folder, word.partition("::")[0])) for word in targets}
+        vague = [(word, unknown) for word, unknown in unknowns.items() if unknown]
+        known = [word for word, unknown in unknowns.items() if not unknown]
         for word, unknown in vague:
-            if not (known and unknown.reason.startswith(UNSET) and not unknown.truth):  # as `$PYTEST_OPTS` is
+            if not (known and unknown.reason.startswith(UNSET) and not any(known_parts(word))):  # as `$PYTEST_OPTS` is
                 yield replace(self._partly_known(self._locate(folder, word), unknown.reason), stops_early=stops)
-        if unknown := unknown_in(folder):
+        if not targets and (unknown := unknown_in(folder)):
             yield self._anything(unknown.reason)
         elif known or not vague:
             tests = self._collected(folder, known or self._default_targets(folder), options)

@@ -8,6 +8,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from .problems import known_parts, unknown_in
+
 
 class PathSet:
     """Bit `n` of a mask stands for the `n`th path in sorted order."""
@@ -56,6 +58,14 @@ class PathSet:
         Containers mount the checkout anywhere, so an absolute path loses leading folders until it names something.
         What is not in the repository comes back unchanged or absolute, and so matches nothing.
         """
+        first, slash, rest = path.partition("/")
+        if (
+            slash
+            and unknown_in(first)
+            and not any(known_parts(first))
+            and (rest in self or self.is_folder(rest.rstrip("/") or "/"))
+        ):
+            return rest.rstrip("/")  # as in `$CHECKOUT/tests`
         joined = posixpath.normpath(posixpath.join(folder, path))
         if not joined.startswith("/"):
             return "" if joined == "." else joined

@@ -42,7 +42,7 @@ class FilterStep:
         outputs: dict[str, Any] = {}
         opened = []
         for name, patterns in document.items():
-            gate = PathFilter(name, path, line_of(name), "picomatch", mode, tuple(_rules(patterns, line_of(name))))  # type: ignore[arg-type]
+            gate = PathFilter(str(name), path, line_of(name), "picomatch", mode, tuple(_rules(patterns, line_of(name))))  # type: ignore[arg-type]
             files = changes.matching(gate)
             opened += [name] if files else []
             outputs |= {name: to_text(bool(files)), f"{name}_count": str(len(files))}
@@ -75,7 +75,7 @@ class FilterStep:
             rules = [Rule("**", line), *rules]
         negations_first = self._input("negation_patterns_first") == "true"
         rules.sort(key=lambda rule: (rule.pattern != "**", negations_first and not rule.pattern.startswith("!")))
-        return PathFilter(name, path, line, "micromatch", "ordered", tuple(rules))
+        return PathFilter(str(name), path, line, "micromatch", "ordered", tuple(rules))
 
     def _outputs(self, prefix: str, gate: PathFilter, changes: Changes) -> dict[str, str]:
         matched = changes.matching(gate)

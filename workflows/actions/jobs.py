@@ -29,6 +29,7 @@ class Caller:
     doubt: str = ""
     uses: frozenset[str] = frozenset()
     scripts: tuple[str, ...] = ()
+    chain: tuple[str, ...] = ()  # the files of the calls so far
 
 
 @dataclass
@@ -146,9 +147,10 @@ class Jobs:
         uses = to_text(job["uses"])
         path = uses.partition("@")[0].removeprefix("./").removeprefix(scope.contexts["github"]["repository"] + "/")
         document = self.run.sources.document(path) if path in self.run.sources.paths else None
-        if not isinstance(document, Map) or len(self.caller.names) >= MAX_CALL_DEPTH:
+        chain = (*self.caller.chain, self.path)
+        if not isinstance(document, Map) or path in chain or len(chain) >= MAX_CALL_DEPTH:
             if uses.startswith("./") and (document is not None or path not in self.run.sources.paths):
-                problem = f"{uses} is missing, or the calls nest deeper than {MAX_CALL_DEPTH} workflows"
+                problem = f"{uses} is missing, calls itself, or is nested more than {MAX_CALL_DEPTH} deep"
                 self.run.sources.note(self.path, line_of(job["uses"]), problem)
             step = StepRun(blank.name, self.path, blank.line, (Command((uses.partition("@")[0],), ""),), doubt)
             done.runs.append(replace(blank, status="unknown", reason=f"{uses} cannot be read here", steps=(step,)))
@@ -160,7 +162,9 @@ class Jobs:
             for name, value in job.section("with").items()
         }
         given = tuple(strings(list(job.section("with").values())))
-        caller = Caller(self.caller.workflow, tuple(blank.name.split(" / ")), doubt, blank.uses, blank.scripts + given)
+        caller = Caller(
+            self.caller.workflow, tuple(blank.name.split(" / ")), doubt, blank.uses, blank.scripts + given, chain
+        )
         contexts = {name: value for name, value in scope.contexts.items() if name not in ("needs", "matrix")}
         called = Jobs(self.run, path, document, Scope(contexts | {"inputs": inputs}), caller)
         done.runs += called.follow()

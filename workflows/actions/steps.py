@@ -20,7 +20,7 @@ from .context import default_variables
 from .filter_steps import FilterStep
 
 MAX_ACTION_DEPTH = 10
-MAX_STEPS = 50_000  # for one event in one workflow, with matrices, calls and actions expanded
+MAX_STEPS = 20_000  # for one event in one workflow, with matrices, calls and actions expanded
 
 _SHELLS = re.compile(r"$|(\S*/)?(ba|z)?sh\b|pwsh|powershell|cmd")
 _SET_OUTPUT = re.compile(r"""setOutput\(\s*["']([\w-]+)["']\s*,\s*([^\n;]*)\)""")

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..expressions.evaluation import Scope, parse_condition
 from ..expressions.syntax import parse_template
-from ..expressions.values import Partial, to_text
+from ..expressions.values import Partial
 from ..filters import Changes, PathFilter, rules_of
 from ..paths import PathSet
 from ..pipeline import Event, JobRun, StepRun, Trigger
@@ -64,7 +64,7 @@ class Workflow:
     @cached_property
     def crons(self) -> Sequence[tuple[str, int]]:
         entries = [entry for entry in as_list(self.on.get("schedule")) if isinstance(entry, Map) and entry.get("cron")]
-        return [(to_text(entry["cron"]), entry.line) for entry in entries]
+        return [(str(entry["cron"]), entry.line) for entry in entries]
 
     @cached_property
     def text(self) -> str:
@@ -92,7 +92,7 @@ class Workflow:
             return [self._unreadable(error.message)]
         if not deliveries:
             jobs, reason = self.document.section("jobs"), "the event does not start the workflow"
-            return [JobRun(name, self.path, self.path, line_of(name), "skipped", reason) for name in jobs]
+            return [JobRun(str(name), self.path, self.path, line_of(name), "skipped", reason) for name in jobs]
         best: dict[str, JobRun] = {}
         for job in runs if len(deliveries) > 1 else ():
             if job.name not in best or _rank(job) > _rank(best[job.name]):

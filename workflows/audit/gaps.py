@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..executed import Key
@@ -43,17 +43,32 @@ class _Alike:
 
 
 class GapFinder:
-    """`users` maps a file to the tests that depend on it, as a mask whose bits `bit` gives."""
+    """`users` and `direct` map a file to the tests that depend on it and that import it, as masks of `bits`."""
 
     def __init__(
-        self, coverage: Coverage, users: dict[str, int], bit: Callable[[str], int], commits: Sequence[int]
+        self,
+        coverage: Coverage,
+        users: dict[str, int],
+        direct: dict[str, int],
+        bits: dict[str, int],
+        commits: Sequence[int],
     ) -> None:
         self.coverage = coverage
         self.paths = coverage.paths
-        self.users = users
-        self.bit = bit
+        self.direct = direct
+        self.bits = bits
         self.commits = commits
-        self._numbered = [(self.paths.bit(path), tests) for path, tests in users.items()]
+        self._alike: dict[int, int] = {}  # most files have the same users as many others
+        for path, tests in users.items():
+            others = tests & ~self.bit(path)  # a test is not its own dependency, but may be another's
+            self._alike[others] = self._alike.get(others, 0) | self.paths.bit(path)
+
+    def bit(self, test: str) -> int:
+        return self.bits.get(test, 0)
+
+    def direct_users(self, gap: Gap) -> dict[str, int]:
+        tests = sum(map(self.bit, gap.tests))
+        return {path: found for path in self.paths.listed(gap.files) if (found := self.direct.get(path, 0) & tests)}
 
     def changes(self, files: int) -> int:
         return sum(bool(commit & files) for commit in self.commits)
@@ -71,13 +86,22 @@ class GapFinder:
                 _merge(own_edits, Gap(gate, alike.site, "", files, keys, alike.triggers, alike.triggers, own_edit=True))
         gaps = [gap for gate, parts in by_gate.items() for gap in self._by_folder(gate, parts)] + own_edits
         return sorted(
-            gaps, key=lambda gap: (-self.changes(gap.files), -len(gap.keys), gap.gate.path, gap.gate.line, gap.folder)
+            gaps,
+            key=lambda gap: (
+                gap.remainder,
+                -self.changes(gap.files),
+                -len(gap.keys),
+                gap.gate.path,
+                gap.gate.line,
+                gap.folder,
+            ),
         )
 
     def users_among(self, keys: Sequence[Key], files: int) -> list[Key]:
         tests = 0
-        for path in self.paths.listed(files):
-            tests |= self.users.get(path, 0) & ~self.bit(path)
+        for users, alike in self._alike.items():
+            if alike & files:
+                tests |= users
         return [key for key in keys if tests & self.bit(key[1])]
 
     def _classes(self) -> list[_Alike]:
@@ -90,10 +114,7 @@ class GapFinder:
 
     def _dependencies(self, alike: _Alike) -> int:
         tests = sum({self.bit(path) for _, path in alike.keys})
-        files = sum(file for file, users in self._numbered if users & tests)
-        # A test is not its own dependency, but may be another's.
-        only_itself = [path for _, path in alike.keys if not self.users.get(path, 0) & tests & ~self.bit(path)]
-        return files & ~self.paths.mask(only_itself)
+        return sum(files for users, files in self._alike.items() if users & tests)
 
     def _blamed(self, site: Site, files: int) -> Iterator[tuple[PathFilter, int]]:
         for gate in site.gates if site.needs == "all" else site.gates[:1]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 from ...core.config import Config
 from ...core.findings import Finding
 from ...core.text import nearest, plural
+from ...depgraph.parsing import Unparsable, parse
 from ...suites.assembly import DEFAULT_SUITE
 from ...suites.registrations import read_allowlist
 from ...suites.registry import Entry, SuiteKey
@@ -34,7 +36,7 @@ def missing_entry_points(model: GateModel) -> Iterator[Finding]:
     for test in registry.tests.values():
         entry = next((e for e in test.entries if e.disabled is None and registry.suites[e.key].style == "script"), None)
         if not test.has_main and not test.problems and (entry or test.path in by_job):
-            if not test.defines_tests and not (entry and entry.line):
+            if not (entry and entry.line) and (not test.defines_tests or _calls_its_tests(model, test.path)):
                 continue  # a plain script, whose top level is the test
             runner = f"suite `{entry.suite}`" if entry else f"job `{by_job[test.path]}`"
             yield Finding(
@@ -47,6 +49,16 @@ def missing_entry_points(model: GateModel) -> Iterator[Finding]:
                 suite=entry.suite if entry else None,
                 fix='End it with `if __name__ == "__main__": sys.exit(pytest.main([__file__]))`, or `unittest.main()`.',
             )
+
+
+def _calls_its_tests(model: GateModel, path: str) -> bool:
+    try:
+        body = parse(model.sources.data(path) or b"").body
+    except Unparsable:
+        return False
+    top_level = [each for each in body if not isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)]
+    called = [ast.unparse(node.func) for each in top_level for node in ast.walk(each) if isinstance(node, ast.Call)]
+    return any(name.startswith("test") or name.endswith("main") for name in called)
 
 
 class Dispatch:
@@ -150,7 +162,7 @@ class Dispatch:
 
 
 def _test_root(path: str) -> str:
-    return "/".join(path.split("/")[:-1][:2])
+    return path.partition("/")[0] if "/" in path else ""
 
 
 def _undispatched_tests(suite: str | None, members: Members) -> Finding:
@@ -161,7 +173,7 @@ def _undispatched_tests(suite: str | None, members: Members) -> Finding:
         message = f"No job runs the {kind} registrations of the suite `{suite}`: {count}."
         fix = "Change the registrations' nightly flag, or add a job that asks for them."
     else:
-        message = f"No job runs {count} in `{common_folder(tests)}/`."
+        message = f"No job runs {count} in `{common_folder(tests) or '.'}/`." if tests[1:] else "No job runs this file."
         fix = "Add them to a job's test command, or to `not_tests` if they are not meant for CI."
     message += " A break there stays hidden for good."
     return Finding("undispatched-test", "warning", message, tests[0], max(first.line, 1), tests, suite=suite, fix=fix)

@@ -14,6 +14,7 @@ from .gaps import Gap, GapFinder, common_folder, unmatched_folders
 
 _FILES_BY_NAME = 3  # more files in one folder get a wildcard
 _MOST_PATTERNS = 8
+_LITERAL = ("folder", "prefix")
 
 
 class Edit(msgspec.Struct, frozen=True):
@@ -117,8 +118,8 @@ class Remedies:
 
 
 def _escaped(gate: PathFilter, path: str) -> str:
-    return path if gate.dialect == "prefix" else re.sub(r"[\[\]*?+!(){}|\\]", r"\\\g<0>", path)
+    return path if gate.dialect in _LITERAL else re.sub(r"[\[\]*?+!(){}|\\]", r"\\\g<0>", path)
 
 
 def _wildcard(gate: PathFilter, folder: str, stars: str) -> str:
-    return f"{_escaped(gate, folder)}/{'' if gate.dialect == 'prefix' else stars}"
+    return f"{_escaped(gate, folder)}/{'' if gate.dialect in _LITERAL else stars}"

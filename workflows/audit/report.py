@@ -19,6 +19,7 @@ from ..gates import GateModel
 from ..history import recent_commits
 from .baseline import Accepted, Baseline
 from .coverage import Coverage
+from .dependencies import Dependencies
 from .filter_rules import all_filters, dead_filters, negated_filters
 from .gaps import Gap, GapFinder, common_folder
 from .job_rules import early_stops, skipped_checks
@@ -80,10 +81,10 @@ class Audit:
         coverage = Coverage(self.model)
         commits = [self.paths.mask(commit.files) for commit in self.history]
         if all(coverage.triggers[key] == self.paths.all for key in coverage.homes):
-            return GapFinder(coverage, {}, lambda _: 0, commits)  # nothing is filtered, so no index is needed
+            return GapFinder(coverage, {}, {}, {}, commits)  # nothing is filtered, so no index is needed
         index = self.project.index(self.snapshot)
-        users = {path: tests for path in self.paths.paths if (tests := index.union(index.file_nodes(path)))}
-        return GapFinder(coverage, users, lambda test: index.bit_of.get(test, 0), commits)
+        dependencies = Dependencies(index, self.paths.paths)
+        return GapFinder(coverage, dependencies.users, dependencies.direct, index.bit_of, commits)
 
     @cached_property
     def _gaps(self) -> list[Gap]:
@@ -112,7 +113,7 @@ class Audit:
         for path in [*(workflow.path for workflow in self.model.workflows), *actions]:
             check_expressions(sources, path)
         for problem in self.model.problems:
-            message = f"{problem.message[0].upper()}{problem.message[1:]}. What depends on it is not audited."
+            message = f"This is not audited: {problem.message}."
             yield Finding(_UNREADABLE, "error", message, problem.path, problem.line)
 
     def _gap_identity(self, gap: Gap) -> Accepted:
@@ -132,15 +133,17 @@ class Audit:
     def _fix(self, gap: Gap, remedies: Remedies) -> Fix:
         edit, move = remedies.edit(gap), remedies.move(gap)
         move = move if move and (not edit or move.seconds < edit.seconds) else None
-        files = sorted(self.paths.listed(gap.files), key=lambda path: -self._churn[path])
+        direct = self._finder.direct_users(gap)
+        files = sorted(self.paths.listed(gap.files), key=lambda path: (path not in direct, -self._churn[path]))
+        tests = sorted(gap.tests, key=lambda test: not direct.get(files[0], 0) & self._finder.bit(test))
         suites = {self._finder.coverage.homes[key][0][2].entries[key].suite for key in gap.keys}
         finding = Finding(
             _rule(gap),
             "error",
-            self._message(gap, files),
+            self._message(gap, files, len(direct)),
             gap.gate.path,
             gap.gate.line,
-            tuple(gap.tests),
+            tuple(tests),
             () if gap.own_edit else tuple(files),
             suites.pop() or None if len(suites) == 1 else None,
             self._advice(gap, edit, move),
@@ -151,7 +154,7 @@ class Audit:
     def _churn(self) -> Counter[str]:
         return Counter(path for commit in self.history for path in commit.files)
 
-    def _message(self, gap: Gap, files: list[str]) -> str:
+    def _message(self, gap: Gap, files: list[str], direct: int) -> str:
         backend, one = gap.keys[0][0], len(gap.keys) == 1
         tests = plural(len(gap.keys), "test" if backend == "cpu" else f"{backend} test")
         gate = f"the filter `{gap.gate.name}`"
@@ -162,7 +165,9 @@ class Audit:
         else:
             place = f"`{gap.folder}/`" if gap.folder else "the repository"
             count = plural(len(files), "other file" if gap.remainder else "file")
-            what = f"`{files[0]}`" if len(files) == 1 else f"{count} in {place}"
+            what = (
+                f"`{files[0]}`" if len(files) == 1 else f"{count} in {place}" + f" ({direct:,} directly)" * bool(direct)
+            )
             fault = f"{tests} depend{'s' * one} on {what}, which {gate} leaves out."
         changed = [commit for commit in self._finder.commits if commit & gap.files]
         unrun = sum(not commit & gap.triggers for commit in changed)

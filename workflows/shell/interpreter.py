@@ -11,6 +11,7 @@ from itertools import pairwise
 from ..problems import Unknown, readable, unknown_in
 from ..sources import Sources
 from .control import ControlFlow, TooComplex, parse
+from .find import found_files
 from .makefile import Makefile
 from .state import ARGUMENTS, ENVIRONMENT, OUTPUT, Command, State, Status
 from .survey import Surveyor
@@ -81,6 +82,8 @@ class _Interpreter(ControlFlow):
             return self._function(name, arguments, state)
         if (status := self._builtin(name, arguments, state)) is not None:
             return status
+        if name in ("find", "xargs"):
+            return self._for_files(name, arguments, state)
         if (text := self._printed_by(name, arguments, state)) is not None:
             if legacy := re.match(r"::set-output name=([\w-]+)::(.*)", text):
                 self.append(OUTPUT, f"{legacy[1]}={legacy[2]}", state)
@@ -91,6 +94,19 @@ class _Interpreter(ControlFlow):
         shown = readable(" ".join(words[:2]))[:50]
         self.printed.append(Unknown(f"the output of {shown}").text + "\n")
         return Unknown(f"the result of {shown}") if self.testing or program(name) in _PREDICATES else True
+
+    def _for_files(self, name: str, arguments: list[str], state: State) -> Status:
+        if name == "find":
+            files, command = found_files(arguments, state.folder, self.files)
+            self.printed.append("" if command else "".join(f"{file}\n" for file in files))
+        else:
+            files, command = (self.piped or Unknown("what xargs reads").text).split(), ["xargs", *arguments]
+        if command and any(is_launcher(word) or "pytest " in word for word in command):
+            words = [
+                each for word in command for each in (files if word == "{}" else [word.replace("{}", " ".join(files))])
+            ]
+            self._launch(words if any("{}" in word for word in command) else [*command, *files], state)
+        return Unknown(f"the result of {name}") if self.testing else True
 
     def _function(self, name: str, arguments: list[str], state: State) -> Status:
         outer, doubt = state.words(ARGUMENTS), state.doubt
@@ -144,6 +160,8 @@ class _Interpreter(ControlFlow):
             case "cat" | "tee", _ if self.piped is not None and (name == "tee" or not arguments):
                 for file in arguments:
                     self.append(file, self.piped, state)
+                return self.piped
+            case "sort", [] if self.piped is not None:
                 return self.piped
             case "pwd", _:
                 return f"/{state.folder.lstrip('/')}\n"

@@ -21,7 +21,7 @@ _NOT_RUNNING = frozenset({"install", "uninstall", "add", "remove", "show", "crea
 INERT = frozenset(
     """
     apt apt-get awk aws black brew buildkite-agent cargo cat chmod chown cmake codespell cp ctest curl cut date df
-    diff dnf dpkg du fgrep find flake8 gh git go grep gsutil head isort jq kill killall kubectl ln ls mkdir mv mypy
+    diff dnf dpkg du fgrep flake8 gh git go grep gsutil head isort jq kill killall kubectl ln ls mkdir mv mypy
     npm npx pgrep pip pip3 pkill pnpm pre-commit printenv ps pylint pyright rm rmdir rsync ruff rustup scp sed sleep
     sort stat tail tar tee touch tr trap tree type unzip wait wc wget which yarn yum zip
     """.split()

@@ -1,0 +1,98 @@
+"""Which tests depend on each file, for the audit.
+
+Selection runs a test on any suspicion. An audit that accused on the same grounds would not be read. So where the graph
+says that a large part of all tests reach a file, which guessed method calls and computed imports can bring about, only
+the tests with a plain chain of imports to it count. Prose counts only for tests of the documentation.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from ...depgraph.facts import MODULE
+from ...depgraph.index import Index
+from ...depgraph.paths import is_test_side
+
+_PROSE = (".md", ".mdx", ".rst", "LICENSE")
+_TESTS_PROSE = re.compile(r"(readme|doc|example|markdown|tutorial|changelog|license|snippet)[^/]*$", re.IGNORECASE)
+_FEW_TESTS = 10
+_LARGE_PART = 0.25
+
+
+class Dependencies:
+    """Sets of tests are the index's bits. `users` has every file that a test depends on; `direct`, its importers."""
+
+    def __init__(self, index: Index, paths: Iterable[str]) -> None:
+        self.index = index
+        self._many = max(len(index.tests) * _LARGE_PART, _FEW_TESTS)
+        self._behind = cache(lambda node: tuple(self._sources(node)))
+        self.direct: dict[str, int] = {}
+        self.users: dict[str, int] = {}
+        paths = list(paths)
+        self._plain = self._plain_importers([path for path in paths if path.endswith(".py")])
+        for path in paths:
+            if path.endswith(".py"):
+                self.users[path] = self._trusted(index.union(index.labels(path).values()), path)
+        for path in paths:
+            if not path.endswith(".py"):
+                self.users[path] = self._readers(path)
+        self.users = {path: tests for path, tests in self.users.items() if tests}
+
+    def _trusted(self, tests: int, path: str) -> int:
+        return tests if tests.bit_count() <= self._many else tests & self._plain.get(path, 0)
+
+    def _plain_importers(self, modules: list[str]) -> dict[str, int]:
+        """The tests that load each module through top-level imports, after at most one import inside a function."""
+        index = self.index
+        top = {path: node for path in modules for node in index.find(path, MODULE) if index.bits(node)}
+        top_level = set(top.values())
+        imports: dict[str, list[str]] = {}
+        deferred: list[tuple[int, str]] = []
+        for path, node in top.items():
+            for source in {source for source, _ in index.incoming(node)}:
+                importer = index.path_of(source)
+                if importer in index.bit_of and importer != path:
+                    self.direct[path] = self.direct.get(path, 0) | index.bit_of[importer]
+                if source in top_level:
+                    imports.setdefault(importer, []).append(path)
+                elif importer not in ("", path):
+                    deferred.append((source, path))
+        reached = dict(index.bit_of)
+        for source, path in deferred:
+            importer = index.path_of(source)
+            near = index.bit_of.get(importer, 0) | self.direct.get(importer, 0)
+            reached[path] = reached.get(path, 0) | (near and near & index.bits(source))
+        pending = set(reached)
+        while pending:
+            changed = set()
+            for importer in pending:
+                for path in imports.get(importer, ()):
+                    if (joined := reached.get(path, 0) | reached[importer]) != reached.get(path):
+                        reached[path] = joined
+                        changed.add(path)
+            pending = changed
+        return reached
+
+    def _readers(self, path: str) -> int:
+        index, tests = self.index, 0
+        readers = index.readers(path)
+        for start in readers.nodes if readers.owned else ():
+            for node in self._behind(start) if index.path_of(start) in ("", path) else (start,):
+                reader = index.path_of(node)
+                if not path.endswith(_PROSE) or (is_test_side(reader) and _TESTS_PROSE.search(reader)):
+                    tests |= index.bits(node) & self.users.get(reader, 0)
+        return tests
+
+    def _sources(self, start: int) -> Iterator[int]:
+        """The Python code behind a node, through the files that include or name one another."""
+        pending, seen = [start], {start}
+        while pending:
+            for source, _ in self.index.incoming(pending.pop()):
+                if source not in seen:
+                    seen.add(source)
+                    if self.index.path_of(source).endswith(".py"):
+                        yield source
+                    else:
+                        pending.append(source)

@@ -1,0 +1,37 @@
+"""`find`, as jobs use it to list test files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from itertools import takewhile
+
+from ..paths import PathSet
+from ..problems import Unknown, unknown_in
+
+_MOST_FILES = 2000
+
+
+def found_files(arguments: Sequence[str], folder: str, files: PathSet) -> tuple[list[str], list[str]]:
+    """The files that `find` lists, or one unknown word; and the command that it runs on them, if any."""
+    roots = list(takewhile(lambda word: not word.startswith(("-", "!", "(")), arguments))
+    pending = list(arguments[len(roots) :])
+    at = pending.index("-exec") if "-exec" in pending else len(pending)
+    pending, command = pending[:at][::-1], list(takewhile(lambda word: word not in (";", "+"), pending[at + 1 :]))
+    unknown = [f"{roots[0] if len(roots) == 1 else '.'}/{Unknown('what find lists').text}"], command
+    places = [files.locate(folder, root) for root in roots or ["."]]
+    found = {path: path[len(place) :].strip("/").count("/") + 1 for place in places for path in files.below(place)}
+    wanted = True
+    while pending:
+        word = pending.pop()
+        value = pending.pop() if pending and word in ("-name", "-path", "-type", "-maxdepth") else ""
+        if word in ("-name", "-path"):
+            subject = (lambda path: path.rpartition("/")[2]) if word == "-name" else (lambda path: f"./{path}")
+            found = {path: depth for path, depth in found.items() if fnmatchcase(subject(path), value) == wanted}
+        elif word == "-maxdepth" and value in tuple("123456789"):
+            found = {path: depth for path, depth in found.items() if depth <= int(value)}
+        elif (word, value) != ("-type", "f") and word not in ("-not", "!", "-print", "-print0"):
+            return unknown
+        wanted = word not in ("-not", "!")
+    usable = 0 < len(found) <= _MOST_FILES and not any(map(unknown_in, arguments[: len(roots) + at]))
+    return ([f"/{path}" for path in found], command) if usable else unknown
