@@ -2,9 +2,9 @@
 
     python benchmarks/recording/mutations.py CHECKOUT --source src --python PYTHON
 
-It works in a clone. For each of several stretches of the real history it records at the start, moves three to
-five commits on, and makes random faults there, one at a time. After each it runs every test that the plan left out, and
-the selected ones up to the first failure. Stretches that would put nothing to the test are passed over: those that change
+It works in a clone. For each of several stretches of the real history it records at the start, moves three to five
+commits on, and makes random faults there, one at a time. After each it runs every test that the plan left out, and the
+selected ones up to the first failure. Stretches that would put nothing to the test are passed over: those that change
 no source or more than code and prose, and those whose changes outside function bodies statically reach every test.
 """
 

@@ -37,6 +37,7 @@ class Measured:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--warm", action="store_true", help="the bytecode caches are filled; skip the run for that")
     parser.add_argument("arguments", nargs="+", help="given to both commands")
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -45,7 +46,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = ["run", *options.arguments], Path(folder, "run.json")
         record = ["record", "--output", f"{folder}/all.sgrec", *options.arguments], Path(folder, "record.json")
-        Measured(*record).seconds()  # fills the caches
+        if not options.warm:
+            Measured(*record).seconds()
         for _ in range(options.rounds):
             plain, recorded = Measured(*run), Measured(*record)
             pairs.append((plain.seconds(), recorded.seconds()))
