@@ -62,7 +62,7 @@ def _store(linker: Linker, tests: list[str], reached: list[int]) -> StoredIndex:
         conditions=conditions,
         bitsets=memoryview(b"".join(bits.to_bytes(width, "little") for bits in distinct)),
         used_names=memoryview("\n".join(["", *filter(str.isidentifier, linker.used_names), ""]).encode()),
-        name_patterns=list(linker.patterns),
+        name_patterns=sorted({*linker.patterns, *linker.own_patterns}),
         reads=list(linker.indirect.reads.items()),
         loads=linker.indirect.loads,
         configured=[(list(edge.target), node) for edge, node in linker.configured],

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from .facts import THIS_MODULE, Signal, Use
-from .strings import OWN_NAME, OWN_PACKAGE
+from .facts import OWN_CLASS, THIS_MODULE, Signal, Use
+from .strings import OWN_NAME, OWN_PACKAGE, is_name_pattern
 from .syntax import chain_of, last_name, text_of
 
 if TYPE_CHECKING:
@@ -17,23 +18,30 @@ _SPAWNERS = frozenset(
     "Popen check_call check_output system execv execvp execvpe spawn create_subprocess_exec create_subprocess_shell "
     "run_path spec_from_file_location SourceFileLoader load_source exec getoutput which".split()
 )
+_MESSAGES = frozenset(
+    "print debug info warn warning error exception critical warning_once info_once skip skipTest fail".split()
+)
+_MESSAGE_KEYWORDS = frozenset({"help", "description", "epilog", "reason", "usage", "doc"})
+_TARGET = re.compile(r"\w+(?:\.\w+)+:[\w.]+")
 _PROCESS_MODULES = ("subprocess.", "sp.", "pexpect.", "script_runner.", "pytester.", "testdir.")
 
 
 def visit_call(code: Collector, call: ast.Call) -> None:
     callee = call.func
     name = last_name(callee)
-    if (
-        (type(callee) is ast.Call
-        and code.is_computed_lookup(callee))
-        or (type(callee) is ast.Name and name in code.computed)
-    ):
-        code.names.add(Signal.DISPATCH)
+    if target := code.computed.get(name) if type(callee) is ast.Name else code.lookup(callee):
+        code.dispatch(target)
+    if type(callee) is ast.Call and last_name(callee.func) == "type" and callee.args and code.receiver:
+        code.own.update([OWN_CLASS] if chain_of(callee.args[0]) == code.receiver else ())
     code.visit(callee)
     if name in _SPAWNERS or (
         name in ("run", "call") and (chain_of(callee) + ".").startswith(("run.", *_PROCESS_MODULES))
     ):
         _spawn(code, call)
+    if name in _MESSAGES:
+        for argument in (*call.args, *call.keywords):
+            code.prose(argument)
+        return
     special = _SPECIAL.get(name)
     handled = special(code, call) if special else 0
     if len(call.args) > 2:
@@ -44,7 +52,14 @@ def visit_call(code: Collector, call: ast.Call) -> None:
         elif "log" not in name.lower():
             code.refs.add((Use.VALUE, THIS_MODULE if argument.id == "__name__" else ".:"))
     for keyword in call.keywords:
-        code.visit(keyword.value)
+        if keyword.arg in _MESSAGE_KEYWORDS:
+            code.prose(keyword.value)
+        elif keyword.arg in ("spec", "spec_set") and name.endswith("Mock"):
+            code.refer_to(Use.TYPE, keyword.value)
+        elif len(code.scopes) == 1 and (target := text_of(keyword.value)) and _TARGET.fullmatch(target):
+            code.refs.add((Use.HANDED, f"{chain_of(callee)} {target}"))
+        else:
+            code.visit(keyword.value)
 
 
 def visit_namespace_item(code: Collector, node: ast.Subscript) -> bool:
@@ -85,8 +100,14 @@ def _get_attribute(code: Collector, call: ast.Call) -> int:
     if name.isidentifier() and chain_of(target):
         code.refer(Use.VALUE, f"{chain_of(target)}.{name}")
         return 2
-    if "*" in name and chain_of(call.args[1]) != (code.forwarded or None):
-        code.reflect(target)
+    if "*" in name and is_name_pattern(name):
+        if code.receiver and chain_of(target) == code.receiver:
+            code.own.add(name)
+        else:
+            code.refs.add((Use.PATTERN, name))
+            code.reflect(target, methods=False)
+    elif "*" in name and chain_of(call.args[1]) != (code.forwarded or None):
+        code.reflect(target, methods=False)
     return 0
 
 
@@ -117,8 +138,9 @@ def _patch(code: Collector, call: ast.Call) -> int:
 
 
 def _list_members(code: Collector, call: ast.Call) -> int:
+    code.lists_members = True
     if call.args:
-        code.reflect(call.args[0])
+        code.reflect(call.args[0], methods=last_name(call.func) != "vars" or last_name(call.args[0]) == "cls")
     elif isinstance(call.func, ast.Name) and (len(code.scopes) == 1 or call.func.id == "globals"):
         code.refer(Use.MEMBERS, THIS_MODULE)
     return 0
@@ -140,6 +162,14 @@ def _check_type(code: Collector, call: ast.Call) -> int:
     return len(checked)
 
 
+def _bare_instance(code: Collector, call: ast.Call) -> int:
+    """`Cls.__new__(Cls)` and `create_autospec(Cls)`."""
+    if not call.args:
+        return 0
+    code.refer_to(Use.BARE if last_name(call.func) == "__new__" else Use.TYPE, call.args[0])
+    return 1
+
+
 def _cast(code: Collector, call: ast.Call) -> int:
     if len(call.args) != 2 or chain_of(call.func) not in ("cast", "typing.cast", "t.cast"):
         return 0
@@ -155,7 +185,7 @@ def _import_module(code: Collector, call: ast.Call) -> int:
     if name.startswith(".") and len(arguments) > 1:
         package = code.pattern(arguments[1])
         name = name if package == OWN_PACKAGE else package + name
-    code.refs.add((Use.LOAD, name))
+    code.refs.add((Use.RUN if call is code.discarded else Use.LOAD, name))
     if name.startswith("*"):
         code.names.add(Signal.IMPORT)
     return 1 if text_of(arguments[0]) and call.args else 0
@@ -218,8 +248,8 @@ def _scan(code: Collector, call: ast.Call) -> int:
 
 def _affix(code: Collector, call: ast.Call) -> int:
     for node in ast.walk(call.args[0]) if call.args else ():
-        if (text := text_of(node)) and text.strip("_") and f"a{text}".isidentifier():
-            code.patterns.add(f"{text}*" if last_name(call.func) == "startswith" else f"*{text}")
+        if (text := text_of(node)) and is_name_pattern(f"*{text}"):
+            code.affixes.add(f"{text}*" if last_name(call.func) == "startswith" else f"*{text}")
     return 0
 
 
@@ -244,6 +274,7 @@ _SPECIAL: dict[str, Callable[[Collector, ast.Call], int]] = {
         "eval exec": _evaluate,
         "isinstance issubclass raises assertRaises": _check_type,
         "cast": _cast,
+        "__new__ create_autospec": _bare_instance,
         "import_module __import__ importorskip find_spec resolve_name": _import_module,
         "run_module": _run_module,
         "iter_modules walk_packages": _list_modules,

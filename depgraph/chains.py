@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..core.findings import Step
 from .facts import DOCTESTS, MAIN, MODULE
-from .graph import ATTRIBUTE, IMPORTED, LAUNCHED, LIVE, MEMBERS, MENTIONED, TEST, TEXT, TOUCHED
+from .graph import ATTRIBUTE, BUILT, IMPORTED, LAUNCHED, LIVE, MEMBERS, MENTIONED, TEST, TEXT, TOUCHED
 from .index import Index, Place
 from .stored import NO_CONDITION
 
@@ -109,7 +109,7 @@ def _holds(index: Index, condition: int, tests: int) -> bool:
 def _passes_on(index: Index, source: int, node: int) -> bool:
     """An instance stands between its user and its dunder methods, and is no step of its own."""
     path = index.path_of(source)
-    return not path or (path == index.path_of(node) and index.place(source).label.endswith((LIVE, MEMBERS)))
+    return not path or (path == index.path_of(node) and index.place(source).label.endswith((LIVE, BUILT)))
 
 
 def _phrase(place: Place, first: bool) -> str:
@@ -126,7 +126,7 @@ def _phrase(place: Place, first: bool) -> str:
     }
     if label in fixed:
         return fixed[label]
-    marks = {LIVE: "has instances", MEMBERS: "has its members called by computed names"}
+    marks = {BUILT: "is instantiated", LIVE: "has instances", MEMBERS: "has its members called by computed names"}
     marks |= {MENTIONED: "must exist", TOUCHED: "is patched or filled in"}
     for mark, meaning in marks.items():
         if label.endswith(mark):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from .facts import Kind, Use
-from .graph import LIVE, MEMBERS, Graph
+from .graph import BUILT, LIVE, MEMBERS, Graph
 from .names import Definition, Names
 
 # Outside bases that call no method of a subclass, beyond dunder methods and HOOKS.
@@ -12,7 +12,9 @@ _PLAIN = re.compile(
     "object|ABC|ABCMeta|Generic|Protocol|NamedTuple|TypedDict|str|bytes|int|float|tuple|list|dict|set|frozenset"
     r"|(?:\w*Error|\w*Exception|\w*Warning)"
 )
-_KNOWN = re.compile(r"(?:[\w.]+\.)?(?:\w*Enum|\w*Flag|Struct|BaseModel|\w*TestCase)|torch\.nn\.(?:\w+\.)*\w+")
+_KNOWN = re.compile(
+    r"(?:[\w.]+\.)?(?:\w*Enum|\w*Flag|Struct|BaseModel|\w*TestCase|Pre[tT]rainedConfig)|torch\.nn\.(?:\w+\.)*\w+"
+)
 _MODELS = re.compile(r"(?:[\w.]+\.)?(?:BaseModel|BaseSettings|RootModel|Struct|Schema|SQLModel|TypedDict)")
 # The methods that those bases call.
 HOOKS = re.compile(
@@ -21,7 +23,9 @@ HOOKS = re.compile(
     r"|defaultTestResult|fail|skipTest|subTest|_format[A-Z]\w+"
     r"|forward|_conv_forward|extra_repr|train|eval|to|_?apply|reset_parameters|\w*state_dict|[gs]et_extra_state"
     r"|(?:named_)?(?:parameters|buffers|children|modules)|register_(?:buffer|parameter|module)|add_module|_call_impl"
+    r"|(?:to|from)_(?:\w*dict|json\w*|pretrained)|_?get_\w*config\w*|save_pretrained|update|validate\w*|sub_configs"
 )
+CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__attrs_post_init__", "model_post_init"})
 # What the standard library calls on any object that it is handed.
 PROTOCOL_NAMES = frozenset(
     "read readline readlines readinto write writelines flush close fileno seek tell isatty readable writable seekable "
@@ -49,6 +53,9 @@ class Hierarchy:
     def live(self, cls: Definition) -> int:
         return self.graph.node(cls.path, cls.symbol.name + LIVE, cls.symbol.line)
 
+    def built(self, cls: Definition) -> int:
+        return self.graph.node(cls.path, cls.symbol.name + BUILT, cls.symbol.line)
+
     def every_member(self, cls: Definition) -> int:
         """The node that reaches each member that the class defines itself."""
         label = cls.symbol.name + MEMBERS
@@ -59,7 +66,7 @@ class Hierarchy:
 
     def used(self, definition: Definition) -> int:
         """The node to reach when a definition is used as a value."""
-        return self.live(definition) if definition.is_class else definition.node
+        return self.built(definition) if definition.is_class else definition.node
 
     def descendants(self, cls: Definition) -> list[Definition]:
         return _closure(cls, self.children)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import networkx as nx
 
 from .facts import MODULE
-from .graph import LIVE, MEMBERS, MENTIONED, TEXT, TOUCHED
+from .graph import BUILT, LIVE, MEMBERS, MENTIONED, TEXT, TOUCHED
 from .index import Index
 
 
@@ -49,7 +49,7 @@ def _key(index: Index, node: int, by_symbol: bool) -> str | None:
     path, label, _ = index.place(node)
     if not path or label.endswith(MENTIONED):
         return None
-    for mark in (LIVE, MEMBERS, TOUCHED):
+    for mark in (BUILT, LIVE, MEMBERS, TOUCHED):
         label = label.removesuffix(mark)
     return f"{path}::{label}" if by_symbol and not label.startswith("<") and label != TEXT else path
 

@@ -15,6 +15,7 @@ from .syntax import (
     blocks_of,
     callee_of,
     chain_of,
+    copied_table,
     defaults,
     heads_of,
     import_bindings,
@@ -55,6 +56,7 @@ class _Extractor:
         self.top = self._symbol(MODULE, Kind.CODE, 1, 0)[1]
         self.bodies: list[tuple[Collector, Function, str]] = []
         self.at_run_time: set[str] = set()
+        self.containers: set[str] = set()
         self._block(tree.body, 0)
         for code, function, receiver in self.bodies:  # last, so that they see every top-level constant
             code.function_body(function, receiver)
@@ -120,6 +122,8 @@ class _Extractor:
                     self._run_on_import(head, owner)
                 for block in blocks:
                     self._block(block, owner)
+            elif not owner and self._fills_table(statement):
+                pass
             elif _replaces_module(statement):
                 self._run_on_import(statement, owner)
                 self.top.refs.discard((Use.VALUE, THIS_MODULE))
@@ -167,6 +171,8 @@ class _Extractor:
             if runs and isinstance(part, ast.Call) and _DEFERS.search(last_name(part.func)):
                 self._run_on_import(part.func, owner)
                 self.top.visit_all(argument for argument in part.args if text_of(argument) is None)
+            elif runs and (copied := copied_table(part)):
+                self.top.refer(Use.TOUCH, copied)
             elif runs:
                 self._run_on_import(part, owner)
             elif chain := chain_of(part):
@@ -219,6 +225,8 @@ class _Extractor:
         self._block(node.body, self.positions[symbol.name])
 
     def _variable(self, name: str, statement: ast.Assign | ast.AnnAssign, owner: int) -> None:
+        if statement.value is None and not owner and self.facts.lazy is not None:
+            return  # only declared: the module's `__getattr__` supplies it
         first = name not in self.positions
         _, code = self._symbol(name, Kind.VARIABLE, statement.lineno, owner)
         if isinstance(statement, ast.AnnAssign):
@@ -232,8 +240,25 @@ class _Extractor:
         if name == "pytest_plugins":
             self.top.refs.update((Use.LOAD, text) for text in map(text_of, ast.walk(value)) if text)
         if not owner:
+            self.containers.update([name] if isinstance(value, ast.Dict | ast.List | ast.Set) else ())
             pattern = code.pattern(value)
             self.context.constants[name] = pattern if first and pattern.strip("*/.") else "*"
+
+    def _fills_table(self, statement: ast.stmt) -> bool:
+        """`TABLE[key] = value` and the like, on a container of this file, only add to what the variable holds."""
+        match statement:
+            case ast.Assign([ast.Subscript(ast.Name(table), key)], value):
+                parts = [key, value]
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(table), "update" | "append" | "extend" | "add"), parts, [])):
+                pass
+            case _:
+                return False
+        if table not in self.containers or self.facts.lazy is not None:
+            return False
+        self.top.refer(Use.TOUCH, table)
+        for part in parts:
+            self._keep(part, self.collectors[self.positions[table]], 0)
+        return True
 
     def _lazy_table(self, statement: ast.stmt) -> bool:
         """In a module that computes its attributes, a table of strings says where each comes from."""

@@ -11,6 +11,10 @@ import msgspec
 MODULE = "<module>"
 MAIN = "<main>"
 DOCTESTS = "<doctests>"
+# Among the attributes of `self`, beside names and patterns of names:
+ANY_MEMBER, ANY_FIELD = "*", "<field>"
+OWN_CLASS = "<class>"  # `cls` or `type(self)` is called or passed on
+SUPER = "super."  # before a name
 THIS_MODULE = "<this>"  # as the start of a chain, the module that holds it
 
 
@@ -24,15 +28,19 @@ class Use(IntEnum):
     IMPORT = 4
     HINT = 5  # an annotation, which only a framework evaluates
     MEMBERS = 6  # its members are looked up by a computed name
-    SOURCE = 7  # its file is read as text
-    DOTTED = 8  # a string that may name a module or a symbol
-    PATCHED = 9  # such a string, given to `patch`
-    LOAD = 10  # a pattern of modules that are imported
-    LAUNCH = 11  # a module run with -m
-    COMMAND = 12  # the first word of a command line
-    PATH = 13  # a pattern of paths
-    SCAN = 14  # a pattern of paths that are listed
-    PATTERN = 15  # a pattern of attribute names
+    FIELDS = 7  # the same, but what is found is not called
+    BARE = 8  # a class gets an instance without its constructor running
+    SOURCE = 9  # its file is read as text
+    DOTTED = 10  # a string that may name a module or a symbol
+    PATCHED = 11  # such a string, given to `patch`
+    LOAD = 12  # a pattern of modules that are imported
+    LAUNCH = 13  # a module run with -m
+    COMMAND = 14  # the first word of a command line
+    PATH = 15  # a pattern of paths
+    SCAN = 16  # a pattern of paths that are listed
+    PATTERN = 17  # a pattern of attribute names
+    RUN = 18  # as LOAD, where the module object is not kept
+    HANDED = 19  # a callee, a space, and the `module:name` that it is given on import
 
 
 class Signal:
@@ -44,6 +52,7 @@ class Signal:
     WALK = "<walk modules>"
     LAUNCH = "<launch>"  # runs a computed module with -m
     SPAWN = "<spawn>"  # starts a process, or runs code from a file
+    BUILD = "<build>"  # makes objects from the annotations of their fields
     IMPORT = "<import>"  # imports a computed module
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 # A node is named by a path and a label. A symbol's label is its qualified name; these mark the other nodes.
 LIVE = "()"  # the class has instances, or the module is passed around as an object
+BUILT = "(...)"  # the class is called, so its constructor runs
 MEMBERS = ".*"  # every member of the class or module is used
 MENTIONED = "?"  # code needs the name to exist, or looks for it in vain
 TOUCHED = "!"  # code depends on the definition without running it

@@ -1,8 +1,8 @@
 """What runs without being named: methods that come with an instance, and whatever a decorator or a base registers."""
 
-from .classes import HOOKS, PROTOCOL_NAMES, Hierarchy
+from .classes import CONSTRUCTORS, HOOKS, PROTOCOL_NAMES, Hierarchy
 from .decorators import TRANSPARENT
-from .facts import Kind, Signal
+from .facts import OWN_CLASS, Kind
 from .graph import Graph
 from .names import Definition, Names
 from .references import References
@@ -44,21 +44,34 @@ class Implicit:
         live, module = hierarchy.live(cls), self.names.module(cls.path).node
         graph.edges[cls.node] += [base.node for base in hierarchy.bases[cls]]
         graph.edges[live] += [cls.node, *map(hierarchy.live, hierarchy.bases[cls])]
+        graph.edges[hierarchy.built(cls)] += [live, *(found.node for found in self._constructors(cls))]
         for name, member in cls.members.items():
+            if name in CONSTRUCTORS:
+                if name in used_names:
+                    graph.both(self.references.attribute(name), live, member.node)
+                continue
             # A public method that nothing in the repository names is there for code outside it.
             for_outsiders = name in PROTOCOL_NAMES or (name not in used_names and name[0] != "_")
             if member.symbol.kind == Kind.VARIABLE or for_outsiders or self._is_hook(cls, name):
                 graph.edges[live].append(hierarchy.used(member))
             elif name in used_names:
                 graph.both(self.references.attribute(name), live, hierarchy.used(member))
-        if cls.members:
-            graph.both(self.references.attribute(Signal.DISPATCH), live, hierarchy.every_member(cls))
         if hierarchy.is_open(cls) or self._is_handed_out(cls):
             graph.edges[live] += map(hierarchy.every_member, hierarchy.lineage[cls])
         elif hierarchy.outside[cls]:
             mixins = [above for above in hierarchy.lineage[cls] if not hierarchy.outside[above]]
             graph.edges[live] += [m.node for above in mixins for n, m in above.members.items() if HOOKS.fullmatch(n)]
         self._link_creation(cls, module)
+
+    def _constructors(self, cls: Definition) -> list[Definition]:
+        """The nearest ones. Each leads on to its bases' own, if it calls them."""
+        found, pending = [], [(cls, name) for name in sorted(CONSTRUCTORS)]
+        for above, name in pending:
+            if name in above.members:
+                found.append(above.members[name])
+            else:
+                pending += [(base, name) for base in self.hierarchy.bases[above] if (base, name) not in pending]
+        return found
 
     def _link_creation(self, cls: Definition, module: int) -> None:
         """A base or a metaclass sees the class as it is created, and may keep it."""
@@ -67,12 +80,17 @@ class Implicit:
         watched = any("__init_subclass__" in base.members for base in above[1:])
         metaclasses = [(base.path, base.symbol.metaclass) for base in above if base.symbol.metaclass]
         if watched or any(self.names.resolve(*metaclass)[0] for metaclass in metaclasses):
-            graph.edges[module].append(hierarchy.live(cls))
+            graph.edges[module].append(hierarchy.built(cls) if self._keeps_classes(cls) else cls.node)
+            graph.edges[module] += [hook.node for hook in hierarchy.inherited(cls, "__init_subclass__")]
         elif hierarchy.is_open(cls):
-            graph.both(self.references.attribute(cls.symbol.name), module, hierarchy.live(cls))
+            graph.both(self.references.attribute(cls.symbol.name), module, hierarchy.built(cls))
         if hierarchy.children.get(cls):
             listed = self.references.attribute("__subclasses__")
             graph.both(listed, hierarchy.live(cls), self.references.subclasses(cls))
+
+    def _keeps_classes(self, cls: Definition) -> bool:
+        hooks = self.hierarchy.inherited(cls, "__init_subclass__")
+        return self.hierarchy.has_metaclass(cls) or any(OWN_CLASS in hook.symbol.uses.own for hook in hooks)
 
     def _is_hook(self, cls: Definition, name: str) -> bool:
         if self.hierarchy.outside[cls]:

@@ -28,7 +28,7 @@ class Indirect:
         self.loads: dict[str, int] = {}  # a glob of modules that a computed import may load
         self.read_files: list[str] = []  # those with facts of their own, still to be linked
         self._queued: set[str] = set()
-        self._runs: dict[Read, int] = {}
+        self.scripts: dict[int, int] = {}  # the node for naming a Python file, and the node for running it
 
     def link(self, path: str, use: int, text: str, into: Reach) -> None:
         if use == Use.DOTTED:
@@ -37,8 +37,10 @@ class Indirect:
             self._path(path, text, use == Use.SCAN, into)
         elif use == Use.PATCHED:
             self.dotted(path, text, Use.TOUCH, into)
-        elif use == Use.LOAD:
-            self._load(path, text, into)
+        elif use == Use.LOAD or use == Use.RUN:
+            self._load(path, text, into, kept=use == Use.LOAD)
+        elif use == Use.HANDED:
+            self._handed(path, *text.split(" "), into)
         elif use == Use.LAUNCH:
             self._launch(path, text, into)
         elif use == Use.COMMAND:
@@ -50,6 +52,8 @@ class Indirect:
         """A string such as `pkg.mod.Class` or `pkg.mod:function`."""
         dotted, _, attributes = text.partition(":")
         tops, rest = self.modules.start(dotted, path)
+        if not tops:  # a path of attributes, as `attrgetter` takes
+            into.names.update(text.replace(":", ".").split("."))
         for stem in tops:
             parts = rest + attributes.split(".") if attributes else list(rest)
             while len(parts) > (use == Use.TOUCH) and self.modules.exists(f"{stem}/{parts[0]}".lstrip("/")):
@@ -60,6 +64,22 @@ class Indirect:
                 self.references.follow(meaning, parts[1:], use, into)
             elif not text.startswith("."):  # most likely a file name or a key, unless the name appears later
                 into.nodes.update(meaning.needs)
+
+    def _handed(self, path: str, callee: str, target: str, into: Reach) -> None:
+        """A registry's entry waits for the code that imports it, if the class that holds it has such code."""
+        holders, outside = self.names.resolve(path, callee) if callee else ([], ["?"])
+        members = [member for holder in holders for member in holder.members.values()]
+        importers = [member for member in members if Signal.IMPORT in member.symbol.uses.names]
+        if outside or not importers:
+            self.dotted(path, target, Use.VALUE, into)
+            return
+        reach, entry, loaded = Reach(), self.graph.add(), self.graph.add()
+        self.dotted(path, target, Use.VALUE, reach)
+        self.graph.edges[loaded] += reach.nodes
+        into.nodes.add(entry)
+        into.names |= reach.names
+        for importer in importers:
+            self.graph.both(importer.node, entry, loaded)
 
     def command(self, word: str, into: Reach) -> None:
         if target := self.modules.layout.scripts.get(word):
@@ -94,11 +114,11 @@ class Indirect:
                 return relative + (rest.removeprefix(".") if relative == "." else rest)
         return pattern
 
-    def _load(self, path: str, pattern: str, into: Reach) -> None:
-        pattern = self._absolute(path, pattern)
+    def _load(self, path: str, written: str, into: Reach, kept: bool = True) -> None:
+        pattern = self._absolute(path, written)
         if "*" not in pattern:
             into.nodes.update(self.names.find_module(pattern.partition(":")[0], path)[1])
-            self.dotted(path, pattern, Use.VALUE, into)
+            self.dotted(path, pattern, Use.VALUE if kept else Use.MENTION, into)
         elif pattern.startswith("*"):
             # The package is computed too: any package that is passed around may be the one.
             into.names.update([Signal.LIST] if pattern.startswith("*.*") else ())
@@ -108,14 +128,36 @@ class Indirect:
             package, _, name = pattern[: pattern.index("*")].rpartition(".")
             package = package + "." if not package.strip(".") and pattern.startswith(".") else package
             for stem in self.modules.stems(package, path) if package else self.modules.roots:
-                into.nodes.add(self._load_below(f"{stem}/{name}".lstrip("/")))
+                prefix = f"{stem}/{name}".lstrip("/")
+                listed = self._listed_here(path, written, prefix)
+                if listed and not kept:
+                    into.nodes.update(node for found in listed for node in self.names.executed(found))
+                else:
+                    into.nodes.add(self._load_group(listed) if listed else self._load_below(prefix))
 
     def _load_below(self, prefix: str) -> int:
         if prefix not in self.loads:
-            node = self.loads[prefix] = self.graph.add()
             stems = [stem for stem in self.modules.file_of if stem.startswith(prefix) and not stem.endswith("__main__")]
-            self.graph.edges[node] += map(self.references.live_module, stems)
+            self.loads[prefix] = self._load_group(stems)
         return self.loads[prefix]
+
+    def _load_group(self, stems: list[str]) -> int:
+        node = self.graph.add()
+        self.graph.edges[node] += map(self.references.live_module, stems)
+        self.references.module_groups[node] = stems
+        return node
+
+    def _listed_here(self, path: str, pattern: str, prefix: str) -> list[str]:
+        """A top level has no caller to give it names, so it imports those that its own file spells out."""
+        symbols = self.names.facts[path].symbols
+        users = [symbol for symbol in symbols if {(Use.LOAD, pattern), (Use.RUN, pattern)} & {*symbol.uses.refs}]
+        scans = any(use == Use.SCAN for use, _ in symbols[0].uses.refs) or {Signal.LIST, Signal.WALK} & {
+            *symbols[0].uses.names
+        }
+        if users != symbols[:1] or scans:
+            return []
+        stems = {prefix + word.replace(".", "/") for symbol in symbols for word in symbol.uses.words}
+        return sorted(stems & self.modules.file_of.keys())
 
     def _launch(self, path: str, pattern: str, into: Reach) -> None:
         pattern = self._absolute(path, pattern)
@@ -154,20 +196,16 @@ class Indirect:
         return [self.names.file_of(stem) or f"{stem}/__init__.py" for stem in stems]
 
     def _maybe_run(self, path: str, read: Read, scan: bool, into: Reach) -> None:
-        """A Python file that is named may be run or loaded, if anything nearby does such things."""
+        """A Python file that is named may be run or loaded."""
+        node = self._read(read)
+        if node not in self.scripts:
+            self.scripts[node] = self.graph.add()
+            targets = [target for found in self.finder.matching(read) for target in self._run(found)]
+            self.graph.edges[self.scripts[node]] += targets
         file = self.names.facts[path]
         imports = scan and any(Signal.IMPORT in symbol.uses.names for symbol in file.symbols)
-        if not (file.spawns or imports or (is_test_side(path) and not scan)):
-            return
-        if read not in self._runs:
-            node = self._runs[read] = self.graph.add()
-            self.graph.edges[node] += [node for found in self.finder.matching(read) for node in self._run(found)]
-        if file.spawns or imports:
-            into.nodes.add(self._runs[read])
-        else:
-            named = self.graph.add()
-            into.nodes.add(named)
-            self.graph.both(named, self.references.attribute(Signal.SPAWN), self._runs[read])
+        if imports or (file.spawns and (is_test_side(path) or not path.endswith(".py"))):
+            into.nodes.add(self.scripts[node])
 
     def _run(self, path: str) -> list[int]:
         if path not in self.names.definitions:

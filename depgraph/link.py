@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from ..core.config import Edge
 from .classes import Hierarchy
-from .facts import FileFacts, Kind, Signal, Use
+from .facts import ANY_MEMBER, SUPER, FileFacts, Kind, Signal, Use
 from .graph import ATTRIBUTE, NOWHERE, TEXT, Graph
+from .handover import Handovers
 from .implicit import Implicit
 from .indirect import Indirect
 from .modules import ModuleMap
@@ -37,7 +38,8 @@ class Linker:
         self.implicit = Implicit(names, hierarchy, references, graph)
         self.used_names: set[str] = set()
         self.patterns: dict[str, int] = {}
-        self._loose: list[tuple[int, set[str]]] = []
+        self.own_patterns: set[str] = set()
+        self._loose: dict[int, set[str]] = {}
 
         for path, definitions in names.definitions.items():
             self._link_file(path, definitions)
@@ -47,6 +49,7 @@ class Linker:
         self._link_entry_points()
         while indirect.read_files:
             self._link_text(indirect.read_files.pop())
+        Handovers(names, hierarchy, references, graph, self._loose).link(indirect.scripts)
         references.link_modules(self._add, self.used_names)
         for cls in hierarchy.classes:
             self.implicit.link_class(cls, self.used_names)
@@ -59,7 +62,7 @@ class Linker:
         reach.nodes.discard(node)
         self.graph.edges[node] += reach.nodes
         if reach.names:
-            self._loose.append((node, reach.names))
+            self._loose[node] = reach.names | self._loose[node] if node in self._loose else reach.names
             self.used_names |= reach.names
 
     def _link_file(self, path: str, definitions: list[Definition]) -> None:
@@ -86,12 +89,11 @@ class Linker:
                 nodes |= known.nodes
                 names |= known.names
         if uses.own and code.owner:
-            self.used_names.update(uses.own)
+            self.used_names.update(name.removeprefix(SUPER) for name in uses.own)
+            self.own_patterns.update(name for name in uses.own if "*" in name and name != ANY_MEMBER)
             nodes.update(node for name in uses.own if (node := self.references.own(code.owner, name)) is not None)
         if uses.words or self.names.facts[code.path].spawns:
             self.indirect.words(code, reach)
-        if Signal.DISPATCH in uses.names or Signal.REFLECT in uses.names:
-            self.references.members_of(code, reach)
         self._add(code.node, reach)
 
     def _adjusted_refs(self, code: Definition) -> list[tuple[int, str]]:
@@ -105,18 +107,20 @@ class Linker:
             return refs
         file = self.names.facts[code.path]
         if symbol.name == "__getattr__" and file.lazy:  # its callers name what it imports
-            return [ref for ref in refs if ref[0] != Use.LOAD]
+            return [ref for ref in refs if ref[0] not in (Use.LOAD, Use.RUN)]
         is_field = symbol.kind == Kind.VARIABLE and owner.is_class
-        if (is_field and (owner.symbol.decorators or self.hierarchy.outside[owner])) or (
-            symbol.decorators and self.implicit.is_registered(code)
-        ):
-            # A framework builds what these annotations name.
-            return [
-                (Use.VALUE, chain)
-                if use == Use.HINT and chain.partition(".")[0] not in file.typing_only
-                else (use, chain)
-                for use, chain in refs
-            ]
+        by_framework = is_field and (self.hierarchy.is_model(owner) or self.hierarchy.is_open(owner))
+        by_framework = by_framework or (bool(symbol.decorators) and self.implicit.is_registered(code))
+        if not by_framework and not (is_field and owner.symbol.decorators):
+            return refs
+        evaluated = [
+            chain for use, chain in refs if use == Use.HINT and chain.partition(".")[0] not in file.typing_only
+        ]
+        if by_framework:  # it builds what these annotations name
+            return refs + [(Use.VALUE, chain) for chain in evaluated]
+        for chain in evaluated:
+            for found in self.names.resolve(code.path, chain)[0]:
+                self.graph.both(code.node, self.references.attribute(Signal.BUILD), self.hierarchy.used(found))
         return refs
 
     def _resolve(self, path: str, use: int, text: str) -> Reach:
@@ -158,12 +162,12 @@ class Linker:
         for signal in (Signal.IMPORT, TEXT):
             self.references.attribute(signal)
         for method in self.references.borrowed:
-            self._loose.append((method.node, set(method.symbol.uses.own)))
+            self._loose[method.node] = self._loose.get(method.node, set()).union(method.symbol.uses.own)
         self._link_patterns()
         labels = graph.nodes[NOWHERE].items()
         attributes = {label[1:]: node for label, node in labels if label.startswith(ATTRIBUTE)}
         known = set(attributes)
-        for node, names in self._loose:
+        for node, names in self._loose.items():
             graph.edges[node] += map(attributes.__getitem__, names & known)
 
     def _link_patterns(self) -> None:

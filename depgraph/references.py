@@ -1,15 +1,17 @@
 """Turns a chain in the code into the nodes that using it reaches."""
 
+import fnmatch
 from collections import defaultdict
 from collections.abc import Callable
 
 from .classes import Hierarchy
-from .facts import MAIN, MODULE, THIS_MODULE, Kind, Signal, Use
+from .facts import ANY_FIELD, ANY_MEMBER, MAIN, MODULE, OWN_CLASS, SUPER, THIS_MODULE, Kind, Signal, Use
 from .graph import ATTRIBUTE, LAUNCHED, LIVE, MEMBERS, NOWHERE, TEXT, TOUCHED, Graph
 from .modules import stem_of
 from .names import Definition, Meaning, Names
 
-_ABOUT_THE_CLASS = frozenset({"__name__", "__qualname__", "__module__", "__doc__", "__mro__", "__bases__"})
+_ABOUT_THE_CLASS = frozenset({"__name__", "__qualname__", "__module__", "__doc__", "__mro__", "__bases__", "__new__"})
+_BUILDERS = ("dacite.", "cattr", "tyro.", "omegaconf.", "simple_parsing.", "jsonargparse.", "typing.get_type_hints")
 _SHALLOW = (Use.MENTION, Use.TOUCH)
 
 
@@ -34,6 +36,7 @@ class References:
         self.borrowed: dict[Definition, None] = {}  # methods called through their class, with any `self`
         self.live_modules: list[str] = []
         self.opened_modules: list[str] = []  # those whose every member is used
+        self.module_groups: dict[int, list[str]] = {}  # what each computed import may load
         self._own: dict[tuple[Definition, str], int | None] = {}
         self._family_members: dict[Definition, tuple[dict[str, list[Definition]], set[str]]] = {}
         self._module_nodes: dict[tuple[str, str], int] = {}
@@ -70,6 +73,8 @@ class References:
                 into.nodes.update(self.names.executed(stem) if use == Use.TOUCH else ())
             elif not definitions:  # `from .parse import parse` leaves the function, not the module
                 into.nodes.add(self._module_as(stem, use))
+        if outside and outside[0].startswith(_BUILDERS):
+            into.names.add(Signal.BUILD)
         if rest and not definitions and not modules and use != Use.HINT:
             # An outside object, such as a request, may hand back one of the repository's.
             into.names.update(rest[1:] if outside and outside[0][-1] == "." else rest)
@@ -77,7 +82,7 @@ class References:
     def _module_as(self, stem: str, use: int) -> int:
         if use == Use.SOURCE:
             return self.graph.node(self.names.file_of(stem) or stem, TEXT)
-        return self.whole_module(stem) if use == Use.MEMBERS else self.live_module(stem)
+        return self.whole_module(stem) if use in (Use.MEMBERS, Use.FIELDS) else self.live_module(stem)
 
     def live_module(self, stem: str) -> int:
         return self._module_node(stem, LIVE, self.live_modules)
@@ -95,6 +100,11 @@ class References:
             queue.append(stem)
         return self._module_nodes[stem, mark]
 
+    def passed_modules(self) -> dict[int, list[str]]:
+        """The nodes that stand for modules as objects, with their stems."""
+        single = {node: [stem] for (stem, mark), node in self._module_nodes.items() if mark == LIVE}
+        return single | self.module_groups
+
     def launched(self, path: str) -> int:
         """The node for running a file as a program."""
         node = self.graph.node(path, LAUNCHED, 1)
@@ -108,7 +118,7 @@ class References:
         if kind == Kind.CLASS and rest:
             self._class_attribute(found, rest, use, into)
         elif use == Use.VALUE or (rest and use != Use.HINT):
-            into.nodes.add(self.hierarchy.live(found) if kind == Kind.CLASS else found.node)
+            into.nodes.add(self.hierarchy.built(found) if kind == Kind.CLASS else found.node)
             into.names.update(rest)
         elif use == Use.MENTION:
             into.nodes.add(self.names.mention(found.path, found.symbol.name))
@@ -116,7 +126,9 @@ class References:
             into.nodes.add(self.graph.node(found.path, found.symbol.name + TOUCHED))
         elif use == Use.HINT:
             if kind == Kind.CLASS and self.hierarchy.is_model(found):
-                into.nodes.add(self.hierarchy.live(found))
+                into.nodes.add(self.hierarchy.built(found))
+        elif use == Use.BARE and kind == Kind.CLASS:
+            into.nodes.add(self.hierarchy.live(found))
         elif use == Use.SOURCE:
             into.nodes.add(self.graph.node(found.path, TEXT))
         else:
@@ -148,11 +160,16 @@ class References:
             into.nodes.add(self.subclasses(cls))
         elif not members:
             into.names.update(rest)
-        instantiates = (not members and name not in _ABOUT_THE_CLASS) or hierarchy.outside[cls]
+        if not members and name not in _ABOUT_THE_CLASS and (hierarchy.outside[cls] or hierarchy.has_metaclass(cls)):
+            into.nodes.add(hierarchy.built(cls))  # by a method of the outside base, such as `from_pretrained`
+        is_constant = any(member.symbol.kind == Kind.VARIABLE for member in members)
+        if is_constant and any(base.endswith(("Enum", "Flag")) for base in hierarchy.outside[cls]):
+            into.nodes.add(hierarchy.built(cls))
+        instantiates = False
         for member in members:
             decorators = member.symbol.decorators
             if member.symbol.kind == Kind.FUNCTION and decorators != ["staticmethod"]:
-                instantiates = instantiates or decorators
+                instantiates = instantiates or bool(decorators)
                 self.borrowed[member] = None
         if instantiates or hierarchy.has_metaclass(cls):
             into.nodes.add(hierarchy.live(cls))
@@ -163,7 +180,7 @@ class References:
         if not self.graph.edges[node]:
             self.graph.edges[node].append(cls.node)
             for below in self.hierarchy.descendants(cls):
-                self.graph.both(node, self.names.module(below.path).node, self.hierarchy.live(below))
+                self.graph.both(node, self.names.module(below.path).node, self.hierarchy.built(below))
         return node
 
     def own(self, cls: Definition, name: str) -> int | None:
@@ -177,16 +194,32 @@ class References:
         hierarchy, graph = self.hierarchy, self.graph
         if name == "__subclasses__":
             return self.subclasses(cls)
-        if name == "*":
+        if name == OWN_CLASS:
+            node = graph.add()
+            for below in hierarchy.descendants(cls):
+                graph.both(node, hierarchy.live(below), hierarchy.built(below))
+            return node
+        if name == ANY_MEMBER:
             node = graph.add()
             for relative in hierarchy.family(cls):
                 graph.both(node, hierarchy.live(relative), hierarchy.every_member(relative))
             return node
         members, fields = self._members_in_family(cls)
+        if name == ANY_FIELD:
+            return self._on_instances(cls, [m for found in members.values() for m in found if _is_property(m)])
+        if "*" in name:
+            return self._on_instances(cls, [m for known in fnmatch.filter(members, name) for m in members[known]])
+        if name.startswith(SUPER):
+            below = set(hierarchy.descendants(cls))
+            return self._on_instances(cls, [m for m in members.get(name[len(SUPER) :], ()) if m.owner not in below])
         if name not in members:
             # It comes from a class mixed in at run time, or `__getattr__` forwards it.
             return None if name in fields else self.attribute(name)
-        methods = [member for member in members[name] if member.symbol.kind != Kind.VARIABLE]
+        return self._on_instances(cls, members[name])
+
+    def _on_instances(self, cls: Definition, members: list[Definition]) -> int | None:
+        hierarchy, graph = self.hierarchy, self.graph
+        methods = [member for member in members if member.symbol.kind != Kind.VARIABLE]
         if not methods:
             return None
         lineage = hierarchy.lineage[cls]
@@ -222,20 +255,16 @@ class References:
 
     def _link_live_module(self, stem: str, add: LinkReach, used_names: set[str]) -> None:
         graph, node, modules = self.graph, self.live_module(stem), self.names.modules
-        children = modules.children(stem)
-        for name in sorted(used_names.intersection([*self.names.exported(stem), *children])):
-            reach = Reach()
-            self.follow(self.names.attribute(stem, name), [], Use.VALUE, reach)
-            if reach.nodes:
-                target = graph.add()
-                add(target, reach)
-                graph.both(self.attribute(name), node, target)
-        graph.both(node, self.attribute(Signal.REFLECT), self.whole_module(stem))
-        if path := self.names.file_of(stem):
-            graph.both(
-                node, self.attribute(Signal.LAUNCH), self.launched(modules.file_of.get(f"{stem}/__main__", path))
-            )
-        for name in children:
-            child = self.live_module(f"{stem}/{name}".lstrip("/"))
-            graph.both(node, self.attribute(Signal.LIST), child)
-            graph.both(node, self.attribute(Signal.WALK), child)
+        for name in sorted(used_names.intersection([*self.names.exported(stem), *modules.children(stem)])):
+            meaning, reach, child = self.names.attribute(stem, name), Reach(), f"{stem}/{name}".lstrip("/")
+            self.follow(meaning._replace(modules=[m for m in meaning.modules if m != child]), [], Use.VALUE, reach)
+            target = graph.add()
+            add(target, reach)
+            graph.both(self.attribute(name), node, target)
+            if child in meaning.modules:  # a submodule is an attribute only once something has imported it
+                for imported in self.names.executed(child) or [node]:
+                    graph.both(target, imported, self.live_module(child))
+
+
+def _is_property(member: Definition) -> bool:
+    return any(chain.endswith("property") for chain in member.symbol.decorators)

@@ -46,6 +46,11 @@ def _meanings(text: str) -> Iterator[tuple[Use, str]]:
             yield from ((Use.PATH, path) for path in _SCRIPT.findall(text[:2000]))
 
 
+def is_name_pattern(pattern: str) -> bool:
+    """Whether it says enough about a name to pick methods by: `visit_*` does, and `*_*` does not."""
+    return pattern.replace("*", "a").isidentifier() and len(pattern.replace("*", "").replace("_", "")) > 1
+
+
 def pattern_of(node: ast.AST, known: Callable[[str], str | None]) -> str:
     """The text or path that an expression gives, with `*` for unknown parts. `known` looks up variables."""
     return re.sub(r"\*{3,}", "**", _evaluate(node, known))[:1000]

@@ -121,7 +121,7 @@ def split_value(node: ast.expr) -> Iterator[tuple[bool, ast.expr]]:
                 yield from split_value(item)
         case ast.Dict(keys, values):
             for key, value in zip(keys, values, strict=True):
-                yield from (*split_value(key), *split_value(value)) if key else [(True, value)]
+                yield from (*split_value(key), *split_value(value)) if key else [(True, ast.Starred(value))]
         case ast.IfExp(test, body, orelse):
             yield from ((True, test), *split_value(body), *split_value(orelse))
         case ast.Subscript(base, inner) if last_name(base) in GENERICS:
@@ -134,6 +134,19 @@ def split_value(node: ast.expr) -> Iterator[tuple[bool, ast.expr]]:
                 yield from split_value(keyword.value) if keyword.arg else [(True, keyword.value)]
         case _:
             yield True, node
+
+
+def copied_table(node: ast.expr) -> str:
+    """The chain of the container that `*x`, `list(x)` or `x.keys()` copies from; nothing in it runs."""
+    match node:
+        case ast.Starred(inner) | ast.Call(ast.Attribute(inner, "keys" | "values" | "items" | "copy"), [], []):
+            pass
+        case ast.Call(ast.Name(name), [inner], []) if name in _COLLECTIONS or name == "sorted":
+            pass
+        case _:
+            return ""
+    chain = chain_of(inner)
+    return chain if chain.rpartition(".")[2].isupper() else copied_table(inner)
 
 
 def _only_keeps(call: ast.Call) -> bool:

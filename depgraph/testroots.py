@@ -46,7 +46,7 @@ class TestRoots:
     def link_plugin_code(self, definition: Definition, used_names: set[str]) -> None:
         """Pytest finds fixtures and hooks in whichever module was loaded."""
         module, fixture = self.names.module(definition.path).node, definition.symbol.fixture
-        if fixture in used_names and fixture != "*":
+        if fixture.isidentifier() and fixture in used_names:
             self.graph.both(self.references.attribute(fixture), module, definition.node)
         # A fixture that no code asks for by name is one that a plugin asks for.
         elif fixture or (definition.symbol.name.startswith("pytest_") and definition.symbol.kind == Kind.FUNCTION):

@@ -13,6 +13,7 @@ _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf")
 READABLE = (*INCLUDING, *SCRIPTS, *TEMPLATES, *_SETTINGS, ".pyx", ".pxd")
 
 _INCLUDE = re.compile(r"""^[ \t]*#?[ \t]*(?:include|import)[ \t]*[<"]([^>"\n]+)[>"]""", re.MULTILINE)
+_MANIFEST = re.compile(r"^\[(?:project|build-system|package|workspace|metadata)\]", re.MULTILINE)
 _TOKEN = re.compile(r"[\w.:/-]+")
 
 
@@ -21,11 +22,12 @@ def text_facts(suffix: str, source: bytes) -> FileFacts:
     uses = Uses()
     if suffix in NATIVE:
         uses.refs = [(int(Use.IMPORT), name) for name in sorted(set(_INCLUDE.findall(text)))]
-    if suffix not in INCLUDING:
+    if suffix not in INCLUDING and not _MANIFEST.search(text):
         tokens = {token for token in _TOKEN.findall(text) if len(token) <= MAX_WORD and not token[0].isdigit()}
         refs = {meaning for token in tokens for meaning in meanings(token)}
         if suffix in SCRIPTS or suffix in _SETTINGS:
             refs.update(meaning for line in text.splitlines() if " -" in line for meaning in meanings(line))
         uses.refs += sorted((int(use), target) for use, target in refs)
-        uses.words = sorted({word for token in tokens for word in token.split(".") if word.isidentifier()})
+        if suffix not in SCRIPTS:
+            uses.words = sorted({word for token in tokens for word in token.split(".") if word.isidentifier()})
     return FileFacts([Symbol(MODULE, Kind.CODE, 1, uses)], spawns=suffix in SCRIPTS)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .calls import visit_call, visit_namespace_item
-from .facts import Signal, Use, Uses
+from .facts import ANY_FIELD, ANY_MEMBER, OWN_CLASS, SUPER, Signal, Use, Uses
 from .parsing import Unparsable, parse
-from .strings import MAX_WORD, PATH_STEPS, meanings, pattern_of
+from .strings import MAX_WORD, PATH_STEPS, is_name_pattern, meanings, pattern_of
 from .syntax import (
     Function,
     annotations,
@@ -22,7 +22,6 @@ from .syntax import (
     text_of,
 )
 
-_NAME_PATTERN = re.compile(r"(?=.*[A-Za-z_])(?=.*\*)[\w*]+")
 _HAS_IMPORT = re.compile(r"(?:^|;)[ \t]*(?:from +([\w.]+) +import +\(?\s*([\w, ]+)|import +([\w.]+))", re.MULTILINE)
 _FORMAT_FIELD = re.compile(r"\{\w*\.([\w.]+)")
 _IGNORED_FIELDS = {"ctx", "op", "ops", "type_comment", "kind"}
@@ -58,16 +57,17 @@ class Collector:
         self.own: set[str] = set()
         self.words: set[str] = set()
         self.fields: set[str] = set()
-        self.patterns: set[str] = set()  # of names; they count only beside a computed lookup
-        self.computed: set[str] = set()  # variables that hold the result of such a lookup
+        self.affixes: set[str] = set()  # patterns of names that are tested for; they count beside `dir`
+        self.lists_members = False
+        self.in_prose = False
+        self.computed: dict[str, ast.expr] = {}  # variables that hold the result of such a lookup, and its object
         self.forwarded = ""  # the parameter of a `__getattr__`, whose callers name the attribute themselves
         self.receiver = ""
+        self.discarded: ast.AST | None = None  # the expression whose value is thrown away
 
     def finish(self) -> Uses:
-        if Signal.REFLECT in self.names:
-            self.refs.update((Use.PATTERN, pattern) for pattern in self.patterns)
-            if self.patterns:
-                self.names.discard(Signal.DISPATCH)
+        if self.lists_members:
+            self.refs.update((Use.PATTERN, pattern) for pattern in self.affixes)
         refs = sorted((int(use), _encodable(text)) for use, text in self.refs | self.scopes[0].refs)
         return Uses(refs, sorted(self.names), sorted(self.own), sorted(map(_encodable, self.words)))
 
@@ -124,18 +124,31 @@ class Collector:
     def pattern(self, node: ast.AST) -> str:
         return pattern_of(node, self._constant)
 
+    def prose(self, node: ast.AST) -> None:
+        """A message for people: a command or a path in it is advice, and is not run."""
+        was, self.in_prose = self.in_prose, True
+        self.visit(node)
+        self.in_prose = was
+
+    def _raise(self, node: ast.Raise) -> None:
+        for part in filter(None, (node.exc, node.cause)):
+            self.prose(part)
+
+    def _assert(self, node: ast.Assert) -> None:
+        self.visit(node.test)
+        if node.msg:
+            self.prose(node.msg)
+
     def string(self, text: str) -> None:
+        if self.in_prose and " " in text:
+            return
         if text.isidentifier():
             self.words.add(text[:MAX_WORD])
             return
-        if "*" in text and _NAME_PATTERN.fullmatch(text):
-            self.patterns.add(text)
-        elif len(text) <= MAX_WORD and " " not in text and "\n" not in text:
+        if len(text) <= MAX_WORD and " " not in text and "\n" not in text:
             self.words.add(text)
         found = meanings(text)
         self.refs.update(found)
-        if found and found[0][0] == Use.DOTTED:
-            self.words.update(text.replace(":", ".").split("."))
         if "import " in text and _HAS_IMPORT.search(text):
             self.code_in_string(text)
         elif "{" in text:
@@ -182,9 +195,14 @@ class Collector:
     def _local_use(self, use: int, rest: str, on_receiver: bool) -> None:
         attributes = rest.split(".") if rest else []
         if on_receiver and attributes:
-            self.own.add(attributes.pop(0))
+            name = attributes.pop(0)
+            self.own.add(OWN_CLASS if name == "__class__" and not attributes and use == Use.VALUE else name)
+        elif on_receiver and use == Use.VALUE and self.receiver != "self":
+            self.own.add(OWN_CLASS)
         elif on_receiver and use == Use.MEMBERS:
-            self.own.add("*")
+            self.own.add(ANY_MEMBER)
+        elif on_receiver and use == Use.FIELDS:
+            self.own.add(ANY_FIELD)
         self.names.update(attributes)
 
     def _constant(self, name: str) -> str | None:
@@ -204,7 +222,8 @@ class Collector:
 
     def _attribute(self, node: ast.Attribute) -> None:
         if node.attr == "__dict__":
-            self.reflect(node.value)
+            self.reflect(node.value, methods=last_name(node.value) != "self")
+            self.lists_members = True
         if chain := chain_of(node):
             self.refer(Use.VALUE, chain)
             if type(node.ctx) is ast.Store and chain == f"{self.receiver}.{node.attr}":
@@ -212,7 +231,7 @@ class Collector:
             return
         inner = node.value
         if self.receiver and type(inner) is ast.Call and last_name(inner.func) == "super" and len(self.scopes) == 2:
-            self.own.add(node.attr)
+            self.own.add(SUPER + node.attr)
         else:
             self.names.add(node.attr)
         if node.attr in ("parent", "parents"):
@@ -220,15 +239,35 @@ class Collector:
         else:
             self.visit(inner)
 
-    def reflect(self, target: ast.AST) -> None:
-        """Members of `target` are read by names that are not in the source."""
+    def reflect(self, target: ast.AST, methods: bool) -> None:
+        """Members of `target` are read by computed names. `methods` says whether those may be for calling."""
         if isinstance(target, ast.Call) and last_name(target.func) == "type" and target.args:
             target = target.args[0]
         chain = chain_of(target).removesuffix(".__class__")
         if chain:
-            self.refer(Use.MEMBERS, chain)
+            self.refer(Use.MEMBERS if methods else Use.FIELDS, chain)
         if not chain or chain != self.receiver:
             self.names.add(Signal.REFLECT)
+
+    def lookup(self, call: ast.AST | None) -> ast.expr | None:
+        """The object, if this is a `getattr` whose name is wholly computed."""
+        if type(call) is not ast.Call or last_name(call.func) != "getattr" or len(call.args) < 2:
+            return None
+        name = self.pattern(call.args[1])
+        computed = "*" in name and not is_name_pattern(name) and chain_of(call.args[1]) != (self.forwarded or None)
+        return call.args[0] if computed else None
+
+    def dispatch(self, target: ast.expr) -> None:
+        """The result of such a lookup is called."""
+        self.reflect(target, methods=True)
+        if chain_of(target) != self.receiver or not self.receiver:
+            self.names.add(Signal.DISPATCH)
+
+    def _return(self, node: ast.Return) -> None:
+        if node.value:
+            self.visit(node.value)
+            if target := self.lookup(node.value) or self.computed.get(chain_of(node.value) or "?"):
+                self.reflect(target, methods=True)
 
     def _constant_node(self, node: ast.Constant) -> None:
         if type(node.value) is str:
@@ -236,6 +275,7 @@ class Collector:
 
     def _expression_statement(self, node: ast.Expr) -> None:
         if type(node.value) is not ast.Constant:
+            self.discarded = node.value
             self.visit(node.value)
 
     def _composed(self, node: ast.AST) -> None:
@@ -289,15 +329,12 @@ class Collector:
         if value:
             self.visit(value)
         self.visit_all(targets)
-        if name and type(value) is ast.Call and self.is_computed_lookup(value):
-            self.computed.add(name)
+        if target := self.lookup(value):
+            self.computed[name] = target
+            if not name:  # it is stored, and may be called from anywhere
+                self.reflect(target, methods=True)
         elif first and value and (pattern := self.pattern(value)).strip("*/."):
             scope.constants[name] = pattern
-
-    def is_computed_lookup(self, call: ast.Call) -> bool:
-        if last_name(call.func) != "getattr" or len(call.args) < 2 or chain_of(call.args[0]) == self.receiver != "":
-            return False
-        return self.pattern(call.args[1]) == "*" and chain_of(call.args[1]) != (self.forwarded or None)
 
     def _augmented(self, node: ast.AugAssign) -> None:
         if type(node.target) is ast.Name:
@@ -329,7 +366,7 @@ class Collector:
         for name, chain, imported in import_bindings(node):
             self.refs.add((Use.IMPORT, imported))
             self.scopes[-1].imports.setdefault(name, []).append(chain)
-            if name == "*":
+            if name == "*" and len(self.scopes) > 1:  # only in source held in a string
                 self.refs.add((Use.MEMBERS, chain[:-1]))
 
     def _function(self, node: Function) -> None:
@@ -406,6 +443,9 @@ _HANDLERS: dict[type, Callable[[Collector, Any], None]] = {
     ast.AugAssign: Collector._augmented,
     ast.Compare: Collector._compare,
     ast.If: Collector._if,
+    ast.Raise: Collector._raise,
+    ast.Assert: Collector._assert,
+    ast.Return: Collector._return,
     ast.Lambda: Collector._lambda,
     ast.ClassDef: Collector._class,
     ast.ExceptHandler: Collector._handler,
