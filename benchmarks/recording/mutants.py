@@ -4,6 +4,7 @@ import ast
 import copy
 import random
 from collections.abc import Callable, Iterator
+from functools import cache
 
 SWAPS = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.And: ast.Or, ast.Or: ast.And}
 FAULT = ast.parse("raise RuntimeError('mutant')").body[0]
@@ -101,9 +102,14 @@ KINDS: dict[Callable[[ast.Module, random.Random], bool], int] = {
 }
 
 
+@cache
+def _count_functions(source: bytes) -> int:
+    return len(list(functions(ast.parse(source))))
+
+
 def mutate(sources: dict[str, bytes], rng: random.Random) -> tuple[str, str, str]:
     """A path, the kind of fault and the new source. Every function is as likely to be hit as any other."""
-    weights = [sum(1 for _ in functions(ast.parse(source))) for source in sources.values()]
+    weights = list(map(_count_functions, sources.values()))
     (kind,) = rng.choices(list(KINDS), list(KINDS.values()))
     for _ in range(100):
         (path,) = rng.choices(list(sources), weights)

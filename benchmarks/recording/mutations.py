@@ -4,26 +4,29 @@
 
 It works in a clone. For each of several stretches of the real history it records at the start, moves three to five
 commits on, and makes random faults there, one at a time. After each it runs every test that the plan left out, and the
-selected ones up to the first failure. Stretches that would put nothing to the test are passed over: those that change
-no source or more than code and prose, and those whose changes outside function bodies statically reach every test.
+first few that it holds. Stretches that would put nothing to the test are passed over: those that change no source or
+more than code and prose, and those whose changes outside function bodies statically reach every test.
 """
 
 import argparse
+import json
 import os
 import random
-import resource
 import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from mutants import mutate
 
 from suitegate.service.planning import make_plan
 from suitegate.service.projects import open_project
+from suitegate.suites.affected import find_causes
 
 AGES = (3, 4, 5)
+TRIED = 3  # of the selected files, to see whether a fault shows at all
 
 
 class Experiment:
@@ -63,25 +66,27 @@ class Experiment:
         return path.startswith(self.options.source) and path.endswith(".py") and "/tests/" not in path
 
     def fails(self, tests: list[str]) -> bool:
-        def limit() -> None:
-            resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-            resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        if self.options.scripts:
+            commands = (["timeout", "300", self.options.python, test] for test in tests)
+            return any(subprocess.run(command, cwd=self.root, capture_output=True).returncode for command in commands)
+        if not tests:
+            return False
+        assert self.forker.stdin and self.forker.stdout
+        print(json.dumps(tests), file=self.forker.stdin, flush=True)
+        return int(self.forker.stdout.readline()) != 0
 
-        python = self.options.python
-        commands = [[python, "-m", "pytest", "-xq", "--tb=no", *tests]] if tests else []
-        for command in [[python, test] for test in tests] if self.options.scripts else commands:
-            quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            if subprocess.run(["timeout", "300", *command], cwd=self.root, preexec_fn=limit, **quiet).returncode:
-                return True
-        return False
+    @cached_property
+    def forker(self) -> subprocess.Popen[str]:
+        command = [self.options.python, Path(__file__).resolve().with_name("pytest_forker.py")]
+        return subprocess.Popen(command, cwd=self.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def try_stretch(self, old: str, new: str, age: int) -> None:
         self.git("checkout", "-q", old)
-        record = ["suitegate", "record", "--python", self.options.python, "--output", self.recording]
+        record = ["suitegate", "record", self.options.tests, "--python", self.options.python, "-o", self.recording]
         subprocess.run(record, cwd=self.root, capture_output=True)
         self.git("checkout", "-q", new)
         project = open_project(self.root)
-        tests = list(project.registry(project.snapshot(None)).tests)
+        tests = [path for path in project.registry(project.snapshot(None)).tests if path.startswith(self.options.tests)]
         if self.fails(tests):
             tests = [test for test in tests if not self.fails([test])]
         paths = filter(self.is_source, self.git("ls-files"))
@@ -101,10 +106,9 @@ class Experiment:
     def judge(self, tests: list[str], mutant: str, age: int) -> None:
         project = open_project(self.root)
         change = project.change("HEAD")
-        static, narrowed = (
-            [test for test in make_plan(project, change, recordings=recordings).plan.paths() if test in tests]
-            for recordings in ([], [self.recording])
-        )
+        static = {test for cause in find_causes(project, change) for test in cause.tests}.intersection(tests)
+        plan = make_plan(project, change, recordings=[self.recording]).plan
+        narrowed = [test for test in plan.paths() if test in tests]
         left_out = [test for test in tests if test not in narrowed]
         missed = [test for test in left_out if self.fails([test])] if self.fails(left_out) else []
         for test in missed:
@@ -113,8 +117,8 @@ class Experiment:
                 ["git", "-C", self.root, "diff", f"--output={tempfile.gettempdir()}/missed-{self.clock}.diff"]
             )
         self.counts["mutations"] += 1
-        self.counts["mutations that fail a test"] += bool(missed) or self.fails(narrowed)
-        self.counts["mutations where the recording left tests out"] += not set(static) <= set(narrowed)
+        self.counts["mutations seen to fail a test"] += bool(missed) or any(self.fails([t]) for t in narrowed[:TRIED])
+        self.counts["mutations where the recording left tests out"] += not static <= set(narrowed)
         self.counts["failing tests skipped"] += len(missed)
         for name, files in {"all": tests, "static": static, "recorded": narrowed}.items():
             self.counts[f"files, {name}"] += len(files)
@@ -126,6 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("checkout")
     parser.add_argument("--source", required=True, help="the package to mutate, or the folder that holds it")
+    parser.add_argument("--tests", default="tests", help="the folder of tests")
     parser.add_argument("--python", required=True, help="an interpreter that has the tests' dependencies")
     parser.add_argument("--scripts", action="store_true", help="the tests run as scripts")
     parser.add_argument("--stretches", type=int, default=6)

@@ -21,9 +21,12 @@ class Evidence:
 
     def reached_by(self, cause: Cause) -> frozenset[str]:
         """The cause's tests, less those that cannot feel it if they still run as they were recorded."""
-        path, uses = cause.path, self.uses
-        if not cause.tests or cause.widening or cause.suites is not None or not self._is_plain_edit(path):
+        if not cause.tests or cause.widening or cause.suites is not None or not self._is_plain_edit(cause.path):
             return cause.tests
+        return self._seen_to_feel(cause) | (cause.tests & self._declared_users(cause.path))
+
+    def _seen_to_feel(self, cause: Cause) -> frozenset[str]:
+        path, uses = cause.path, self.uses
         if not path.endswith(".py"):
             only_read = cause.nodes and cause.nodes == (*self.inquiry.index.readers(path).nodes,)
             return cause.tests & self._may_read(cause) if only_read else cause.tests
@@ -33,11 +36,20 @@ class Evidence:
         return cause.tests & (as_text if cause.text.endswith("is read as text") else as_text | uses.loading(path))
 
     def _is_plain_edit(self, path: str) -> bool:
-        """A file that comes or goes is noticed without being opened; a declared edge is trusted over any trace."""
+        """A file that comes or goes is noticed without being opened."""
         inquiry = self.inquiry
-        declared = any(matcher(edge.target)(path) for edge in inquiry.project.config.edges)
-        stays = inquiry.base.is_regular(path) and inquiry.head.is_regular(path)
-        return stays and not declared and not inquiry.change.hypothetical
+        return inquiry.base.is_regular(path) and inquiry.head.is_regular(path) and not inquiry.change.hypothetical
+
+    def _declared_users(self, path: str) -> set[str]:
+        """An edge in the settings is trusted over any trace, but only for a test that used the edge's source."""
+        users: set[str] = set()
+        for edge in self.inquiry.project.config.edges:
+            if matcher(edge.target)(path):
+                for source in filter(matcher(edge.source), self.inquiry.base.files):
+                    if not source.endswith(".py"):
+                        users.update(self.inquiry.index.tests_using(source))
+                    users |= self.uses.loading(source) | self.uses.reading(source) | self.uses.handing_over(source)
+        return users
 
     def _needs_a_call(self, cause: Cause) -> bool:
         if not cause.body_only or cause.on_import or not cause.symbol:

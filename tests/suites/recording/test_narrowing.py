@@ -59,7 +59,8 @@ LAUNCH = "import subprocess, sys\nsubprocess.run([sys.executable, '-m', 'app.ser
 # No analysis of source can see which module this loads.
 HIDDEN = "import codecs\nexec(codecs.decode('sebz cyhtvaf vzcbeg rkgen; rkgen.uvqqra()', 'rot13'))\n"
 FILES = {
-    "suitegate.toml": SCRIPTS,
+    "suitegate.toml": SCRIPTS + '[[edges]]\nfrom = ["app/lazy.py"]\nto = ["app/generator.py"]\n',
+    "app/generator.py": "def table(): return 1",
     ".gitignore": "__pycache__\n",
     "app/__init__.py": "",
     "app/server.py": SERVER,
@@ -118,6 +119,7 @@ def rewrite(repo, target, change):
         (("app/server.py", "return 1", "return 3"), BOTH),
         (("app/server.py", "getsource(Fast)", "getsource(Slow)"), set()),
         (("app/tuning/slow.json", "1", "2"), SLOW),
+        (("app/generator.py", "1", "2"), SLOW),
         (("app/lazy.py", "1", "2"), SLOW),
         (("app/kernel.cu", "1", "2"), SLOW),
     ],
