@@ -1,4 +1,4 @@
-"""Reads lists of test files, one a line, and answers with pytest's exit status. Each run is a fork, to start quickly."""
+"""Reads lists of test files, one a line, and answers with pytest's exit status. Each run is a quick fork."""
 
 import json
 import os

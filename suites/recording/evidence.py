@@ -43,12 +43,13 @@ class Evidence:
     def _declared_users(self, path: str) -> set[str]:
         """An edge in the settings is trusted over any trace, but only for a test that used the edge's source."""
         users: set[str] = set()
-        for edge in self.inquiry.project.config.edges:
-            if matcher(edge.target)(path):
-                for source in filter(matcher(edge.source), self.inquiry.base.files):
-                    if not source.endswith(".py"):
-                        users.update(self.inquiry.index.tests_using(source))
-                    users |= self.uses.loading(source) | self.uses.reading(source) | self.uses.handing_over(source)
+        targets, edges = [path], list(self.inquiry.project.config.edges)
+        while edge := next((edge for edge in edges if any(map(matcher(edge.target), targets))), None):
+            edges.remove(edge)
+            targets += filter(matcher(edge.source), self.inquiry.base.files)
+        for source in targets[1:]:
+            users |= self.uses.loading(source) | self.uses.reading(source) | self.uses.handing_over(source)
+            users.update(() if source.endswith(".py") else self.inquiry.index.tests_using(source))
         return users
 
     def _needs_a_call(self, cause: Cause) -> bool:
