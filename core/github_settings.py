@@ -17,25 +17,21 @@ CommandName = Literal[
 ]
 
 
-class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Output(_Table):
+class Output(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A named boolean of the Action: true if a changed file matches `paths`, or one of `suites` has tests to run."""
 
     paths: tuple[str, ...] = ()
     suites: tuple[str, ...] = ()
 
 
-class StateLine(_Table):
+class StateLine(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One line of the CI States block in a pull request's description."""
 
     workflow: str
     title: str
 
 
-class RerunRule(_Table):
+class RerunRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How the rerun workflow is asked for the tests of some suites. `{fields}` are listed in docs/bot.md."""
 
     backend: str | None = None
@@ -56,13 +52,13 @@ class RerunRule(_Table):
     )
 
 
-class Rerun(_Table):
+class Rerun(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     workflow: str = "suitegate-rerun.yml"
     title: str = "[rerun] {sha} {request} {tests}"  # its `run-name`, by which a run is found again
     rules: tuple[RerunRule, ...] = (RerunRule(),)  # the first that matches a suite applies
 
 
-class GitHubSettings(_Table):
+class GitHubSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     workflow: str = "suitegate.yml"  # the one that plans, and whose scheduled runs make the recordings
     runners: dict[str, str] = {}  # the `runs-on` label of each runner whose name is not one
     backends: tuple[str, ...] = ()

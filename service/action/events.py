@@ -19,6 +19,7 @@ MERGED_AT_ONCE = 20
 
 def event_report(step: Step, backends: Sequence[str], only_deferred: bool) -> Report:
     workspace, event, head = step.workspace, step.event, step.workspace.clone.need(step.commit)
+    workspace.open_for(head)
     if step.event_name in PULL_EVENTS and event.pull_request:
         pull = _as_it_is_now(workspace, event.pull_request)
         return pull_report(workspace, pull, _merge_change(workspace, pull, head), backends)

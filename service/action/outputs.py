@@ -24,10 +24,12 @@ class Shard(msgspec.Struct, kw_only=True, omit_defaults=True):
     part: str = ""  # `I/N` of the whole suite, in place of `files`
 
 
-def plan_outputs(workspace: Workspace, plan: Plan, head: str, remaining: Plan, everything: bool) -> dict[str, str]:
+def plan_outputs(workspace: Workspace, plan: Plan, head: str, remaining: Plan) -> dict[str, str]:
     """The matrix holds `remaining`, the part of `plan` that has no result yet."""
     running = {suite.name for suite in plan.suites if suite.shards}
     known = {name for _, name in workspace.project.registry(workspace.project.snapshot(head)).suites}
+    # Asked for, or for lack of a base. A file that affects every test says nothing of a job that is not a test.
+    everything = plan.base is None or any(one.everything and one.path is None for one in plan.widened)
     flags = {
         name: everything or any(map(matcher(output.paths), plan.changed)) or any(map(matcher(output.suites), running))
         for name, output in workspace.settings.outputs.items()

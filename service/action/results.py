@@ -20,8 +20,8 @@ def results_of(plan: Plan, runs: Sequence[Run]) -> dict[str, Result]:
         own = [[job for job in run.jobs if _may_run(job, suite, plan)] for run in runs]
         for path in (path for shard in suite.shards for path in shard):
             by_run = own if suite_count[path] > 1 else [run.jobs for run in runs]
-            newest = (result for jobs in reversed(by_run) if (result := _result(path, jobs)))
-            found[path].append(next(newest, "never ran"))
+            known: list[Result | None] = [_result(path, jobs) for jobs in reversed(by_run)]
+            found[path].append(next(filter(None, known), None) or "never ran")
     return {path: min(results, key=_WORST_FIRST.index) for path, results in found.items()}
 
 

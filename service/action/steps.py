@@ -38,8 +38,7 @@ def plan_step(step: Step, inputs: Inputs) -> None:
         change = Change(None, workspace.project.snapshot(step.commit), [], "Shadow mode.")
         labels = step.event.pull_request and step.event.pull_request.label_names
         plan = plan if plan.base is None else workspace.plan(change, labels, inputs.backends, budgeted=False).plan
-    everything = any(widening.everything for widening in plan.widened)
-    outputs = plan_outputs(workspace, plan, step.commit, _without_results(step, report, plan), everything)
+    outputs = plan_outputs(workspace, plan, step.commit, _without_results(step, report, plan))
     on_main = step.event_name in ("push", "schedule") and workspace.clone.landed(step.commit, workspace.main)
     set_outputs(outputs | {"save-cache": str(on_main).lower()})
     annotate_findings(report.findings)
@@ -78,6 +77,7 @@ def _without_results(step: Step, report: Report, plan: Plan) -> Plan:
 def verdict_step(step: Step, inputs: Inputs) -> bool:
     """Whether the change may merge."""
     workspace = step.workspace
+    workspace.open_for(step.commit)
     # With no artifact, the plan job failed or could not upload; the plan is then made again.
     report = usable_report(workspace.client, step.run_id) or _report(step, inputs)
     report.shadow = inputs.shadow or report.shadow

@@ -77,7 +77,7 @@ def _quoted(paths: Iterable[str], limit: int) -> str:
 
 
 def _selector(text: str, source: bytes) -> tuple[str, ...]:
-    names = tuple(re.split(r"::|\.", text))
+    names = re.split(r"::|\.", text)
     if len(names) > 4 or not all(_NAME.fullmatch(name) for name in names):
         raise InputError("A selector is made of names alone.", "Write it as `Class.method`, with no parameters.")
     # Only the first name must be in this file: a method may be inherited.
@@ -85,4 +85,4 @@ def _selector(text: str, source: bytes) -> tuple[str, ...]:
     if names[0] not in words:
         close = nearest(names[0], (word for word in words if "test" in word.lower()))
         raise InputError(f"The file has no `{names[0]}`.", f"Did you mean `{close[0]}`?" if close else "")
-    return names
+    return tuple(names)

@@ -144,5 +144,5 @@ def recent_records(workspace: Workspace, own: Iterable[Run]) -> RunRecords:
     add(islice(client.runs(settings.rerun.workflow, since, **on_main), RECENT_MAIN_RUNS), "all")
     for workflow in sorted((failing | {settings.workflow}) - {settings.rerun.workflow}):
         for event in ("schedule", "push"):
-            add(islice(client.runs(workflow, event=event, **on_main), RECENT_MAIN_RUNS), "failed")
+            add(islice(client.runs(workflow, None, event=event, **on_main), RECENT_MAIN_RUNS), "failed")
     return RunRecords(url=client.html_url, runs=list(known.values()))

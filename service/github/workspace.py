@@ -51,6 +51,7 @@ class Workspace:
         self.cache = cache or Cache()
         self.known_runs = known_runs
         self.on_incident = on_incident
+        self._everything: str | None = None
 
     @cached_property
     def main(self) -> str:
@@ -59,8 +60,21 @@ class Workspace:
 
     @cached_property
     def project(self) -> Project:
+        return self._open(self.main)
+
+    def open_for(self, commit: str) -> Project:
+        """The project. If the default branch's settings are broken, the change that mends them must still be tested."""
+        main = self.main
+        try:
+            return self.project
+        except InputError as error:
+            self._everything = f"The settings at {main[:10]} cannot be used: {error.message}"
+            self.project = self._open(commit)
+            return self.project
+
+    def _open(self, commit: str) -> Project:
         repo = self.clone.repo
-        return open_project(repo.root or repo.git_dir, head=self.main, cache=self.cache)
+        return open_project(repo.root or repo.git_dir, head=commit, cache=self.cache)
 
     @property
     def settings(self) -> GitHubSettings:
@@ -114,7 +128,7 @@ class Workspace:
                 budget=self.settings.budget if budgeted else None,
                 recordings=[file] if recording else [],
                 history=RunRecords(runs=history) if history else None,
-                everything=everything,
+                everything=everything or self._everything,
                 nightly=nightly,
             )
         said = (*(warning.replace(f"{folder}{os.sep}", "") for warning in planned.plan.warnings), *warnings)

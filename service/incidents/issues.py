@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 import msgspec
 
@@ -19,6 +20,8 @@ from ..logs.records import Failure
 from . import notices
 from .postmortems import explain, postmortem_text
 from .state import MARKER, MAX_RUNS, MAX_TESTS, IncidentState, Tracked, issue_text, load_incidents, read_incident
+
+T = TypeVar("T")
 
 FIX_CANDIDATES = 20
 
@@ -181,5 +184,5 @@ def _save(workspace: Workspace, tracked: Tracked, found: Postmortem | None = Non
     workspace.on_incident(tracked, found)
 
 
-def _joined(first: Iterable, more: Iterable, limit: int | None = None) -> list:
+def _joined(first: Iterable[T], more: Iterable[T], limit: int | None = None) -> list[T]:
     return list(dict.fromkeys([*first, *more]))[:limit]

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from ...core.text import plural
-from ..escapes.runs import Run
+from ..escapes.runs import Run, RunRecords
+from ..escapes.verdicts import Verdict
 from ..github.records import WorkflowRun
 from ..github.reruns import Target, batches_for, start
 from ..github.runs import BRANCH_EVENTS, read_run, recent_records
@@ -39,12 +40,7 @@ def observe(workspace: Workspace, run: WorkflowRun) -> list[str]:
 
 def _on_main(workspace: Workspace, run: Run) -> list[str]:
     done = [line for tracked in load_incidents(workspace, "open") for line in note_passes(workspace, tracked, run)]
-    new = _untracked(workspace, run, done)
-    if not new:
-        return done
-    records = recent_records(workspace, [run])
-    verdicts = [v for v in triage_run(workspace, run, records).verdicts if v.cause == "broken-on-main"]
-    faults = list({v.failure.signature: v for v in reversed(verdicts) if v.failure.signature in new}.values())
+    faults, records = _new_faults(workspace, run, done)
     for verdict in faults[:MAX_OPENED]:
         done += open_incident(workspace, run, verdict, records)
     if len(faults) > MAX_OPENED:
@@ -61,12 +57,7 @@ def _on_pull(workspace: Workspace, run: Run, pull: int) -> list[str]:
             with workspace.client.lock("incidents"):
                 notices.passes_unmerged(workspace, tracked, run)
             done.append(f"Noted in issue {tracked.number} that pull request {pull} passes.")
-    new = _untracked(workspace, run, done)
-    if not new:
-        return done
-    records = recent_records(workspace, [run])
-    verdicts = [v for v in triage_run(workspace, run, records).verdicts if v.cause == "broken-on-main"]
-    faults = list({v.failure.signature: v for v in reversed(verdicts) if v.failure.signature in new}.values())
+    faults, records = _new_faults(workspace, run, done)
     for verdict in faults[:MAX_CONFIRMED]:
         if not verdict.confirmed:
             done += _run_on_main(workspace, [verdict.failure.path], verdict.job)[0]
@@ -76,6 +67,18 @@ def _on_pull(workspace: Workspace, run: Run, pull: int) -> list[str]:
         done += open_incident(workspace, next(shown), verdict, records)
         _untracked(workspace, run, done)
     return done
+
+
+def _new_faults(workspace: Workspace, run: Run, done: list[str]) -> tuple[list[Verdict], RunRecords]:
+    """One verdict for each failure that is the default branch's and has no incident, and the records behind them."""
+    new = _untracked(workspace, run, done)
+    if not new:
+        return [], RunRecords()
+    records, faults = recent_records(workspace, [run]), {}
+    for verdict in triage_run(workspace, run, records).verdicts:
+        if verdict.cause == "broken-on-main" and verdict.failure.signature in new:
+            faults.setdefault(verdict.failure.signature, verdict)
+    return list(faults.values()), records
 
 
 def _has(run: Run, signature: str) -> bool:

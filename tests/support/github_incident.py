@@ -127,7 +127,7 @@ def play_incident(github, deliver):
         assert "Update this branch" in notice and fixed in notice
 
     timeline = issue["body"].partition("## Timeline")[2].partition("\n## ")[0]
-    rows = [good[:10], "`kernel = false`", f"/pull/{culprit}", f"/pull/{fix}", "Next full run"]
+    rows = [good[:10], "`kernel = false`", f"/pull/{culprit}", f"/pull/{fix}", "| Next "]
     rows += [run["html_url"] for run in (nightly, culprit_run, first_run, confirmation, recovery)]
     assert [row for row in rows if row not in timeline] == [], timeline
     assert COPY in issue["body"], "the test that was hidden behind the failure"

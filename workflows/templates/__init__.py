@@ -23,7 +23,7 @@ class Written(NamedTuple):
     notes: list[str]  # what is left for the user to do
 
 
-def write_workflows(repo: Repository, action: str | None = None, *, force: bool = False) -> Written:
+def write_workflows(repo: Repository, action: str | None = None, force: bool = False) -> Written:
     """Write the three workflows. `action` is what they say in `uses:`; by default, where this suitegate came from."""
     if repo.root is None:
         raise InputError("A bare repository has nowhere to put workflows.", "Pass a checkout with --repo.")

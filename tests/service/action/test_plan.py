@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from github_shop import BACKEND, CONFIG, COPY, CULPRIT, TAX, copy, played, tax, unittest_file
+from github_shop import BACKEND, CONFIG, COPY, CULPRIT, TAX, copy, job_log, played, tax, unittest_file
 
 from suitegate.core.findings import Finding
 from suitegate.service.action.environment import annotate_findings, say
@@ -55,6 +55,14 @@ def test_a_test_that_main_gained_since_the_branch_point_is_planned(github, step)
 def test_a_pull_request_cannot_shrink_its_own_plan(github, step):
     pull = github.open_pull(tax(21) | {"suitegate.toml": 'ignore = ["**"]\n' + CONFIG})
     assert TAX in plan_pull(github, step, pull).files
+
+
+def test_the_change_that_mends_broken_settings_runs_everything(github, step):
+    github.push({"suitegate.toml": "[[suites"})
+    run = github.start_run(pull=github.open_pull({"suitegate.toml": 'ignore = ["**"]\n' + CONFIG}))
+    assert step(run).files == EVERYTHING
+    github.add_job(run, "all", "success", job_log(EVERYTHING))
+    assert step(run, "verdict").status == 0
 
 
 def test_drift_and_a_bad_registration_are_annotated(github, step):
