@@ -107,9 +107,15 @@ class _Trial:
         roots = [str(self._folder / root) for root in self._project.modules(self._project.snapshot(commit)).roots]
         search_path = os.pathsep.join([*roots, *filter(None, [os.environ.get("PYTHONPATH")])])
         env = {**os.environ, "PYTHONPATH": search_path, "PYTHONDONTWRITEBYTECODE": "1"}
-        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         process = subprocess.Popen(
-            self._command, shell=True, cwd=self._folder, env=env, start_new_session=True, **streams
+            self._command,
+            shell=True,
+            cwd=self._folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
         )
         try:
             return process.wait(TIMEOUT_SECONDS)

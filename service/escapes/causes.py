@@ -1,7 +1,7 @@
 """Recognise the failures that their text alone explains."""
 
 import re
-from importlib.resources import files
+from pathlib import Path
 
 import msgspec
 
@@ -18,7 +18,7 @@ class Known(msgspec.Struct, frozen=True):
     next_step: str
 
 
-_KNOWN = msgspec.toml.decode(files(__package__).joinpath("causes.toml").read_bytes(), type=dict[str, list[Known]])
+_KNOWN = msgspec.toml.decode(Path(__file__).with_name("causes.toml").read_bytes(), type=dict[str, list[Known]])
 
 
 def known_cause(failure: Failure) -> tuple[Known, str] | None:

@@ -10,6 +10,7 @@ from ...core.text import some
 from ...suites.project import Change, Project
 from ...workflows.gates import GateModel
 from ...workflows.verdicts import Verdict
+from .causes import known_cause
 from .history import Commit, is_ancestor, log
 from .records import Coverage, Escape, EscapeKind
 from .runs import Run
@@ -65,12 +66,14 @@ class Gates:
 
     def next_scheduled_run(self) -> datetime | None:
         schedule = self._verdicts[0].schedule
-        return schedule.next_after(self.culprit.time) if schedule else None
+        return (
+            schedule.next_after(self.culprit.time) if schedule and not self._never_executed(self._verdicts[0]) else None
+        )
 
     def escape(self, roles: Mapping[str, str], selected: bool | None) -> Escape:
         """`roles` describes the files of the failure; `selected` is whether today's plan lists the test."""
         verdict = self._verdicts[0]
-        escape = self._from_runs() or self._from_gates(verdict, selected)
+        escape = self._from_runs() or self._never_executed(verdict) or self._from_gates(verdict, selected)
         escape.suite, escape.backend = str(verdict.suite), str(verdict.backend)
         if escape.kind == "filter-gap":
             known = [(path, role) for path, role in roles.items() if path in self.change.head.files][:MAX_COVERAGE]
@@ -115,6 +118,24 @@ class Gates:
             return Escape(kind="merge-race", reason=reason, url=run.url)
         if run.selected is not None and self.test not in run.selected:
             return Escape(kind="missed-by-selection", reason="The culprit's plan did not list the test.", url=run.url)
+        return self._stopped_short(run) if self._verdicts[0].kind == "runs" else None
+
+    def _stopped_short(self, run: Run) -> Escape | None:
+        """The filters were open, yet the test's job never got going."""
+        verdict = self._verdicts[0]
+        own = [job for job in run.jobs if (verdict.suite or verdict.job) in job.name or job.name == verdict.job]
+        causes = {job.name: known_cause(failure) for job, failure in run.failures()}
+        known = {name: found for name, found in causes.items() if found}
+        for name, (cause, line) in known.items():
+            if cause.cause == "gate" and "label" in cause.means and {job.conclusion for job in own} == {"skipped"}:
+                reason = f"The job `{name}` stopped the culprit's run with: `{line}`"
+                return Escape(kind="label-gate", reason=reason, url=run.url)
+        for job in own if run.conclusion == "failure" else ():
+            if job.conclusion in ("skipped", "cancelled") or (
+                job.name in known and known[job.name][0].cause == "consequence"
+            ):
+                reason = f"The job `{job.name}` did not run its tests, because another job had failed."
+                return Escape(kind="hidden-by-fail-fast", reason=reason, url=job.url or run.url)
         return None
 
     def _ran_on_usual_backend(self) -> bool:
@@ -139,25 +160,26 @@ class Gates:
                 kind=kind, reason=where + verdict.message, gate=str(verdict.gate or ", ".join(verdict.labels)), **place
             )
         if verdict.kind != "runs":
-            return self._by_registry() or Escape(kind="unknown", reason=verdict.message, **place)
-        if self._runs_nothing(verdict):
-            reason = (
-                f"{where}That suite runs files as scripts, and this one has no `__main__` block, so no test in it ran."
-            )
-            return Escape(kind="undispatched", reason=reason, path=self.test)
+            return Escape(kind="unknown", reason=verdict.message, **place)
         if selected is False and self._gated_by_suitegate(verdict):
             return Escape(kind="missed-by-selection", reason="The culprit's plan does not list the test.", **place)
         return self._unexplained(f"{where}No gate skips it for this change: the job `{verdict.job}` runs it.", verdict)
 
-    def _by_registry(self) -> Escape | None:
-        if self.test not in self._model.registry.tests:
-            return Escape(kind="undispatched", reason="The file is in no suite, so no workflow runs it.")
+    def _never_executed(self, verdict: Verdict) -> Escape | None:
+        """No gate matters to a test that nothing would execute anyway."""
+        file = self._model.registry.tests.get(self.test)
+        if self._lacks_main:
+            reason = f"The suite `{verdict.suite}` runs files as scripts, and this one has no `__main__` block"
+            return Escape(kind="undispatched", reason=f"{reason}, so none of its tests ran.", path=self.test)
+        if not (file and file.entries) and self._model.pipelines and self.test not in self._model.everything().tests:
+            return Escape(kind="undispatched", reason="The test is in no suite, and no workflow is seen to run it.")
         return None
 
-    def _runs_nothing(self, verdict: Verdict) -> bool:
-        registry = self._model.registry
-        suite, file = registry.suites.get((verdict.backend, verdict.suite)), registry.tests[self.test]
-        return bool(suite and suite.style == "script" and file.defines_tests and not file.has_main)
+    @cached_property
+    def _lacks_main(self) -> bool:
+        registry, verdict = self._model.registry, self._verdicts[0]
+        suite, file = registry.suites.get((verdict.backend, verdict.suite)), registry.tests.get(self.test)
+        return bool(suite and file and suite.style == "script" and file.defines_tests and not file.has_main)
 
     def _gated_by_suitegate(self, verdict: Verdict) -> bool:
         return verdict.path in self.change.head.files and b"suitegate" in self.change.head.read(verdict.path)
@@ -178,6 +200,8 @@ class Gates:
 
     def remedy(self, escape: Escape) -> tuple[str, list[str]]:
         """What to change in CI, and the lines to add to the filter."""
+        if escape.kind == "undispatched" and self._lacks_main:
+            return "Give the file a `__main__` block that runs its tests. `suitegate audit` finds others like it.", []
         if escape.kind != "filter-gap":
             return _REMEDIES.get(escape.kind, ""), []
         missing = [row.path for row in escape.coverage if not row.triggers]

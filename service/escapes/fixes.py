@@ -36,7 +36,7 @@ class FixFinder:
         self._repo, self._drift, self._bad = project.repo, drift, bad
         self._culprit, self._fault, self._files = culprit, fault, files
         self._test = files[0]
-        self._paths = list(dict.fromkeys([*files, *([fault.chain[-1].path] if fault else [])]))
+        self._paths: list[str] = [*files, fault.chain[-1].path] if fault else files
 
     def landed(self, until: str | None) -> Commit | None:
         """The first commit after the bad one, up to `until` or the default branch's tip, that mends the break."""

@@ -45,6 +45,7 @@ def failure_in_question(bad: Snapshot, test: str | None, error: str, log: Path |
         warnings.append(f"The log has other failing files, which --test can choose: {some(others)}.")
     if not error:
         return next(iter(failures), Failure(path=path, error="", signature="")), warnings
+    error = error.encode(errors="replace").decode()  # an argument need not be valid UTF-8
     raised = root_cause(read_chain(split_plain(error))) or Raised(error.strip()[:MAX_ERROR])
     frames = [Frame(paths.resolve(frame.path), frame.line, frame.function) for frame in raised.frames]
     frames = frames or next((found.frames for found in failures if raised.error in found.error), [])

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...fakes.drift.faults import Fault
+from ...fakes.drift.interpreter.program import TEST_SIDE
 from ...suites.project import Project
-from ..logs.paths import looks_like_test
 from .breaks import DriftHistory, is_sure
 from .history import Commit, Version, commit_at, is_ancestor, log
 from .records import Repeat
@@ -18,11 +18,10 @@ ORIGINS_TRIED = 3
 MAX_REPEATS = 3
 _SURELY = 4  # the promise of a small commit that edits only tests and calls itself a fix
 _REPAIR = re.compile(r"\b(?:(?:hot)?fix\w*|repair\w*|unbreak|broken|stale|restore)\b", re.IGNORECASE)
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|testing)/")
 
 
 def is_test_code(path: str) -> bool:
-    return looks_like_test(path) or bool(_TEST_FOLDER.search(path))
+    return bool(TEST_SIDE.search(path))
 
 
 def repeats(

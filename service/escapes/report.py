@@ -175,7 +175,7 @@ class _Report:
     def remedies(self) -> Iterator[str]:
         remedy, fix = self.found.remedy, self.found.fix
         if fix or remedy.repair:
-            landed = f"Done in {self.links.titled(fix)}." if fix else ""
+            landed = f"The fault was removed in {self.links.titled(fix)}." if fix else ""
             yield f"**The break.** {_sentence(remedy.repair)} {landed}".rstrip()
         for holder in remedy.holders:
             name = self.links.pull(holder.pr) if holder.pr else markdown_code(clip(holder.name, 200))

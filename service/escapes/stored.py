@@ -17,7 +17,8 @@ def load_stored(path: Path, kind: type[T], newest: int, what: str) -> T:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB.", "Leave out its oldest entries.")
-        document = json.loads(path.read_bytes())
+        data = path.read_bytes()
+        document = msgspec.json.decode(data.decode(json.detect_encoding(data)))
         version = document.get("version") if isinstance(document, dict) else None
         if not isinstance(version, int):
             raise ValueError('it has no "version" number')
@@ -28,5 +29,5 @@ def load_stored(path: Path, kind: type[T], newest: int, what: str) -> T:
         return msgspec.convert(document, kind)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"{path} is not a {what}: {error}.", "See docs/postmortems.md for the format.") from error

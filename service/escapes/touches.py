@@ -147,6 +147,9 @@ def touches_of(repo: Repository, commits: Sequence[Commit]) -> list[list[Touch]]
         named = [(position, edit, latest_name.get(edit.path, edit.path)) for edit in commit.edits]
         latest_name |= {edit.old_path: path for _, edit, path in named}
         work += named
+    blobs = {blob for _, edit, _ in work for blob in (edit.old, edit.new) if blob}
+    for objects in (f"{commits[0].parent}^{{tree}}", f"{commits[0].parent}..{commits[-1].id}"):
+        repo.prefetch(objects, blobs)
     for start in range(0, len(work), _BLOBS_PER_READ):
         batch = work[start : start + _BLOBS_PER_READ]
         texts = _texts(repo, {blob for _, edit, _ in batch for blob in (edit.old, edit.new) if blob})

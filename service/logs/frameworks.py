@@ -9,7 +9,7 @@ from .tally import MAX_FAILURES, MAX_FILES, MAX_NAME
 from .tracebacks import HEADER, MAX_ERROR, PytestTraceback, PythonTracebacks, Raised, root_cause
 
 _BANNER = re.compile(r"=+ (?P<title>.*?) =+$")
-_SECTION = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(?P<title>.*[^_ ].*?) _+$")
+_SECTION = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(?P<title>(?=.*[^_ ]).+) _+$")
 _CAPTURED = re.compile(r"-+ Captured .* -+$")
 _NODE = r"(?P<path>[^\s\[][^:]{0,500}?\.py)(?:::(?P<case>[^\s\[]+(?:\[.*?\])?))?"
 _RESULT_FIRST = re.compile(

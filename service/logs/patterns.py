@@ -2,9 +2,9 @@
 
 import re
 import tomllib
-from importlib.resources import files
+from pathlib import Path
 
-_DATA = tomllib.loads(files(__package__).joinpath("patterns.toml").read_text(encoding="utf-8"))
+_DATA = tomllib.loads(Path(__file__).with_name("patterns.toml").read_text(encoding="utf-8"))
 
 WRAPPER = re.compile("|".join(_DATA["wrappers"]))
 FILE_EVENTS = [

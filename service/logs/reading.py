@@ -126,7 +126,7 @@ def _read(stream: IO[bytes] | gzip.GzipFile, source: str, paths: PathResolver) -
     if _XML.match(head):
         JUnitReader(tally).read(whole)
     elif _RESULTS.match(head):
-        read_results(whole, tally)
+        read_results(whole, encoding, tally)
     else:
         ConsoleReader(tally).read(io.TextIOWrapper(whole, encoding, "replace"))
     return tally.finish()

@@ -1,6 +1,5 @@
 """Read the results file of `suitegate run`."""
 
-import json
 from typing import BinaryIO
 
 import msgspec
@@ -13,18 +12,18 @@ from .tally import Tally
 MAX_BYTES = 32 << 20
 
 
-def read_results(stream: BinaryIO, tally: Tally) -> None:
+def read_results(stream: BinaryIO, encoding: str, tally: Tally) -> None:
     data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         tally.note(f"It is JSON of more than {MAX_BYTES >> 20} MB, and was not read. Give the JUnit file or the log.")
         return
     try:
-        document = json.loads(data)
+        document = msgspec.json.decode(data.decode(encoding))
         if document["schema"] > SCHEMA:
             tally.note(f"It has schema {document['schema']}; this suitegate reads up to {SCHEMA}. Upgrade suitegate.")
             return
         results = msgspec.convert(document, RunResults)
-    except (ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError) as error:
+    except (ValueError, TypeError, KeyError, RecursionError, msgspec.DecodeError) as error:
         tally.note(f"It is not a whole results file of `suitegate run`: {error}.")
         return
     tally.saw("suitegate-run")

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 from ci_logs import shard
-from escape_story import BACKEND, ERROR, FAKE_TEST, TEST, Story
+from escape_story import BACKEND, ERROR, FAKE_TEST, FILES, TEST, Story
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -111,6 +111,16 @@ def test_a_message_leads_to_the_new_caller_of_what_raises_it(tmp_path):
     story.edit("Tidy the backend", BACKEND, "copy(pool.size)", "copy(count=pool.size)")
     found = story.postmortem("--good", story.start, error="ValueError: The settings are not loaded yet")
     assert found["culprit"]["commit"] == broke
+
+
+def test_a_variable_set_by_ci(tmp_path):
+    owners = '[[owners]]\npaths = ["ci/gpu.sh"]\nsuites = ["gpu"]\n'
+    kernel = "import os\n\ndef copy(count):\n    return count + bool(os.environ.get('SHOP_PROBES'))\n"
+    story = Story(tmp_path, {"suitegate.toml": FILES["suitegate.toml"] + owners, "ci/gpu.sh": "", KERNEL: kernel})
+    broke = story.land("Turn probes on", {"ci/gpu.sh": "export SHOP_PROBES=1\n"})
+    story.land("Say hello", {"ci/gpu.sh": "export SHOP_PROBES=1\necho hello\n"})
+    found = story.postmortem("--good", story.start, error="")
+    assert found["culprit"]["commit"] == broke and "SHOP_PROBES" in found["culprit"]["evidence"][0]
 
 
 def test_a_merge_commit_is_one_change_and_names_no_person(story):

@@ -114,6 +114,26 @@ def test_classes_from_the_culprits_run(story, log, fields, kind):
     assert explain(story, superseded, at(0.5, 2, log, "head", pr=102, base=story.start, **fields)).escape.kind == kind
 
 
+@pytest.mark.parametrize(
+    ("first_job", "kind"), [("Missing required label 'run-ci'.", "label-gate"), ("lint failed", "hidden-by-fail-fast")]
+)
+def test_a_job_that_never_started(tmp_path, first_job, kind):
+    story = Story(tmp_path, {WORKFLOW: FILES[WORKFLOW].replace(CONDITION, "true ||")})
+    story.break_fake()
+    stopped = at(0.5, 1, github_job(f"##[error]{first_job}\n"), "head", name="first", pr=101)
+    stopped.jobs.append(Job(name="gpu", conclusion="skipped"))
+    assert explain(story, stopped).escape.kind == kind
+
+
+def test_a_script_that_runs_nothing_outweighs_its_gate(tmp_path):
+    settings = FILES["suitegate.toml"].replace('name = "gpu"', 'name = "gpu"\n        style = "script"')
+    story = Story(tmp_path, {"suitegate.toml": settings})
+    story.break_fake()
+    found = explain(story)
+    assert found.escape.kind == "undispatched" and "`__main__` block" in found.remedy.gate
+    assert found.impact.next_full_run is None
+
+
 def test_branches_that_already_hold_the_fix(story):
     story.git("checkout", "-qb", "older")
     story.mend_fake()

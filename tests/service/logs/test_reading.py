@@ -57,6 +57,7 @@ def test_a_failed_step_after_green_tests_is_not_a_pass():
         ("<testsuite>" * 200, "nests deeper"),
         ('{"schema": 2, "files": []}', "Upgrade"),
         ('{"schema": 1, "files": [{"pa', "not a whole results file"),
+        ('{"schema": 1, "files": [{"path": "\\ud83d", "status": "failed"}]}', "not a whole results file"),
         ('{"schema": ' + "[" * 100_000, "not a whole results file"),
     ],
     ids=lambda value: str(value)[:30],
