@@ -16,6 +16,7 @@ from .filters import Changes, PathFilter, Rule, rules_of
 from .hardware import backend_of
 from .pipeline import Event, JobRun, StepRun, Trigger
 from .shell.interpreter import Shell
+from .shell.state import Command
 from .yamlfile import Map, as_list, strings
 
 FOLDER = ".buildkite"
@@ -36,10 +37,12 @@ class Step:
     minutes: float | None
     folder: str
     script: str
+    env: dict[str, str]
     optional: bool
     gate: PathFilter | None
     run_all: tuple[PathFilter, ...]
     labels: Sequence[str] = ()
+    reads_file_lists: bool = False
 
     @property
     def events(self) -> frozenset[Event]:
@@ -49,14 +52,17 @@ class Step:
     def crons(self) -> Sequence[tuple[str, int]]:
         return [("", self.line)]
 
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        return self.shell.read(self.script, self.env, self.folder).commands
+
     def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]:
         uses = frozenset([self.path, *(gate.path for gate in self.run_all)])
         job = JobRun(self.name, self.path, self.path, self.line, "runs", runner=self.device, uses=uses)
         opened = [changes.matching(gate) for gate in (self.gate, *self.run_all) if self.gate and gate]
         if opened and not any(opened) and trigger.event == "pull_request" and not trigger.forced:
             return [replace(job, status="skipped", reason=f"no changed file is among its {DEPENDENCIES}")]
-        commands = self.shell.read(self.script, {}, self.folder).commands
-        step = StepRun(self.name, self.path, self.line, commands)
+        step = StepRun(self.name, self.path, self.line, self.commands)
         return [
             replace(job, steps=(step,), scripts=(f"{self.folder}\n{self.script}",), suite=(self.backend, self.name))
         ]
@@ -124,22 +130,24 @@ def _step(shell: Shell, path: str, written: Map, variant: Map, run_all: tuple[Pa
     # The generator's container starts in `tests`; a step outside the container starts in the checkout.
     in_container = DEPENDENCIES in (shell.sources.text(path) or "") and not settings.get("no_plugin")
     default_folder = _DEFAULT_FOLDER if in_container and shell.sources.paths.is_folder(_DEFAULT_FOLDER) else ""
-    gpus, minutes = settings.get("num_devices") or settings.get("num_gpus"), settings.get("timeout_in_minutes")
-    shards = settings.get("parallelism")
+    gpus = _count(settings.get("num_devices") or settings.get("num_gpus")) or 1
     return Step(
-        shell,
-        path,
-        variant.line,
-        name,
-        backend,
-        device or backend,
-        0 if backend == "cpu" else gpus if isinstance(gpus, int) and gpus > 0 else 1,
-        minutes * (shards if isinstance(shards, int) and shards > 0 else 1)
-        if isinstance(minutes, int) and minutes > 0
-        else None,
-        to_text(settings.get("working_dir") or default_folder),
-        "\n".join(strings(settings.get("commands") or settings.get("command"))).replace("$$", "$"),
-        settings.get("optional") is True,
-        gate,
-        run_all,
+        shell=shell,
+        path=path,
+        line=variant.line,
+        name=name,
+        backend=backend,
+        device=device or backend,
+        gpus=0 if backend == "cpu" else gpus,
+        minutes=_count(settings.get("timeout_in_minutes")) * (_count(settings.get("parallelism")) or 1) or None,
+        folder=to_text(settings.get("working_dir") or default_folder),
+        script="\n".join(strings(settings.get("commands") or settings.get("command"))).replace("$$", "$"),
+        env={name: to_text(value) for name, value in (written.section("env") | variant.section("env")).items()},
+        optional=settings.get("optional") is True,
+        gate=gate,
+        run_all=run_all,
     )
+
+
+def _count(value: object) -> int:
+    return max(value, 0) if isinstance(value, int) else 0

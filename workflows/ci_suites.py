@@ -19,11 +19,10 @@ _SHARE_OF_TIMEOUT = 0.5  # a step's timeout is the only sign of how long it take
 def ci_suites(snapshot: Snapshot, tests: Collection[str], layout: Layout) -> list[SuiteRule]:
     """One suite for each Buildkite step that is seen to run some of `tests`."""
     sources = Sources(snapshot)
-    shell, reader = Shell(sources), CommandReader(sources, tests, layout.pytest)
+    reader = CommandReader(sources, tests, layout.pytest)
     rules = []
-    for step in read_steps(shell):
-        commands = shell.read(step.script, {}, step.folder).commands
-        invocations = [each for command in commands for each in reader.read(command) if not each.unknown]
+    for step in read_steps(Shell(sources)):
+        invocations = [each for command in step.commands for each in reader.read(command) if not each.unknown]
         if members := sorted({test for each in invocations for test in each.tests}):
             rules.append(
                 SuiteRule(

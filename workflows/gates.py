@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING, get_args
 import msgspec
 
 from ..core.snapshot import FileChange, Snapshot
-from .actions.workflow import Workflow, read_workflows
-from .buildkite import read_steps
 from .executed import Batch, Key, TestMapper
-from .filters import Assumed, Changes, PathFilter, Status
+from .filters import Changes, PathFilter, Status
 from .invocations import CommandReader
 from .pipeline import Event, JobRun, Pipeline, Trigger
 from .problems import Problem
 from .schedule import Schedule, is_valid
-from .shell.interpreter import Shell
+from .simulation import Simulation
 from .sources import Sources
 
 if TYPE_CHECKING:
@@ -87,12 +85,11 @@ class Probe:
 
 
 class GateModel:
-    def __init__(self, project: Project, snapshot: Snapshot) -> None:
-        self.sources = Sources(snapshot)
+    def __init__(self, project: Project, snapshot: Snapshot, simulation: Simulation) -> None:
+        self.simulation = simulation
+        self.workflows, self.pipelines = simulation.workflows, simulation.pipelines
+        self.sources = simulation.sources if simulation.sources.snapshot is snapshot else Sources(snapshot)
         self.registry = project.registry(snapshot)
-        shell = Shell(self.sources)
-        self.workflows: list[Workflow] = read_workflows(shell)
-        self.pipelines: list[Pipeline] = [*self.workflows, *read_steps(shell)]
         suites = {name for _, name in self.registry.suites}
         registered = [test.path for test in self.registry.tests.values() if any(entry.line for entry in test.entries)]
         reader = CommandReader(self.sources, self.registry.tests, project.layout(snapshot).pytest, suites, registered)
@@ -100,13 +97,15 @@ class GateModel:
         self._probes: dict[tuple[Pipeline, Trigger, frozenset[PathFilter] | None], Probe] = {}
 
     @classmethod
-    def of(cls, project: Project, snapshot: Snapshot) -> GateModel:
-        return cls(project, snapshot)
+    def of(cls, project: Project, snapshot: Snapshot, like: GateModel | None = None) -> GateModel:
+        """`like` is the model of a nearby commit, whose work is kept if the CI files are the same."""
+        same = like and like.simulation.holds_for(snapshot) and like.simulation
+        return cls(project, snapshot, same or Simulation(snapshot))
 
     @property
     def problems(self) -> list[Problem]:
         """What was wrong with the files that have been read so far."""
-        return sorted(self.sources.problems)
+        return sorted(self.sources.problems | self.simulation.sources.problems)
 
     def run(self, files: Files, labels: Collection[str] | None = None, event: Event = "pull_request") -> Outcome:
         """With no `labels` given, a pull request carries the usual ones."""
@@ -115,7 +114,7 @@ class GateModel:
             job
             for pipeline in self.started_by(event)
             for trigger in self.triggers(pipeline, event, labels)
-            for job in pipeline.run(trigger, changes)
+            for job in self.simulation.actual(pipeline, trigger, changes)
         ]
         return Outcome(jobs, self.mapper.batches(jobs))
 
@@ -150,9 +149,8 @@ class GateModel:
         """`opened` None opens every gate."""
         gates = None if opened is None else frozenset(opened)
         if (pipeline, trigger, gates) not in self._probes:
-            changes = Assumed(gates)
-            jobs = pipeline.run(trigger, changes)
-            self._probes[pipeline, trigger, gates] = Probe(Outcome(jobs, self.mapper.batches(jobs)), changes.asked)
+            jobs, asked = self.simulation.assuming(pipeline, trigger, gates)
+            self._probes[pipeline, trigger, gates] = Probe(Outcome(jobs, self.mapper.batches(jobs)), asked)
         return self._probes[pipeline, trigger, gates]
 
     def widest(self, pipeline: Pipeline) -> Trigger:
@@ -187,7 +185,8 @@ class GateModel:
         return _joined([*outcomes, *(self.everything(event=event) for event in ("push", "schedule"))])
 
     def forced(self, pipeline: Pipeline) -> Trigger:
-        return Trigger(next((event for event in get_args(Event) if event in pipeline.events), "manual"), forced=True)
+        events: list[Event] = [event for event in get_args(Event) if event in pipeline.events]
+        return Trigger(events[0] if events else "manual", forced=True)
 
     def schedule_of(self, keys: Collection[Key]) -> Schedule | None:
         """The scheduled runs that execute all of `keys`, whatever changed."""

@@ -269,8 +269,9 @@ def _split_options(arguments: Sequence[str]) -> list[str]:
 
 def _subjects(words: Sequence[str]) -> list[str]:
     """The words that say what a program does: its own name, and its first plain arguments."""
-    plain = [word for word in words[1:] if re.fullmatch(r"\w[\w:.-]*", word) and not re.search(r"\.\w{1,4}$", word)]
-    return [readable(word) for word in (program(words[0]), *plain[:2])] if words[0] != "docker" else []
+    plain = [word for word in words[1:] if re.fullmatch(r"\w[\w:.-]*", word)]
+    named = [word for word in plain[:2] if re.search(r"^tests?\b|tests?$", word) and not word.endswith(".txt")]
+    return [readable(program(words[0])), *named] if words[0] != "docker" else []
 
 
 def _shown(command: Command) -> str:

@@ -17,6 +17,7 @@ class PathSet:
     def __init__(self, paths: Iterable[str]) -> None:
         self.paths = sorted(paths)
         self.all = (1 << len(self.paths)) - 1
+        self.listed_folders: set[str] = set()  # what `below` was asked for
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -41,6 +42,7 @@ class PathSet:
 
     def below(self, folder: str) -> list[str]:
         """The paths in a folder, at any depth. The root is the empty string."""
+        self.listed_folders.add(folder)
         start, end = self._span(f"{folder}/" if folder else "")
         return self.paths[start:end]
 

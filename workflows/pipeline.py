@@ -68,4 +68,9 @@ class Pipeline(Protocol):
         """The labels that its conditions mention."""
         ...
 
+    @property
+    def reads_file_lists(self) -> bool:
+        """Whether more than a gate being open or closed may matter: which files changed, how, or how many."""
+        ...
+
     def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]: ...

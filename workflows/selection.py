@@ -42,8 +42,9 @@ def ci_owners(project: Project, change: Change) -> dict[str, Owned]:
     """The changed files that define or are used by CI jobs, before or after the change."""
     changed = {file.path for file in change.files}
     owners: dict[str, Owned] = {}
+    model = None
     for snapshot in dict.fromkeys(each for each in (change.head, change.base) if each):
-        model = GateModel.of(project, snapshot)
+        model = GateModel.of(project, snapshot, like=model)
         references = References(model.sources)
         automatic = {pipeline.path for pipeline in model.started_by("pull_request") + model.started_by("merge_group")}
         used = {job: references.of(job) & changed for job in model.potential.jobs}

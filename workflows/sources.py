@@ -17,6 +17,7 @@ class Sources:
         self.paths = PathSet(snapshot.files)
         self.problems: set[Problem] = set()
         self._bytes: dict[str, bytes] = {}
+        self._read: set[str] = set()
         self._documents: dict[str, Any] = {}
 
     def fetch(self, paths: Iterable[str]) -> None:
@@ -30,6 +31,7 @@ class Sources:
         if path not in self._bytes and path.endswith(".sh"):
             self.fetch(each for each in self.paths.paths if each.endswith(".sh"))
         self.fetch([path])
+        self._read.add(path)
         return self._bytes.get(path)
 
     def text(self, path: str) -> str | None:
@@ -45,6 +47,9 @@ class Sources:
                 self._documents[path] = None
                 self.note(path, error.line, error.message)
         return self._documents[path]
+
+    def was_read(self, path: str) -> bool:
+        return path in self._read
 
     def note(self, path: str, line: int, message: str) -> None:
         self.problems.add(Problem(path, max(line, 1), message))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from ...core.errors import InputError
@@ -58,7 +59,7 @@ class _Run:
         self.backends = backends
         self.budgets = budgets
         change = self._change(newest.parent, newest.id)
-        model = GateModel.of(project, change.head)
+        self.model = model = GateModel.of(project, change.head)
         self.labels = model.usual_labels if labels is None else labels
         self.latest = Workload.of(model, change, self.labels, backends)
         if not self.latest.units:
@@ -72,20 +73,22 @@ class _Run:
 
     def measure(self, commit: Commit) -> CommitResult:
         change = self._change(commit.parent, commit.id)
-        load = Workload.of(GateModel.of(self.project, change.head), change, self.labels, self.backends)
+        self.model = GateModel.of(self.project, change.head, like=self.model)
+        load = Workload.of(self.model, change, self.labels, self.backends)
         plan, *budgeted = self._plans(change, self.backends)
         chosen, promoted = load.chosen_by(plan), load.promoted_by(plan)
         groups = {(unit.group, unit.backend) for unit in chosen}
         cost = Cost()
         for unit in filter(self._counts, load.units | promoted):
             key, extra = (unit.group, unit.backend), unit in promoted
-            ways = (not extra, unit in (load.today or ()), extra or key in groups, extra or unit in chosen)
+            today, needed = unit in (load.today or ()), unit in chosen
+            ways = (not extra, today, extra or key in groups, extra or needed, today and needed)
             share = Cost(*(unit.seconds * runs for runs in ways))
             cost.add(share)
             self.by_suite.setdefault(key, Cost()).add(share)
         limited = [sum(u.seconds for u in load.chosen_by(p) | load.promoted_by(p) if self._counts(u)) for p in budgeted]
         unrun = () if load.today is None else chosen - load.today
-        skipped = {unit.path for unit in unrun if (unit.planned_as or unit.backend, unit.path) not in load.possible}
+        skipped = {unit.path for unit in unrun if (unit.backend, unit.path) not in load.possible}
         direct = sorted(test.path for test in plan.tests if test.direct and test.path in skipped)
         widened = next((each.reason for each in plan.widened if each.everything), None)
         return CommitResult(
@@ -130,9 +133,10 @@ class _Run:
             for name in verdicts
             if not verdicts[name]
         ]
-        folder = self.project.repo.root or self.project.repo.git_dir
+        repo = self.project.repo
+        origin = repo.attempt("config", "remote.origin.url").stdout.decode(errors="replace").strip().rstrip("/")
         return Backtest(
-            folder.name.removesuffix(".git"),
+            (re.split("[/:]", origin)[-1] or (repo.root or repo.git_dir).name).removesuffix(".git"),
             (*sorted(self.labels),),
             (*sorted({unit.backend for unit in self.latest.units if self._counts(unit)}),),
             self.gpu,

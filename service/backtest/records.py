@@ -8,12 +8,14 @@ class Cost(msgspec.Struct):
     today: float = 0
     suites: float = 0  # selection by whole suites
     files: float = 0  # selection by files
+    filtered: float = 0  # by files, but only among what today's workflows run
 
     def add(self, other: "Cost") -> None:
         self.everything += other.everything
         self.today += other.today
         self.suites += other.suites
         self.files += other.files
+        self.filtered += other.filtered
 
 
 class CommitResult(msgspec.Struct, frozen=True):

@@ -15,7 +15,7 @@ def backtest_text(result: Backtest) -> str:
     table = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
     tests = [f"  {path}: {_times(count, direct)}" for path, count, direct in wording.most_skipped(result, _TESTS_SHOWN)]
     blocks = [
-        [f"{wording.span(result)}. {wording.verdict(result)}"],
+        [f"{wording.span(result)}. {wording.verdict(result)}", *filter(None, [wording.balance(result)])],
         table,
         [wording.skipped(result), *tests],
         wording.notes(result),
@@ -29,7 +29,7 @@ def backtest_markdown(result: Backtest) -> str:
         f"- {markdown_code(path)}: {_times(*counts)}" for path, *counts in wording.most_skipped(result, _TESTS_SHOWN)
     ]
     blocks = [
-        f"**{wording.verdict(result)}** {wording.span(result)}.",
+        f"**{wording.verdict(result)}** {wording.span(result)}. {wording.balance(result)}",
         markdown_table(header, rows),
         wording.skipped(result),
         "\n".join(tests),

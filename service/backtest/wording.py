@@ -21,6 +21,8 @@ class Way(NamedTuple):
 
 def hours(seconds: float) -> str:
     value = seconds / 3600
+    if 0 < value < 0.005:
+        return "<0.01"
     return f"{value:,.0f}" if value >= 100 or not value else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
 
 
@@ -54,7 +56,7 @@ def ways(result: Backtest) -> list[Way]:
                 name, "budget" if each.budget else "files", each.seconds, f"{len(each.caught)} of {cases}" * bool(cases)
             )
         )
-    return rows
+    return rows + [Way("Files, behind today's filters too", "budget", total.filtered)] * result.today_known
 
 
 def verdict(result: Backtest) -> str:
@@ -65,6 +67,15 @@ def verdict(result: Backtest) -> str:
         return f"{opening} {hours(total.files)} {unit(result)}, against {hours(before)} for {other}."
     direction = "fewer" if total.files < before else "more"
     return f"{opening} {share(abs(before - total.files), before)} {direction} {unit(result)} than {other}."
+
+
+def balance(result: Backtest) -> str:
+    """The two sums of which the verdict is the difference."""
+    total = result.total
+    if not result.today_known:
+        return ""
+    saved, added = hours(total.today - total.filtered), hours(total.files - total.filtered)
+    return f"It saves {saved} hours on unaffected tests, and adds {added} on affected tests that are skipped today."
 
 
 def skipped(result: Backtest) -> str:

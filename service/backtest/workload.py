@@ -29,7 +29,7 @@ class Unit(NamedTuple):
 class Workload:
     units: frozenset[Unit]
     today: frozenset[Unit] | None  # None: no job is seen to run a test
-    possible: Collection[Key]
+    possible: Collection[Key]  # what today's workflows run or may run
     unknown: list[str]
 
     @classmethod
@@ -40,7 +40,8 @@ class Workload:
         units = today | _units((batch for outcome in widest for batch in outcome.batches), backends)
         unknown = [line for outcome in widest for line in outcome.unknown]
         if units:
-            return cls(units, today, set().union(*(outcome.possible for outcome in actual)), unknown)
+            maybe = _units((b for outcome in actual for b in outcome.batches if b.is_opaque), backends, opaque=True)
+            return cls(units, today, {(unit.backend, unit.path) for unit in today | maybe}, unknown)
         registry = model.registry
         registered = frozenset(
             Unit(entry.suite, entry.backend, path, entry.seconds, registry.suites[entry.key].gpus > 0, entry.backend)
@@ -66,11 +67,13 @@ class Workload:
         }
 
 
-def _units(batches: Iterable[Batch], backends: Collection[str]) -> frozenset[Unit]:
+def _units(batches: Iterable[Batch], backends: Collection[str], opaque: bool = False) -> frozenset[Unit]:
     units = set()
-    for batch in {(each.job.name.partition(" (")[0], id(each.entries)): each for each in batches}.values():
+    for batch in {
+        (each.job.workflow, each.job.name.partition(" (")[0], id(each.entries)): each for each in batches
+    }.values():
         by_name, hardware = batch.invocation.suite or batch.job.suite, hardware_of(batch.job)
-        for (backend, path), entry in () if batch.is_opaque else batch.entries.items():
+        for (backend, path), entry in batch.entries.items() if batch.is_opaque == opaque else ():
             # A repository without suites of its own has every test under `cpu`; the runner then tells.
             runs_on = hardware if backend == "cpu" and hardware and not entry.line else backend
             workflow = batch.job.workflow.rpartition("/")[2].rpartition(".")[0]

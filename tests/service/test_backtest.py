@@ -22,11 +22,11 @@ def test_gpu_time_three_ways_and_the_skipped_tests(repo, commits):
     result = repo.json("backtest")
     rows = [(row["commit"], *row["cost"].values(), row["skipped"]) for row in reversed(result["commits"])]
     assert rows == [
-        (commits[0], 20, 0, 20, 10, [KERNEL_TEST]),
-        (commits[1], 20, 20, 20, 10, []),
-        (commits[2], 20, 0, 0, 0, []),
+        (commits[0], 20, 0, 20, 10, 0, [KERNEL_TEST]),
+        (commits[1], 20, 20, 20, 10, 10, []),
+        (commits[2], 20, 0, 0, 0, 0, []),
     ]
-    assert result["total"] == {"everything": 60, "today": 20, "suites": 40, "files": 20}
+    assert result["total"] == {"everything": 60, "today": 20, "suites": 40, "files": 20, "filtered": 10}
     assert (result["backends"], [suite["name"] for suite in result["suites"]]) == (["cuda"], ["ci / kernels"])
 
 

@@ -47,7 +47,7 @@ HELPERS = {
         ("if ! nvidia-smi; then exit 1; fi\npytest tests/core", {CORE_TEST}),
         ('CMD="pytest tests/core"\nif grep -q x y; then CMD="$CMD -v"; fi\neval "$CMD"', {CORE_TEST}),
         ("exit 0\npytest", set()),
-        ("pip install pytest\necho pytest tests\n# pytest\npytest --collect-only", set()),
+        ("pip install pytest\ncommand -v pytest\necho pytest tests\n# pytest\npytest --collect-only", set()),
     ],
 )
 def test_tests_that_certainly_run(repo, script, expected):

@@ -1,10 +1,12 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from ci_files import CI, CORE_TEST, FILTERED, KERNEL, KERNEL_TEST, POOL, model_of, running, workflow
+from ci_files import CI, CORE_TEST, FILTERED, KERNEL, KERNEL_TEST, POOL, PROJECT, model_of, running, workflow
 
 from suitegate.core.snapshot import FileChange
+from suitegate.suites.project import Project
 from suitegate.workflows.actions.matrix import combinations
+from suitegate.workflows.gates import GateModel
 from suitegate.workflows.problems import Unreadable
 from suitegate.workflows.schedule import Schedule
 
@@ -196,3 +198,17 @@ def test_calls_that_never_end_or_multiply_are_refused(repo):
     chain = {f"w{number}.yml": workflow(calling(f"w{number + 1}.yml"), "workflow_call") for number in range(8)}
     model = model_of(repo, chain | {CI: workflow(calling("w0.yml"))})
     assert "more than 20,000 steps" in model.run(["a"]).jobs[0].reason
+
+
+def test_a_nearby_commit_shares_the_work_only_while_the_ci_files_hold(repo):
+    repo.commit(PROJECT | {CI: running("bash ci.sh"), "ci.sh": "pytest tests/core/test_*.py\n"})
+    project, model, seen = Project.open(repo.path), None, []
+    for change in ({}, {POOL: ""}, {"tests/core/test_new.py": ""}, {"ci.sh": "pytest tests/kernels\n"}):
+        earlier, model = model, GateModel.of(project, project.snapshot(repo.commit(change)), like=model)
+        seen.append((bool(earlier) and model.simulation is earlier.simulation, model.run(["a"]).tests))
+    assert seen == [
+        (False, {CORE_TEST}),
+        (True, {CORE_TEST}),
+        (False, {CORE_TEST, "tests/core/test_new.py"}),
+        (False, {KERNEL_TEST}),
+    ]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from ..expressions.evaluation import Scope, parse_condition
 from ..expressions.syntax import parse_template
 from ..expressions.values import Partial
-from ..filters import Changes, PathFilter, rules_of
+from ..filters import Changes, Mode, PathFilter, rules_of
 from ..paths import PathSet
 from ..pipeline import Event, JobRun, StepRun, Trigger
 from ..problems import Unknown, Unreadable
@@ -53,18 +53,13 @@ class Workflow:
         self.is_broken = any(problem.path == path for problem in shell.sources.problems)
         self.document = document if isinstance(document, Map) else Map()
         on = self.document.get("on")
-        self.on = on if isinstance(on, Map) else Map.fromkeys(strings(on))
-
-    @cached_property
-    def events(self) -> frozenset[Event]:
-        if self.is_broken:
-            return frozenset({"pull_request"})
-        return frozenset(_EVENTS.get(name, "manual") for name in self.on if name != "workflow_call")
-
-    @cached_property
-    def crons(self) -> Sequence[tuple[str, int]]:
+        self.on = on if isinstance(on, Map) else Map(dict.fromkeys(strings(on)))
+        started = frozenset(_EVENTS.get(name, "manual") for name in self.on if name != "workflow_call")
+        self.events: frozenset[Event] = frozenset({"pull_request"}) if self.is_broken else started
         entries = [entry for entry in as_list(self.on.get("schedule")) if isinstance(entry, Map) and entry.get("cron")]
-        return [(str(entry["cron"]), entry.line) for entry in entries]
+        self.crons = [(str(entry["cron"]), entry.line) for entry in entries]
+        self.labels = sorted({first or second for first, second in _LABEL.findall(self.text)})
+        self.reads_file_lists = bool(re.search(r"changed-files|list-files|outputs\.[\w-]+_count", self.text))
 
     @cached_property
     def text(self) -> str:
@@ -76,10 +71,6 @@ class Workflow:
                 for used in _LOCAL_USE.findall(texts[path]):
                     pending += [used, f"{used}/action.yml", f"{used}/action.yaml"]
         return "\n".join(texts.values())
-
-    @cached_property
-    def labels(self) -> Sequence[str]:
-        return sorted({first or second for first, second in _LABEL.findall(self.text)})
 
     def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]:
         if self.is_broken:
@@ -101,7 +92,7 @@ class Workflow:
 
     def path_filter(self, event: str) -> PathFilter | None:
         settings = self.on.section(event)
-        for key, mode in (("paths", "ordered"), ("paths-ignore", "ignore")):
+        for key, mode in _list_keys("paths"):
             if key in settings:
                 line = settings.line_of(key)
                 return PathFilter(
@@ -145,13 +136,17 @@ class Workflow:
                 yield from (Delivery(name, "labeled", label) for label in sorted(trigger.labels))
 
     def _on_default_branch(self, settings: Map) -> bool:
-        for key, mode in (("branches", "ordered"), ("branches-ignore", "ignore")):
+        for key, mode in _list_keys("branches"):
             if key in settings:
                 rules = rules_of(strings(settings[key]), settings.line)
                 return bool(
                     PathFilter(key, self.path, settings.line, "github", mode, rules).select(PathSet([self.home.branch]))
                 )
         return "tags" not in settings and "tags-ignore" not in settings
+
+
+def _list_keys(name: str) -> list[tuple[str, Mode]]:
+    return [(name, "ordered"), (f"{name}-ignore", "ignore")]
 
 
 def _rank(job: JobRun) -> tuple[int, int]:

@@ -21,7 +21,7 @@ def all_filters(model: GateModel) -> list[PathFilter]:
     for workflow in model.workflows:
         found |= dict.fromkeys(workflow.path_filter(event) for event in workflow.on)
     for pipeline in model.pipelines:
-        found |= model.probe(pipeline, model.forced(pipeline)).asked
+        found |= dict.fromkeys(model.probe(pipeline, model.forced(pipeline)).asked)
     return [gate for gate in found if gate]
 
 

@@ -46,6 +46,8 @@ def is_launcher(word: str) -> bool:
 
 def unwrap(words: Sequence[str]) -> Wrapped | None:
     """The command that `words` hands on, if its arguments hold one."""
+    if words[0] == "hash" or tuple(words[:2]) in (("command", "-v"), ("command", "-V")):
+        return None
     folder, variables = None, {}
     for at, word in enumerate(words[1:], 1):
         previous = words[at - 1]
@@ -54,7 +56,7 @@ def unwrap(words: Sequence[str]) -> Wrapped | None:
             return None
         if previous in _FOLDER_OPTIONS or option in _FOLDER_OPTIONS:
             folder = word if previous in _FOLDER_OPTIONS else value
-        elif previous in ("--with", "--python", "--name", "--extra", "--group"):
+        elif previous in ("--with", "--python", "--name", "--entrypoint", "--extra", "--group"):
             continue
         elif _COMMAND_LINE.search(word) and previous not in ("-e", "--env"):
             return Wrapped(["bash", "-c", word], folder, variables)
