@@ -39,7 +39,10 @@ def check_change(project: Project, change: Change, *, tests: Iterable[str] | Non
         raise InputError(change.problem or "There is no base to compare with.", "Or leave out --base to check it all.")
     base = Program(change.base, project.modules(change.base))
     head = Program(change.head, project.modules(change.head), earlier=base)
-    chosen = _existing(change.head, nearby_tests(project, change, base, head) if tests is None else tests)
+    if tests is None:
+        chosen = nearby_tests(project, change, base, head, _all_tests(project, change.head))
+    else:
+        chosen = _existing(change.head, tests)
     after = examine_all(project, head, chosen)
     earlier_path = _earlier_paths(change, [test for test, found in after.items() if found.faults])
     before = examine_all(project, base, sorted(set(earlier_path.values())))
@@ -52,7 +55,8 @@ def check_change(project: Project, change: Change, *, tests: Iterable[str] | Non
     changed = [file.path for file in change.files if file.new]
     findings = findings_of(head, [(test, fault) for test, fault, silenced in new if not silenced], changed)
     scope = " near the change" if tests is None else ""
-    return DriftReport(findings, chosen, _unexamined(after), sum(silenced for _, _, silenced in new), scope)
+    broken = {path: error for path in changed if path.endswith(".py") and chosen and (error := head.source(path).error)}
+    return DriftReport(findings, chosen, _unexamined(after) | broken, sum(silenced for _, _, silenced in new), scope)
 
 
 def tests_named(project: Project, snapshot: Snapshot, names: Iterable[str]) -> list[str]:

@@ -2,86 +2,205 @@
 
 from __future__ import annotations
 
+import functools
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from ...core.snapshot import FileChange
-from ...depgraph.graph import LAUNCHED, LIVE, MEMBERS
+from ...depgraph.changes import SymbolChange, changed_symbols
+from ...depgraph.facts import MODULE
+from ...depgraph.graph import LAUNCHED, LIVE, MEMBERS, MENTIONED
 from ...depgraph.index import Index
 from ...depgraph.modules import stem_of
+from ...depgraph.parsing import Unparsable
 from ...depgraph.stored import NO_CONDITION
-from ...suites.causes import Inquiry
 from ...suites.project import Change, Project
-from ...suites.source_causes import code_causes
 from .interpreter.program import TEST_SIDE, Program
 
-CALLS = 6  # functions of real code between a test's own code and a changed symbol
-WORD = re.compile(rb"\w+")
+FEW_TESTS = 40  # following so many costs less than choosing among them
+MANY_IMPORTERS = 40
+STEPS = 6  # symbols of real code between test code and a changed symbol
+UNSEEN_CALL = 3  # the steps that a method counts when no test code names it
+SURE_STEPS = 3  # beyond these, the search stops at a step that would bring it to a crowd of tests
+CROWD = 60
+DIRECT = 1  # within so many, a test needs no fake to go stale: it may call, import or patch the symbol
+BUILDS_FAKES = re.compile(
+    rb"Namespace|__new__|Mock|mocker|patch|autospec|\btype\(.*,|\bclass (?!Test)\w+(?!\w|\(.*Test)"
+)
+_is_test_side = functools.cache(TEST_SIDE.search)
 
 
-def nearby_tests(project: Project, change: Change, base: Program, head: Program) -> set[str]:
+def nearby_tests(project: Project, change: Change, base: Program, head: Program, tests: Sequence[str]) -> list[str]:
     files = [file for file in change.files if file.path.endswith(".py")]
-    if not files:
-        return set()
-    inquiry = Inquiry(project, change)
-    index, known = inquiry.index, inquiry.registry.tests.keys()
+    if not files or len(tests) <= FEW_TESTS:
+        return list(tests) if files else []
     found = {file.path for file in files}
-    starts: set[int] = set()
+    search = Search(project.index(base.snapshot), base, found.copy())
     for file in files:
-        for cause in code_causes(inquiry, file):
-            if cause.widening and not TEST_SIDE.search(file.path):
-                continue
-            # Nearly every test imports a central module; what its top level can break, `_naming` finds.
-            wide = cause.on_import and not TEST_SIDE.search(file.path)
-            starts.update(node for node in cause.nodes if not (wide and index.place(node).label.startswith("<")))
-            found.update(() if cause.nodes else cause.tests)
-        found.update(_naming(index, file, base, head))
-    return (found | set(index.paths(_within_reach(index, starts)))) & known
+        if posixpath.basename(file.path) == "conftest.py":
+            found.update(test for test in tests if test.startswith(file.path.removesuffix("conftest.py")))
+        elif file.old:
+            found.update(search.around(file, head))
+            found.update(_naming(search.index, file, base, head))
+    return [test for test in tests if test in found]
 
 
-def _within_reach(index: Index, starts: Iterable[int]) -> int:
-    """The tests that get to `starts` in their own process, through few enough functions of real code."""
-    reached: dict[int, int] = {}
-    level = {node: index.bits(node) for node in starts}
-    found, sides = 0, {}
-    for _ in range(CALLS + 1):
-        following: dict[int, int] = {}
-        while level:
-            node, tests = level.popitem()
-            if not (tests := tests & ~(found | reached.get(node, 0))):
+class Search:
+    """Walks the index backwards from what changed, along the ways that the interpreter can come."""
+
+    def __init__(self, index: Index, base: Program, changed: set[str]) -> None:
+        self.index = index
+        self.base = base
+        self.changed = changed
+        self._starts: set[int] = set()
+        self._spelled_by: dict[int, int] = {}
+        self._programs = {node for target in base.modules.layout.scripts.values() for node in self._nodes_of(target)}
+        self._has_fakes = functools.cache(self._builds_fakes)
+
+    def _builds_fakes(self, path: str) -> bool:
+        """A helper that a large share of the tests import serves too many purposes to say anything about one."""
+        index = self.index
+        importers = {index.path_of(user) for node in index.find(path, MODULE) for user, _ in index.incoming(node)}
+        return len(importers) <= max(CROWD, len(index.tests) // 4) and bool(BUILDS_FAKES.search(self.base.text(path)))
+
+    def _nodes_of(self, target: str) -> list[int]:
+        module, _, name = target.partition(":")
+        return [node for path in self.base.modules.resolve(module.strip()) for node in self.index.find(path, name)]
+
+    def around(self, file: FileChange, head: Program) -> set[str]:
+        try:
+            symbols = changed_symbols(self.base.text(file.path), head.text(file.path) if file.new else None)
+        except Unparsable:
+            return set()  # the check names such a file
+        starts = [node for symbol in symbols for node in self._affected(file.path, symbol, head)]
+        found = self.index.paths(self._walk(starts, DIRECT))
+        if len(found) <= CROWD:
+            return set(found)
+        # Of a crowd, those with no fake matter only if they spell a name that changed.
+        names = {
+            part.encode() for symbol in symbols for part in symbol.name.split(".")[-1 if symbol.is_function else 0 :]
+        }
+        spelling = {test for test in found if any(name in self.base.text(test) for name in names)}
+        return spelling.union(self.index.paths(self._walk(starts, -1)))
+
+    def _affected(self, path: str, symbol: SymbolChange, head: Program) -> list[int]:
+        index = self.index
+        owner, _, name = symbol.name.rpartition(".")
+        if symbol.name == MODULE:  # nearly every test imports a central module; `_naming` finds what that breaks
+            nodes = index.find(path, MODULE)
+            return nodes if index.union(nodes).bit_count() <= MANY_IMPORTERS else []
+        if symbol.verb != "added":
+            nodes = index.symbol_nodes(path, symbol.name) + index.find(path, symbol.name + MENTIONED)
+            return nodes + (index.symbol_nodes(path, owner) if owner and symbol.verb == "removed" else [])
+        if symbol.is_function:  # it may be abstract, or override something
+            matters = symbol.scope != "body" or name.startswith("__") or index.is_name_used(name)
+        else:  # it may be a field that a constructor now requires
+            lines = head.text(path).splitlines()[symbol.line - 1 : symbol.end_line]
+            matters = not re.search(rb"=(?!\s*(\w+\.)?field\()|default", b" ".join(lines))
+        return index.symbol_nodes(path, owner) if owner and matters else []
+
+    def _walk(self, starts: list[int], direct: int) -> int:
+        index, found, self._starts = self.index, 0, set(starts)
+        reached: dict[int, int] = {}
+        levels: list[dict[int, int]] = [{node: index.bits(node) for node in starts}, *({} for _ in range(STEPS))]
+        for step, level in enumerate(levels):
+            nearer = found
+            while level:
+                node, tests = level.popitem()
+                if not (tests := tests & ~(found | reached.get(node, 0))):
+                    continue
+                reached[node] = reached.get(node, 0) | tests
+                found |= tests & index.bit_of.get(index.path_of(node), 0)
+                for source, mask, cost in self._users(node, tests & ~found, needs_fakes=step > direct):
+                    if mask and step + cost <= STEPS:
+                        levels[step + cost][source] = levels[step + cost].get(source, 0) | mask
+            if step > SURE_STEPS and found.bit_count() > CROWD:
+                return nearer
+        return found
+
+    def _users(self, node: int, tests: int, needs_fakes: bool) -> Iterator[tuple[int, int, int]]:
+        """The nodes that lead to `node`, each with the tests that may come that way, and the steps that it counts."""
+        index = self.index
+        here, name, _ = index.place(node)
+        # A module that is passed around as an object is followed only where test code fetches it by name.
+        is_module_object = name.startswith(MODULE) and name != MODULE
+        for source, condition in index.incoming(node) if tests else ():
+            mask = tests & index.bits(source) & (-1 if condition == NO_CONDITION else index.bits(condition))
+            path, label, _ = index.place(source)
+            if not mask:
                 continue
-            reached[node] = reached.get(node, 0) | tests
-            path = index.path_of(node)
-            if path not in sides:
-                sides[path] = path in index.bit_of or TEST_SIDE.search(path) is not None
-            if sides[path]:
-                found |= tests
-                continue
-            for source, condition in index.incoming(node):
-                mask = tests & index.bits(source) & (-1 if condition == NO_CONDITION else index.bits(condition))
-                if mask and (label := index.place(source).label) != LAUNCHED:
-                    queue = level if not index.path_of(source) or label.endswith((LIVE, MEMBERS)) else following
-                    queue[source] = queue.get(source, 0) | mask
-        level = following
-    return found
+            if condition != NO_CONDITION and not path:
+                # The interpreter calls a method only on an object that it saw made, so the way back is through the
+                # class. Every use of the method's name would lead to nearly every test.
+                if self._is_followed(condition):
+                    yield condition, mask & (self._spelling(source) if label else -1), 0 if self._is_ours(here) else 1
+                    yield condition, mask, 0 if self._is_ours(here) else UNSEEN_CALL
+            elif self._is_ours(path) and self._is_followed(source):
+                if needs_fakes and (not self._is_ours(here) or node in self._starts) and not self._has_fakes(path):
+                    mask = sum(index.bit_of[test] for test in index.paths(mask) if self._has_fakes(test))
+                yield source, mask, 0
+            elif self._is_followed(source) and (not is_module_object or path == here):
+                yield source, mask, int(bool(path) and not label.endswith((LIVE, MEMBERS)))
+
+    def _spelling(self, name: int) -> int:
+        """The tests whose own code, or whose helpers' code, uses an attribute's name."""
+        if name not in self._spelled_by:
+            index, found = self.index, 0
+            for user, _ in index.incoming(name):
+                if self._is_ours(path := index.path_of(user)):
+                    found |= index.bit_of.get(path) or index.bits(user)
+            self._spelled_by[name] = found
+        return self._spelled_by[name]
+
+    def _is_ours(self, path: str) -> bool:
+        return path in self.index.bit_of or bool(_is_test_side(path))
+
+    def _is_followed(self, node: int) -> bool:
+        """The interpreter launches no program, and runs the top level of few modules."""
+        path, label, _ = self.index.place(node)
+        if label == MODULE:
+            return path in self.index.bit_of or path.endswith("conftest.py")
+        if label.startswith(MODULE):
+            return path in self.changed
+        return label != LAUNCHED and node not in self._programs and bool(path or not label)
 
 
 def _naming(index: Index, file: FileChange, base: Program, head: Program) -> Iterator[str]:
     """The tests whose code, or whose helpers' code, spells a module or a global that the change removes."""
-    if not file.old:
-        return
     folder, name = posixpath.split(stem_of(file.path))
-    gone = {name} if not file.new else base.source(file.path).scope.keys() - head.source(file.path).scope.keys()
+    gone = base.source(file.path).scope.keys() - head.source(file.path).scope.keys() if file.new else {name}
+    if file.new:
+        gone |= _now_for_type_checkers(base, head, file.path)
     if not gone:
         return
-    wanted = {word.encode() for word in gone}
-    owners = (name.encode(), posixpath.basename(folder).encode())
+    owners = [name.encode(), posixpath.basename(folder).encode()] if file.new else [name.encode()]
+    spelled = re.compile(b"|".join(re.escape(word.encode()) + rb"\b" for word in gone))
     users = set(index.tests_using(file.path))
     head.read_everything()
     for path in head.snapshot.files:
-        if path in users or (path.endswith(".py") and path not in index.bit_of and TEST_SIDE.search(path)):
+        if path in users or (path.endswith(".py") and path not in index.bit_of and _is_test_side(path)):
             text = head.text(path)
-            spells = any(owner in text for owner in owners) and any(word in text for word in wanted)
-            if spells and not wanted.isdisjoint(WORD.findall(text)):
-                yield from [path] if path in users else users.intersection(index.tests_using(path))
+            if any(owner in text for owner in owners) and _refers(text, spelled, owners):
+                # A helper that nearly every test imports would fail them all alike.
+                yield from (
+                    [path] if path in users else sorted(users.intersection(index.tests_using(path)))[:MANY_IMPORTERS]
+                )
+
+
+def _refers(text: bytes, spelled: re.Pattern[bytes], owners: list[bytes]) -> bool:
+    """A removed global is named after a dot, in quotes, or in an import from its module or that module's package."""
+    imports = re.findall(
+        rb"(?:from\s+[\w.]*(?:%s)\s+|^\s*)import\s+(\([^)]*\)|.*)" % b"|".join(map(re.escape, owners)), text, re.M
+    )
+    if any(map(spelled.search, imports)):
+        return True
+    return any(text[match.start() - 1 : match.start()] in b".'\"" for match in spelled.finditer(text))
+
+
+def _now_for_type_checkers(base: Program, head: Program, path: str) -> set[str]:
+    before, after = base.source(path), head.source(path)
+    hidden = {name for name, found in after.scope.items() if all(one.node in after.for_type_checkers for one in found)}
+    return {
+        name for name in hidden if any(one.node not in before.for_type_checkers for one in before.scope.get(name, ()))
+    }

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from suitegate.fakes.drift import check_change
+from suitegate.fakes.drift import check_change, nearby
 from suitegate.suites.project import Project
 
 SCHEDULER = """
@@ -26,6 +26,11 @@ BARE_TEST = """
         scheduler.step()
 """
 TEST = "tests/test_scheduler.py"
+
+
+@pytest.fixture(autouse=True)
+def _choose_tests_as_in_a_large_repository(monkeypatch):
+    monkeypatch.setattr(nearby, "FEW_TESTS", 0)
 
 
 @pytest.fixture
