@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.cache import Cache
 from ...suites.project import Project
-from ..action.report import Report
+from ..action.report import Report, new_audit_findings
 from ..demo.history import INCIDENTS, PULL_REQUESTS, Incident, PullRequest
 from ..demo.repository import build_scratch_repository
 from ..escapes.postmortem import postmortem
@@ -55,7 +55,9 @@ class _Demo:
         head = self.commits[pull.number]
         change = self.project.change(f"{head}^", head)
         planned = make_plan(self.project, change, drift=True)
-        report = Report(plan=planned.plan, findings=planned.findings, head=head)
+        assert change.base
+        findings = [*planned.findings, *new_audit_findings(self.project, change.base, change.head)]
+        report = Report(plan=planned.plan, findings=findings, head=head)
         branch, merged = Branch("main", head), self.merged(pull)
         record = Pull(pull.number, branch, branch, "closed", pull.title, merged_at=merged)
         self.plans.add(record, Explained(report, chains_of(self.project, change, planned.plan)), merged.timestamp())

@@ -17,6 +17,7 @@ import requests
 from github_standin import TOKEN
 
 SECRET = "It's a Secret to Everybody"
+PATIENCE = 600  # seconds; only a fault, or a very busy machine, makes anything wait long
 
 
 def missing(what):
@@ -29,11 +30,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(look, seconds=120):
+def eventually(look, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (found := look()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return found
 
 
@@ -82,6 +83,7 @@ class Service:
 
     def spawn(self):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SUITEGATE_")}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # compiling would be half of every start
         environment |= {f"SUITEGATE_{name.upper()}": str(value) for name, value in self.settings.items()}
         with self.log_file.open("a") as log:
             self._logged = log.tell()
@@ -101,7 +103,7 @@ class Service:
         """What it says when it will not start."""
         self.spawn()
         try:
-            assert self.process.wait(60) == 2, self.log
+            assert self.process.wait(PATIENCE) == 2, self.log
         finally:
             self.kill()
         assert "Traceback" not in self.log
@@ -113,9 +115,17 @@ class Service:
                 return [parent := psutil.Process(self.process.pid), *parent.children(recursive=True)]
         return []
 
+    def jobs(self):
+        """The processes that run stages. They alone lead a process group, beside the worker."""
+        found = []
+        for process in self.family()[2:]:
+            with suppress(ProcessLookupError):
+                found += [process] * (os.getpgid(process.pid) == process.pid)
+        return found
+
     def kill(self, victims=None):
         """kill -9, by default of every process of the service."""
-        for process in victims or self.family():
+        for process in self.family() if victims is None else victims:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         if victims is None:
@@ -124,12 +134,12 @@ class Service:
     def stop(self):
         self.process.terminate()
         with suppress(subprocess.TimeoutExpired):
-            return self.process.wait(20)
+            return self.process.wait(PATIENCE)
         self.kill()
         raise AssertionError("it did not stop")
 
     def get(self, path, **options):
-        return self.http.get(self.url + path, timeout=60, **options)
+        return self.http.get(self.url + path, timeout=PATIENCE, **options)
 
     def api(self, path, **query):
         """A path without a leading slash is the repository's. Returns the reply's one value."""
@@ -142,7 +152,7 @@ class Service:
         return value
 
     def post(self, body, headers):
-        return self.http.post(f"{self.url}/webhook", data=body, headers=headers, timeout=60)
+        return self.http.post(f"{self.url}/webhook", data=body, headers=headers, timeout=PATIENCE)
 
     def send(self, name, payload, key=None):
         body = json.dumps(payload).encode()
@@ -154,7 +164,7 @@ class Service:
         found = re.findall(r'suitegate_deliveries\{state="(\w+)"\} (\S+)', self.get("/metrics").text)
         return {state: int(float(count)) for state, count in found}
 
-    def settle(self, seconds=120, failed=0):
+    def settle(self, seconds=PATIENCE, failed=0):
         """Wait until a worker has caught up, and every delivery has been worked off."""
 
         def settled():

@@ -6,7 +6,6 @@ from datetime import datetime
 import msgspec
 import sqlalchemy as sa
 
-from ....core.findings import Step
 from ...escapes.records import CommitRef, EscapeKind, Event, Postmortem
 from ...escapes.report import postmortem_title
 from ...incidents.state import Tracked
@@ -28,7 +27,6 @@ class IncidentView(msgspec.Struct, kw_only=True):
     escape: EscapeKind
     culprit: CommitRef | None
     timeline: list[Event]
-    chain: list[Step]
     markdown: str
 
 
@@ -81,6 +79,5 @@ def _view(row: sa.Row) -> IncidentView:
         escape=found.escape.kind if found and found.escape else "unknown",
         culprit=CommitRef(culprit.commit, culprit.pr, culprit.title, culprit.time) if culprit else None,
         timeline=found.timeline if found else [],
-        chain=found.chain if found else [],
         markdown=tracked.text,
     )

@@ -23,6 +23,7 @@ class Bar(NamedTuple):
 
 
 class Chart(NamedTuple):
+    unit: str
     series: list[tuple[int, str]]  # the legend: colour and name
     bars: list[Bar]
     rules: list[tuple[float, str]]  # y and value
@@ -31,11 +32,13 @@ class Chart(NamedTuple):
 
 
 def gpu_chart(trends: Trends) -> Chart:
-    planned = [day.gpu_seconds / 3600 for day in trends.gpu]
-    saved = [max(day.full_gpu_seconds - day.gpu_seconds, 0) / 3600 for day in trends.gpu]
-    summary = f"{sum(planned):,.1f} GPU hours planned and {sum(saved):,.1f} saved in {len(planned)} days"
+    small = 0 < max(day.full_gpu_seconds for day in trends.gpu) < 3600
+    unit, size = ("GPU minutes", 60) if small else ("GPU hours", 3600)
+    planned = [day.gpu_seconds / size for day in trends.gpu]
+    saved = [max(day.full_gpu_seconds - day.gpu_seconds, 0) / size for day in trends.gpu]
+    summary = f"{sum(planned):,.1f} {unit} planned and {sum(saved):,.1f} saved in {len(planned)} days"
     days = [f"{day.day:%b} {day.day.day}" for day in trends.gpu]
-    return _stacked(days, {(0, "Planned"): planned, (1, "Saved against running everything"): saved}, summary)
+    return _stacked(unit, days, {(0, "Planned"): planned, (1, "Saved against running everything"): saved}, summary)
 
 
 def escapes_chart(trends: Trends) -> Chart:
@@ -46,11 +49,11 @@ def escapes_chart(trends: Trends) -> Chart:
     }
     total = sum(sum(week.escapes.values()) for week in trends.escapes)
     weeks = [f"{week.week:%b} {week.week.day}" for week in trends.escapes]
-    return _stacked(weeks, series, f"{plural(total, 'escape')} in {len(weeks)} weeks", least_step=1)
+    return _stacked("Escapes", weeks, series, f"{plural(total, 'escape')} in {len(weeks)} weeks", least_step=1)
 
 
 def _stacked(
-    dates: Sequence[str], series: dict[tuple[int, str], list[float]], summary: str, least_step: float = 0.01
+    unit: str, dates: Sequence[str], series: dict[tuple[int, str], list[float]], summary: str, least_step: float = 0.01
 ) -> Chart:
     highest = max((sum(column) for column in zip(*series.values(), strict=True)), default=0) or 1
     step = max(_round_step(highest / 4), least_step)
@@ -67,7 +70,7 @@ def _stacked(
     rules = [(BOTTOM - n * step * scale, f"{n * step:,g}") for n in range(steps + 1)]
     every = math.ceil(len(dates) / _LABELS)
     labels = [(LEFT + slot * (column + 0.5), dates[column]) for column in range(0, len(dates), every)]
-    return Chart(list(series), bars, rules, labels, summary)
+    return Chart(unit, list(series), bars, rules, labels, summary)
 
 
 def _round_step(rough: float) -> float:

@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from ....core.text import printable
-from ...escapes.wording import span
+from ....core.text import plural, printable
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 _markdown.validateLink = lambda url: bool(web_link(url))
@@ -44,5 +43,6 @@ def postmortem_html(markdown: str, *, without: str = "") -> Markup:
 
 
 def ago(moment: datetime) -> str:
-    elapsed = datetime.now(UTC) - moment
-    return f"{span(elapsed)} ago" if elapsed.total_seconds() >= 60 else "just now"
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    units = (("day", 86_400), ("hour", 3600), ("minute", 60))
+    return next((f"{plural(int(seconds // size), unit)} ago" for unit, size in units if seconds >= size), "just now")

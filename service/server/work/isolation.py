@@ -22,13 +22,6 @@ from .stages import STAGES
 
 TIME_LIMIT = 30 * 60
 _NICENESS = 5  # webhooks come first
-_ANALYSES = (
-    "depgraph.build",
-    "fakes.drift",
-    "workflows.audit.report",
-    "workflows.selection",
-    "service.escapes.postmortem",
-)
 
 Kind = Literal["done", "unavailable", "unauthorized", "fault", "died"]
 
@@ -51,8 +44,7 @@ class Isolation:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.without_github_credentials()
         self._context = multiprocessing.get_context("forkserver")
-        package = __name__.partition(".")[0]
-        self._context.set_forkserver_preload([__name__, *(f"{package}.{name}" for name in _ANALYSES)])
+        self._context.set_forkserver_preload([f"{__package__}.preloaded"])
         self._lock = threading.Lock()  # multiprocessing reaps other threads' children when it starts one
 
     def run(self, stage: Stage, repository: str, token: str, name: str = "", document: bytes = b"{}") -> Outcome:
@@ -65,7 +57,8 @@ class Isolation:
             try:
                 return reader.recv()
             except EOFError:
-                _kill(process.pid)  # a git that it had started
+                with self._lock:  # `stop` keeps it: a job that it killed has no outcome, and is resumed later
+                    _kill(process.pid)  # a git that it had started
                 return Outcome("died", f"The process of the stage `{stage}` was killed, or ran out of time.")
 
     def stop(self) -> None:

@@ -58,7 +58,8 @@ def _plan(job: Job, change_of: Callable[[Job, Pull], Change]) -> list[str]:
         job.plans.add(pull, Explained(report, chains), time.time())
         if pull.state == "open":
             _post(job, pull, report)
-        job.plans.posted(pull, inputs)
+        if report.plan.base:  # else any later event is worth another try
+            job.plans.posted(pull, inputs)
     return [f"Planned pull request {pull.number} at {pull.head.sha[:10]}: {report_title(report)}."]
 
 

@@ -1,5 +1,6 @@
 """A busy day's webhooks, delivered twice and out of order to services that get killed, while GitHub misbehaves."""
 
+import itertools
 import json
 import random
 import threading
@@ -16,20 +17,41 @@ from suitegate.service.server.settings import Settings
 from suitegate.service.server.storage.database import Database
 from suitegate.service.server.storage.inbox import Inbox
 
+VICTIMS = ("everything", "the worker", "the web process")
 STALE_FAKE = "AttributeError: 'FakePool' object has no attribute 'page_size'"
 
 
-class Chaos:
-    """`copies` is how often an event is delivered, on average; half of the repeats come under a new delivery id."""
+class Storm:
+    """An event comes three times on average, and half of the repeats have a new delivery id.
 
-    def __init__(self, github, services, seed, copies=2.0, kill_every=(1.0, 6.0)):
-        self.github, self.services, self.copies, self.kill_every = github, services, copies, kill_every
-        self.random = random.Random(seed)
-        self.sent, self.accepted, self.kills = 0, set(), Counter()
+    After about `kill_every` deliveries are done, a service is killed. About as often, the jobs are killed at the
+    worst moment: when GitHub has made what one of them asked for, and has not said so yet.
+    """
 
-    def play(self, pulls, patience):
+    def __init__(self, github, services, seed, kill_every, patience):
+        self.github, self.services, self.kill_every, self.patience = github, services, kill_every, patience
+        self.random, self.pace = random.Random(seed), 0.1  # slowly enough to be killed while they arrive
+        self.sent, self.accepted, self.kills, self.turns = 0, set(), Counter(), itertools.cycle(VICTIMS)
+        self.next_kill, self.made, self.next_cut = self.gap(), 0, self.gap() // 2
+        self._answer, github.answer = github.answer, self.answer
+
+    def gap(self):
+        return self.random.randint(self.kill_every // 2, self.kill_every * 3 // 2)
+
+    def answer(self, verb, target, headers, data):
+        reply = self._answer(verb, target, headers, data)
+        if verb == "POST" and target.endswith(("/comments", "/issues", "/dispatches", "/check-runs")):
+            self.made += 1
+            if self.made >= self.next_cut:
+                self.next_cut += self.gap() // 2
+                self.kills["jobs, in a write"] += 1
+                for service in self.services:
+                    service.kill(service.jobs())
+        return reply
+
+    def play(self, pulls):
         """Main breaks, `pulls` pull requests are hit and ask for reruns, and the break is fixed."""
-        github, self.patience = self.github, patience
+        github = self.github
         github.merge(github.open_pull(CULPRIT, "Read the page size"))
         hit, asked = [], []
         for number in range(pulls):
@@ -43,13 +65,13 @@ class Chaos:
             github.say(pull, "maintainer", "/suitegate help")
             hit += [pull] * broken
             asked.append(pull)
-        self.storm()
+        self.deliver()
         self.finish_dispatches(failing=True)
-        self.storm()
+        self.deliver()
         github.merge(github.open_pull(FIX, "Fix the fake"))
-        self.storm()
+        self.deliver()
         self.finish_dispatches(failing=False)
-        self.storm()
+        self.deliver()
         self.check(hit, asked)
 
     def finish_dispatches(self, failing):
@@ -60,32 +82,26 @@ class Chaos:
                     red = failing and files == [BACKEND]
                     played(self.github, run, [] if red else files, files if red else [], error=STALE_FAKE)
 
-    def storm(self):
+    def deliver(self):
         with self.github.mutex:
             events, self.github.events = self.github.events, []
         deliveries = [(name, json.dumps(payload).encode(), str(uuid.uuid4())) for name, payload in events]
-        for name, body, key in self.random.choices(deliveries, k=round(len(deliveries) * (self.copies - 1))):
+        for name, body, key in self.random.choices(deliveries, k=2 * len(deliveries)):
             deliveries.append((name, body, self.random.choice([key, str(uuid.uuid4())])))
         self.random.shuffle(deliveries)
         sender = threading.Thread(target=self.send, args=(deliveries,), daemon=True)
         sender.start()
-        deadline, done = time.monotonic() + self.patience, 0
-        while True:
-            assert time.monotonic() < deadline, "the backlog was not worked off"
-            self.kill_something()
-            # Some work gets done between two kills, however slow the machine.
-            done = eventually(lambda done=done: self.progress(done), self.patience)
-            if not sender.is_alive() and self.idle():
-                return
-            time.sleep(self.random.uniform(*self.kill_every))
 
-    def progress(self, before):
-        done = self.services[0].counts()["done"]
-        return done if done > before or self.idle() else None
+        def worked_off():
+            sending, counts = sender.is_alive(), self.services[0].counts()
+            if counts["done"] >= self.next_kill:
+                time.sleep(self.random.random() / 2)
+                self.next_kill = counts["done"] + self.gap()
+                self.kill_something()
+            time.sleep(0.3)
+            return not sending and not counts["waiting"] + counts["working"]
 
-    def idle(self):
-        counts = self.services[0].counts()
-        return not counts["waiting"] + counts["working"]
+        eventually(worked_off, self.patience)
 
     def send(self, deliveries):
         """A delivery that is not answered is sent again, as a person would from GitHub's page."""
@@ -97,14 +113,14 @@ class Chaos:
                     if requests.post(url, body, headers=signed(body, name, key), timeout=30).ok:
                         break
                 except requests.RequestException:
-                    time.sleep(0.05)
+                    time.sleep(0.3)
             self.sent += 1
             self.accepted.add(key)
-            time.sleep(0.02)
+            time.sleep(self.pace)
 
     def kill_something(self):
         service = self.random.choice(self.services)
-        kind = ("everything", "the worker", "the web process")[self.kills.total() % 3]
+        kind = next(self.turns)
         family = service.family()
         if kind == "the worker":  # its jobs run on as orphans, beside those of its successor
             service.kill(family[1:2] or family)
@@ -153,10 +169,10 @@ def play_storm(folder, github, database_url, pulls, seed, kill_every, patience=6
             stack.enter_context(Service(folder / f"service{number}", github, port=free_port(), **options))
             for number in range(2 if database_url else 1)
         ]
-        chaos = Chaos(github, services, seed, kill_every=kill_every)
-        chaos.play(pulls, patience)
+        storm = Storm(github, services, seed, kill_every, patience)
+        storm.play(pulls)
     database = Database(Settings(repositories=(), data=str(services[0].data), database_url=database_url))
     done = {delivery.id for delivery in Inbox(database).latest("done", None)}
     database.engine.dispose()
-    assert chaos.accepted <= done
-    return chaos
+    assert storm.accepted <= done
+    return storm

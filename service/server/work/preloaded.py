@@ -1,0 +1,16 @@
+"""What the process that jobs are forked from imports once, and each job would otherwise import anew."""
+
+import gc
+
+import psycopg
+
+from ....depgraph import build
+from ....fakes import drift
+from ....workflows import selection
+from ....workflows.audit import report
+from ...escapes import postmortem
+from . import isolation
+
+__all__ = ["build", "drift", "isolation", "postmortem", "psycopg", "report", "selection"]
+
+gc.freeze()  # a job's collector then leaves these pages shared
