@@ -77,6 +77,8 @@ def _translate(pattern: str, dialect: Dialect, negated: bool) -> str:
     if dialect == "folder":
         return re.escape(pattern.rstrip("/")) + "(?:/.*)?"
     if dialect == "regex":
+        if re.search(r"\{,?\d", pattern):  # nested counts compile to gigabytes
+            raise Unreadable(f"the pattern {pattern[:80]} has a repeat count, which is not supported")
         return f"(?:{pattern}).*"
     return picomatch.translate(pattern, dialect == "picomatch", negated)
 

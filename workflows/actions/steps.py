@@ -23,7 +23,7 @@ MAX_ACTION_DEPTH = 10
 MAX_STEPS = 20_000  # for one event in one workflow, with matrices, calls and actions expanded
 
 _SHELLS = re.compile(r"$|(\S*/)?(ba|z)?sh\b|pwsh|powershell|cmd")
-_SET_OUTPUT = re.compile(r"""setOutput\(\s*["']([\w-]+)["']\s*,\s*([^\n;]*)\)""")
+_SET_OUTPUT = re.compile(r"""setOutput\(\s*["']([\w-]+)["']\s*,\s*([^\n;]{0,200})\)""")
 _LABEL_NAMES = re.compile(r"JSON\.stringify\([\w.]*labels\.map\(\(?(\w+)\)? *=> *\1\.name\)\)")
 
 

@@ -32,9 +32,11 @@ _EVENTS: dict[str, Event] = {
     "push": "push",
     "schedule": "schedule",
 }
+_MOST_LABELS = 32  # each costs a simulation
 _USUAL_TYPES = ["synchronize", "opened", "reopened"]
 _LABEL = re.compile(
-    r"""contains\([^'\n]*label[^'\n]*,\s*'([^'\n]+)'\s*\)|label(?:\.name|_name)\W{0,4}\s*[=!]=\s*['"]([^'"\n$]+)['"]""",
+    r"contains\([^'\n]{0,80}label[^'\n]{0,40},\s*'([^'\n]{1,50})'\s*\)"
+    r"""|label(?:\.name|_name)\W{0,4}[=!]= *['"]([^'"\n$]{1,50})['"]""",
     re.IGNORECASE,
 )
 _REPOSITORY = re.compile(r"github\.repository\s*==\s*'([\w.-]+/[\w.-]+)'")
@@ -58,7 +60,7 @@ class Workflow:
         self.events: frozenset[Event] = frozenset({"pull_request"}) if self.is_broken else started
         entries = [entry for entry in as_list(self.on.get("schedule")) if isinstance(entry, Map) and entry.get("cron")]
         self.crons = [(str(entry["cron"]), entry.line) for entry in entries]
-        self.labels = sorted({first or second for first, second in _LABEL.findall(self.text)})
+        self.labels = sorted({first or second for first, second in _LABEL.findall(self.text)})[:_MOST_LABELS]
         self.reads_file_lists = bool(re.search(r"changed-files|list-files|outputs\.[\w-]+_count", self.text))
 
     @cached_property

@@ -23,7 +23,7 @@ _FINAL_NAME = re.compile(
     r"finish|final|required|green|status|result|success|pass|done|complete|gate|check|\bok\b|all", re.I
 )
 _READS_RESULTS = re.compile(r"needs(\.[\w*-]+|\[[^\]]+\])\.result|tojson\(needs\)", re.I)
-_TRIVIAL = re.compile(r"(\s*(echo\b.*|exit 0|true|:|#.*)\s*(\n|$))+")
+_DOES_SOMETHING = re.compile(r"(?m)^[ \t]*+(?!echo\b|exit 0|true$|:$|#|$)")
 
 
 def skipped_checks(model: GateModel) -> Iterator[Finding]:
@@ -64,7 +64,7 @@ def _is_final(name: str, job: Map) -> bool:
     ):
         return True
     idle = steps and all(
-        isinstance(step, Map) and _TRIVIAL.fullmatch(str(step.get("run", "-"))[:300]) for step in steps
+        isinstance(step, Map) and not _DOES_SOMETHING.search(str(step.get("run", "-"))) for step in steps
     )
     return bool(idle and _FINAL_NAME.search(f"{name} {job.get('name', '')}"))
 

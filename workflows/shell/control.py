@@ -15,9 +15,10 @@ from .conditions import both, either, evaluate_test, matches, negate
 from .state import ANY_NAME, ENVIRONMENT, OUTPUT, State, Status
 from .words import Expander, source
 
-MAX_STATEMENTS = 20_000
+MAX_STATEMENTS = 100_000
 MAX_DEPTH = 100
 _MAX_ROUNDS = 50
+_CHARACTERS_PER_STATEMENT = 20
 _TEST_NODES = ("test_command", "binary_expression", "unary_expression", "parenthesized_expression")
 
 Branch = Callable[[State], Status]
@@ -38,7 +39,7 @@ def parse(script: str) -> Node:
 
 
 class ControlFlow(ABC):
-    def __init__(self, files: PathSet) -> None:
+    def __init__(self, files: PathSet, statements: int) -> None:
         self.files = files
         self.functions: dict[str, Node] = {}
         self.printed: list[str] = []
@@ -46,13 +47,14 @@ class ControlFlow(ABC):
         self.early_exits: list[State] = []  # where an undecided branch ended the script, successfully
         self.may_fail = False  # an undecided branch ended it with an error
         self.testing = 0  # inside a condition, where a program's status matters
-        self._statements = self._depth = 0
+        self.statements_left = statements
+        self._depth = 0
 
     @abstractmethod
     def call(self, words: Sequence[str], state: State) -> Status: ...
 
     def expander(self, state: State) -> Expander:
-        return Expander(state, self.files, lambda node: self._output_of(node, state))
+        return Expander(state, self.files, lambda node: self._output_of(node, state), self.spend)
 
     def block(self, nodes: Sequence[Node], state: State) -> Status:
         status: Status = True
@@ -67,10 +69,14 @@ class ControlFlow(ABC):
                 self.may_fail |= checked and isinstance(status, Unknown)
         return status
 
-    def run(self, node: Node, state: State) -> Status:
-        self._statements += 1
-        if self._statements > MAX_STATEMENTS or self._depth > MAX_DEPTH:
+    def spend(self, characters: int = 0) -> None:
+        """Long strings count as many statements, which bounds memory as well as time."""
+        self.statements_left -= 1 + characters // _CHARACTERS_PER_STATEMENT
+        if self.statements_left < 0 or self._depth > MAX_DEPTH:
             raise TooComplex
+
+    def run(self, node: Node, state: State) -> Status:
+        self.spend()
         self._depth += 1
         try:
             handler = getattr(self, f"_{node.type}", None)  # one method for each kind of statement

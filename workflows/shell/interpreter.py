@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from ..problems import Unknown, readable, unknown_in
 from ..sources import Sources
-from .control import ControlFlow, TooComplex, parse
+from .control import MAX_STATEMENTS, ControlFlow, TooComplex, parse
 from .find import found_files
 from .makefile import Makefile
 from .state import ARGUMENTS, ENVIRONMENT, OUTPUT, Command, State, Status
@@ -38,19 +38,23 @@ class Shell:
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
         self.surveyor = Surveyor(sources)
+        self._statements_left = MAX_STATEMENTS * 10  # for all of a snapshot's scripts
         self._known: dict[tuple[object, ...], Effects] = {}
 
     def read(self, script: str, variables: Mapping[str, str], folder: str = "") -> Effects:
         names = self.surveyor.of(script).names
         key = (script, folder, *(item for item in variables.items() if names is None or item[0] in names))
         if key not in self._known:
-            self._known[key] = _Interpreter(self.surveyor).effects(script, variables, folder)
+            allowed = min(MAX_STATEMENTS, self._statements_left)
+            interpreter = _Interpreter(self.surveyor, allowed)
+            self._known[key] = interpreter.effects(script, variables, folder)
+            self._statements_left -= allowed - interpreter.statements_left
         return self._known[key]
 
 
 class _Interpreter(ControlFlow):
-    def __init__(self, surveyor: Surveyor) -> None:
-        super().__init__(surveyor.sources.paths)
+    def __init__(self, surveyor: Surveyor, statements: int) -> None:
+        super().__init__(surveyor.sources.paths, statements)
         self.surveyor = surveyor
         self.sources = surveyor.sources
         self.commands: list[Command] = []
@@ -69,6 +73,7 @@ class _Interpreter(ControlFlow):
         )
 
     def script(self, text: str, state: State) -> Status:
+        self.spend(len(text) * 4)  # before parsing, so that a huge script is not parsed at all
         tree = parse(text.replace("\r\n", "\n"))
         status = self.block(tree.children, state)
         if tree.has_error and status is False:  # what was misread must not close a gate

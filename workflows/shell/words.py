@@ -26,10 +26,13 @@ def source(node: Node) -> str:
 
 
 class Expander:
-    def __init__(self, state: State, files: PathSet, output_of: Callable[[Node], str]) -> None:
+    def __init__(
+        self, state: State, files: PathSet, output_of: Callable[[Node], str], spend: Callable[[int], None]
+    ) -> None:
         self.state = state
         self.files = files
         self.output_of = output_of
+        self.spend = spend
 
     def text(self, node: Node) -> str:
         """One string, as on the right of an assignment."""
@@ -47,6 +50,7 @@ class Expander:
         located = self.files.locate(self.state.folder, pattern.replace("**", "*"))
         depth, matches = located.count("/") + 1, matcher([located])
         inside = self.files.below(re.split(r"[*?\[{]", located)[0].rpartition("/")[0])
+        self.spend(len(inside))
         entries = {"/".join(path.split("/")[:depth]) for path in inside}
         return [f"/{entry}" for entry in sorted(entries) if matches(entry)]
 
@@ -54,6 +58,7 @@ class Expander:
         kind = node.type
         if kind in ("simple_expansion", "expansion", "command_substitution"):
             value = self.output_of(node) if kind == "command_substitution" else self._parameter(source(node).lstrip())
+            self.spend(len(value))
             value = value if quoted else re.sub(r"\s+", _BREAK, value)
         elif kind == "raw_string":
             value = _QUOTED + source(node)[1:-1]
