@@ -103,14 +103,14 @@ def change_report(
     report = Report(plan=planned.plan, findings=planned.findings, head=head)
     if change.base and change.files:
         try:
-            audited = _new_audit_findings(workspace.project, change.base, change.head)
+            audited = new_audit_findings(workspace.project, change.base, change.head)
             report.findings = sorted([*planned.findings, *audited], key=lambda finding: finding.level)
         except Exception as error:
             _warn(report, f"The audit failed: {said(error)}")
     return report
 
 
-def _new_audit_findings(project: Project, base: Snapshot, head: Snapshot) -> list[Finding]:
+def new_audit_findings(project: Project, base: Snapshot, head: Snapshot) -> list[Finding]:
     from ...workflows.audit.baseline import Baseline
     from ...workflows.audit.report import Audit
 

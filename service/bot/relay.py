@@ -28,5 +28,8 @@ def relay(workspace: Workspace, run: WorkflowRun) -> list[str]:
         return [f"Ignored the report of run {run.id}: it is not about that run's pull request."]
     if run.id not in (latest.id for latest in latest_runs(workspace, pull.head.sha)):
         return []
-    post_report(client, pull.number, report)
+    try:
+        post_report(client, pull.number, report)
+    except (ArithmeticError, ValueError) as error:
+        return [f"Ignored the report of run {run.id}: its figures make no sense ({error})."]
     return [f"Posted the plan on pull request {pull.number}."]

@@ -21,6 +21,8 @@ class Clone:
         self.repo = repo
         self._url = url
         self._token = token
+        self._present: set[str] = set()
+        self._met: dict[tuple[str, str], str | None] = {}
 
     def branch(self, name: str) -> str | None:
         """The commit that a branch is at now, fetched. None if the branch is gone."""
@@ -37,9 +39,12 @@ class Clone:
         """Fetch a commit if need be. False if GitHub does not have it either, as after a force push."""
         if not _COMMIT_ID.fullmatch(commit):
             return False
-        if self.repo.find(commit) is None:
+        if commit not in self._present and self.repo.find(commit) is None:
             self._fetch([commit], _DEPTHS[0])
-        return self.repo.find(commit) is not None
+            if self.repo.find(commit) is None:
+                return False
+        self._present.add(commit)
+        return True
 
     def need(self, commit: str) -> str:
         if not self.has(commit):
@@ -55,6 +60,13 @@ class Clone:
         """Deepens a shallow clone until the two histories meet."""
         if not (self.has(first) and self.has(second)):
             return None
+        if first == second:
+            return first
+        if not self._met.get((first, second)):
+            self._met[first, second] = self._meet(first, second)
+        return self._met[first, second]
+
+    def _meet(self, first: str, second: str) -> str | None:
         for depth in _DEPTHS:
             if (base := self.repo.merge_base(first, second)) or not self.repo.is_shallow():
                 return base

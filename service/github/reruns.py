@@ -13,7 +13,7 @@ import msgspec
 from ...core.errors import InputError
 from ...core.github_settings import Rerun, RerunRule
 from ...core.globs import matcher
-from ...suites.registry import Suite
+from ...suites.registry import Registry, Suite
 from .locks import digest
 from .records import WorkflowRun
 from .workspace import Workspace
@@ -37,6 +37,7 @@ class Batch(msgspec.Struct, frozen=True):
 
     request: str  # the same whenever the same thing is asked for the same reason
     runner: str
+    tests: list[str]  # as the workflow names them
     commands: list[str]
     inputs: dict[str, str]
     title: str
@@ -54,10 +55,11 @@ def batches_for(
 ) -> tuple[list[Batch], list[tuple[Target, str]]]:
     """Group tests by what their runs need, and say why any cannot run. With `job`, each runs only where that did."""
     groups: dict[str, list[_Placed]] = {}
-    problems = []
+    problems, project = [], workspace.project
+    registry, trusted = (project.registry(project.snapshot(at)) for at in (commit, workspace.main))
     for target in targets:
         try:
-            places = _places(workspace, commit, target)
+            places = _places(workspace, commit, target, registry, trusted)
         except InputError as error:
             problems.append((target, f"{error.message} {error.remedy}"))
             continue
@@ -69,9 +71,8 @@ def batches_for(
     return [_batch(workspace.settings.rerun, reason, key, group) for key, group in groups.items()], problems
 
 
-def _places(workspace: Workspace, commit: str, target: Target) -> list[_Placed]:
-    project = workspace.project
-    registry, trusted = (project.registry(project.snapshot(at)) for at in (commit, workspace.main))
+def _places(workspace: Workspace, commit: str, target: Target, registry: Registry, trusted: Registry) -> list[_Placed]:
+    """`registry` says which suites the test is in; `trusted`, the default branch's, how those run."""
     entries = registry.tests[target.path].entries if target.path in registry.tests else ()
     places, refusals = [], []
     for key in dict.fromkeys(entry.key for entry in entries):
@@ -122,7 +123,7 @@ def _batch(settings: Rerun, reason: str, key: str, group: list[_Placed]) -> Batc
     suites = sorted({place.suite.name for place in group})
     fields = first.fields | {"tests": "\n".join(tests), "suites": "\n".join(suites), "request": request}
     commands = [_fill(by_test[test].rule.command, by_test[test].fields | {"test": test}) for test in tests]
-    return Batch(request, fields["runner"], commands, _inputs(first.rule, fields), _fill(settings.title, fields))
+    return Batch(request, fields["runner"], tests, commands, _inputs(first.rule, fields), _fill(settings.title, fields))
 
 
 def _inputs(rule: RerunRule, fields: Mapping[str, str]) -> dict[str, str]:
@@ -157,6 +158,17 @@ def start(
 
     inputs = {name: _fill(value, {"comment": comment, "marker": marker}) for name, value in batch.inputs.items()}
     return find() or client.dispatch(workflow, ref, inputs, find)
+
+
+def pending_on_main(workspace: Workspace, batch: Batch, since: datetime) -> WorkflowRun | None:
+    """An unfinished run of the batch's tests on the default branch, at this commit or an earlier one."""
+    client = workspace.client
+    for run in client.runs(workspace.settings.rerun.workflow, since, branch=client.default_branch):
+        if not run.completed and set(batch.tests) <= set(run.display_title.split()):
+            commit = tested_commit(workspace, run)
+            if commit and workspace.clone.landed(commit, workspace.main):
+                return run
+    return None
 
 
 def _comparable(title: str) -> str:

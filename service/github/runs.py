@@ -1,7 +1,8 @@
 """Run records, as triage and postmortems take them, read from GitHub's runs and logs."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
+from functools import cache
 from itertools import islice
 from typing import Literal
 
@@ -78,7 +79,7 @@ def read_jobs(workspace: Workspace, run: WorkflowRun, commit: str, logs: Logs) -
     jobs = sorted(workspace.client.jobs(run), key=lambda job: (job.completed_at or run.updated_at, job.id))
     wanted = (*RED, "cancelled", "success") if logs == "all" else RED
     chosen = [job for job in jobs if job.conclusion in wanted][: FIRST_FAILED if logs == "first failed" else None]
-    files = _files(workspace, commit) if chosen else ()
+    files = cache(lambda: _files(workspace, commit))
     reports = {job.id: _read_log(workspace, job, files) for job in chosen}
     if is_partial(workspace, run):
         reports = {key: log and msgspec.structs.replace(log, passed=[]) for key, log in reports.items()}
@@ -100,13 +101,14 @@ def _files(workspace: Workspace, commit: str) -> Collection[str]:
     return {path for at in commits for path in workspace.project.snapshot(at).files}
 
 
-def _read_log(workspace: Workspace, job: WorkflowJob, files: Collection[str]) -> LogReport | None:
+def _read_log(workspace: Workspace, job: WorkflowJob, files: Callable[[], Collection[str]]) -> LogReport | None:
     key = cache_key("job log", workspace.client.html_url, job.id)
     if stored := workspace.cache.get(key):
         return msgspec.json.decode(stored, type=LogReport)
     try:
+        paths = files()  # may fetch, which the download's address would not outlast
         with workspace.client.job_log(job.id) as stream:
-            report = read_log(stream, job.name, files)
+            report = read_log(stream, job.name, paths)
     except GitHubError as error:
         if error.status not in (404, 410):  # expired, or the job never started
             raise

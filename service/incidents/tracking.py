@@ -10,7 +10,7 @@ from ...core.text import plural
 from ..escapes.runs import Run, RunRecords
 from ..escapes.verdicts import Verdict
 from ..github.records import WorkflowRun
-from ..github.reruns import Target, batches_for, start
+from ..github.reruns import Target, batches_for, pending_on_main, start
 from ..github.runs import BRANCH_EVENTS, read_run, recent_records
 from ..github.triaging import triage_run
 from ..github.workspace import Workspace
@@ -45,7 +45,7 @@ def _on_main(workspace: Workspace, run: Run) -> list[str]:
         done += open_incident(workspace, run, verdict, records)
     if len(faults) > MAX_OPENED:
         done.append(f"Left {plural(len(faults) - MAX_OPENED, 'more fault')} for the next run.")
-    return done
+    return done + (retest(workspace) if faults else [])  # the fix may have merged while this ran
 
 
 def _on_pull(workspace: Workspace, run: Run, pull: int) -> list[str]:
@@ -60,7 +60,7 @@ def _on_pull(workspace: Workspace, run: Run, pull: int) -> list[str]:
     faults, records = _new_faults(workspace, run, done)
     for verdict in faults[:MAX_CONFIRMED]:
         if not verdict.confirmed:
-            done += _run_on_main(workspace, [verdict.failure.path], verdict.job)[0]
+            done += _run_on_main(workspace, [verdict.failure.path], verdict.job, confirming=True)[0]
             continue
         # The default branch has shown it already, in a run whose event is late or lost.
         shown = (r for r in reversed(records.in_order()) if r.pr is None and _has(r, verdict.failure.signature))
@@ -117,12 +117,17 @@ def retest(workspace: Workspace) -> list[str]:
     return done
 
 
-def _run_on_main(workspace: Workspace, tests: Iterable[str], job: str) -> tuple[list[str], list[str]]:
+def _run_on_main(
+    workspace: Workspace, tests: Iterable[str], job: str, *, confirming: bool = False
+) -> tuple[list[str], list[str]]:
     """Start tests on the default branch, once for each commit. Returns what was done, and the tests that cannot run."""
     batches, problems = batches_for(workspace, workspace.main, map(Target, tests), "default branch", job)
     done = [f"Cannot run `{target.path}` on the default branch. {why}" for target, why in problems]
     for batch in batches:
         with workspace.client.lock("incidents"):
-            run = start(workspace, batch, workspace.client.default_branch, workspace.client.now() - TRIED_FOR)
-        done.append(f"`{batch.commands[0]}` is tried on the default branch in {run.html_url if run else 'a new run'}.")
+            since = workspace.client.now() - TRIED_FOR
+            # A busy branch moves on while a confirmation waits for its runner; one is enough.
+            run = pending_on_main(workspace, batch, since) if confirming else None
+            run = run or start(workspace, batch, workspace.client.default_branch, since)
+        done.append(f"`{batch.tests[0]}` is tried on the default branch in {run.html_url if run else 'a new run'}.")
     return done, [target.path for target, _ in problems]

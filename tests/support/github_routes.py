@@ -39,9 +39,7 @@ def whoami(world, request):
 
 @route("GET", "/installation")
 def installation(world, request):
-    # An account is a user or an enterprise, and the description's check wants the fields of one of them whole.
-    account = {"name": "acme", "slug": "acme", "created_at": world.tick(), "updated_at": world.tick()}
-    return 200, {"id": 1, "app_id": 1, "app_slug": "suitegate", "account": account}
+    return 200, {"id": 1, "app_id": 1, "app_slug": "suitegate", "account": user(request.owner)}
 
 
 @route("POST", "/app/installations/{installation_id}/access_tokens")

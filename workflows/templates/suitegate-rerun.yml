@@ -66,6 +66,9 @@ jobs:
     steps:
       - name: Tell the bot
         env:
-          GH_TOKEN: ${{ github.token }}
-          GH_ENTERPRISE_TOKEN: ${{ github.token }}
-        run: gh workflow run suitegate-bot.yml --repo "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --field run="$GITHUB_RUN_ID"
+          TOKEN: ${{ github.token }}
+          BRANCH: ${{ toJson(github.event.repository.default_branch) }}
+        run: |
+          curl --fail-with-body --silent --show-error --retry 3 --header "Authorization: Bearer $TOKEN" \
+            --data "{\"ref\": $BRANCH, \"inputs\": {\"run\": \"$GITHUB_RUN_ID\"}}" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/suitegate-bot.yml/dispatches"

@@ -123,6 +123,8 @@ def test_the_relay_posts_a_forks_plan_where_the_run_belongs_and_nowhere_else(git
     assert "not about that run's pull request" in relayed(github, run, report | {"pull": other})
     assert "version 2" in relayed(github, run, report | {"version": 2})
     assert "not a report" in relayed(github, run, b"[" * 100_000)
+    absurd = report["plan"] | {"seconds": -1e308, "full_seconds": 1e-308}
+    assert "make no sense" in relayed(github, run, report | {"plan": absurd})
     assert not github.comments
     relayed(github, run, report)
     (comment,) = github.replies(2)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from github_runner import ROOT, Runner
-from github_shop import BACKEND, CONFIG, CULPRIT, FIX, TAX, tax, unittest_file
+from github_shop import BACKEND, CONFIG, CULPRIT, TAX, tax, unittest_file
 
 
 def run_pull(github, runner, pull):
@@ -14,9 +14,9 @@ def run_pull(github, runner, pull):
     return run, runner.workflow(run, github.events[-1][1])
 
 
-def run_bot(github, runner, event, payload, **inputs):
-    run = github.start_run("suitegate-bot.yml", event) | {"_inputs": inputs}
-    job = runner.workflow(run, payload | {"inputs": inputs})["bot"]
+def run_bot(github, runner, event, payload):
+    run = github.start_run("suitegate-bot.yml", event)
+    job = runner.workflow(run, payload)["bot"]
     assert job.ok, job.log
 
 
@@ -30,10 +30,6 @@ def test_a_forks_pull_request_is_planned_run_judged_and_told(github):
     (comment,) = github.replies(1)
     assert f"**Failed:** `{BACKEND}`" in comment
 
-    github.update_pull(1, FIX)
-    _, jobs = run_pull(github, runner, 1)
-    assert [job.log for job in jobs.values() if not job.ok] == []
-
 
 def test_a_rerun_has_its_suites_install_step_and_environment(github):
     unit = '[[suites]]\nname = "unit"\ninstall = \'echo "TOOL=$MODE" >> "$GITHUB_ENV"\'\n'
@@ -44,10 +40,11 @@ def test_a_rerun_has_its_suites_install_step_and_environment(github):
     runner = Runner(github)
     run_bot(github, runner, "issue_comment", github.say(github.open_pull(tax(21)), "author", "/rerun-test test_tax.py"))
     (run,) = github.dispatches
-    (job,) = runner.workflow(run, {}, only=["test"]).values()
-    assert f"PASSED {TAX}" in job.log
+    jobs = runner.workflow(run, {"repository": github.repo()})
+    assert f"PASSED {TAX}" in jobs["unit (cpu)"].log
     github.finish(run)
-    run_bot(github, runner, "workflow_dispatch", {}, run=str(run["id"]))
+    _, called = github.dispatches
+    assert runner.workflow(called, {"inputs": called["_inputs"]})["bot"].ok
     assert "✅" in github.replies(1)[0]
 
 

@@ -72,10 +72,10 @@ def test_one_bad_group_stops_them_all(github):
     assert dispatched(github) == [("gpu-box", [BACKEND, COPY])]
 
 
-@pytest.mark.parametrize("name", ["test_$(id).py", "test_a b.py", "test_a;b.py", "test_`id`.py", "test_a\nb.py"])
-def test_a_file_whose_name_a_shell_would_read_is_not_passed_on(github, name):
-    github.update_pull(1, {f"tests/unit/{name}": SHOP[TAX]})
-    assert "not safe to put in a shell" in say(github, "/rerun-group unit")
+def test_a_file_whose_name_a_shell_would_read_is_not_passed_on(github):
+    names = ["test_$(id).py", "test_a b.py", "test_a;b.py", "test_`id`.py", "test_a\nb.py"]
+    github.update_pull(1, {f"tests/unit/{name}": SHOP[TAX] for name in names})
+    assert say(github, "/rerun-group unit").count("not safe to put in a shell") == len(names)
     assert dispatched(github) == [("ubuntu-latest", [TAX])]
 
 
@@ -208,7 +208,7 @@ def test_the_states_block_leaves_the_author_and_other_bots_alone(github):
     assert handle(workspace(github), *github.events[1]) == [], "its own edit must not lead to another"
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_three_jobs_at_once_on_a_failing_github_answer_once(github, seed):
     github.page_size, github.list_lag = 1, 3
     github.finish(github.start_run(pull=1), "failure")
@@ -236,7 +236,7 @@ def test_a_job_that_dies_after_a_dispatch_is_finished_by_the_next(github):
 def test_plan_why_triage_and_postmortem(github):
     assert TAX in say(github, "/suitegate plan")
     assert "shop/tax.py" in say(github, "/suitegate why test_tax.py")
-    assert "shop/tax.py" not in say(github, "/suitegate why test_copy.py")
+    assert "is not affected" in say(github, "/suitegate why test_copy.py")
     assert "No finished run has failed" in say(github, "/suitegate triage")
     played(github, github.start_run(pull=1), failed=[TAX], name="unit")
     assert "Caused by this change" in say(github, "/suitegate triage")

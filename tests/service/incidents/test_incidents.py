@@ -49,7 +49,7 @@ def test_the_incident_through_the_bots_workflow(empty):
             assert [job.log for job in runner.workflow(run, payload | {"inputs": inputs}).values() if not job.ok] == []
 
     body = play_incident(empty, deliver)["body"]
-    assert "Filter gap" in body or "filter" in body.partition("## Why CI")[2]
+    assert "Filter gap" in body
 
 
 def test_the_incident_with_two_jobs_for_each_event_on_a_failing_github(empty):
@@ -106,6 +106,18 @@ def test_a_confirmation_that_passes_blames_no_one_and_is_not_repeated(github):
     finished(github, github.dispatches[0], passed=[BACKEND])
     finished(github, github.start_run(pull=1), failed=[BACKEND], **DRIFT)
     assert (github.issues, len(github.dispatches), github.comments) == ({}, 1, {})
+
+
+def test_one_confirmation_is_enough_while_main_moves_and_a_fix_that_overtook_it_is_tried(github):
+    github.push(CULPRIT)
+    for expression in ("rows", "[*rows]", "rows[:]"):
+        finished(github, github.start_run(pull=github.open_pull(copy(expression))), failed=[BACKEND], **DRIFT)
+        github.push({"README.md": expression})
+    (confirmation,) = github.dispatches
+    fixed = github.push(FIX)
+    finished(github, confirmation, failed=[BACKEND], **DRIFT)
+    assert [len(github.replies(pull)) for pull in (1, 2, 3)] == [1, 1, 1]
+    assert [run["_inputs"]["sha"] for run in github.dispatches[1:]] == [fixed]
 
 
 def test_only_a_whole_pass_on_a_later_commit_of_main_closes_it(github):
