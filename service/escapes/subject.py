@@ -45,6 +45,11 @@ class Subject:
         self.surroundings = surroundings(self._project, self._bad, self.test, paths)
 
     @cached_property
+    def _paths(self) -> set[str]:
+        """The ends of the paths that the test spells out, as one that scans source does."""
+        return set(re.findall(r"""(?<![\w-])([\w-]+/[\w-]+\.\w+)["']""", self._source))
+
+    @cached_property
     def packages(self) -> set[str]:
         """The installed packages in the traceback."""
         return {name.lower() for frame in self._frames for name in _INSTALLED.findall(frame.path)}
@@ -96,7 +101,8 @@ class Subject:
             return (0.7 if named else 0.3 * self.reach.nearness(touch.path, "")) * self.reach.uses(touch.path)
         nearness = self.reach.nearness(touch.path, touch.symbol)
         in_traceback = any(placed.frame.path == touch.path and placed.symbol == touch.symbol for placed in self.frames)
-        return max(nearness, 0.5 * in_traceback, self.surroundings.get(touch.path, 0))
+        listed = bool(nearness) and "/" in touch.path and "/".join(touch.path.split("/")[-2:]) in self._paths
+        return max(nearness, 0.5 * in_traceback, 0.4 * listed, self.surroundings.get(touch.path, 0))
 
     def how_reached(self, touch: Touch) -> str:
         if touch.is_definition and not self.reach.knows(touch.path, touch.symbol):

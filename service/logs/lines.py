@@ -33,5 +33,5 @@ def plain_lines(text: TextIO) -> Iterator[list[str]]:
 
 
 def split_plain(block: str) -> list[str]:
-    block = _TIMESTAMP.sub("\n", "\n" + _TERMINAL_CODES.sub("", block.replace("\ufeff", "")))
+    block = _TIMESTAMP.sub("\n", "\n" + _TERMINAL_CODES.sub("", block.replace("\ufeff", "").replace("\xa0", " ")))
     return [line[:MAX_LINE].rstrip() for line in block[1:].split("\n")]

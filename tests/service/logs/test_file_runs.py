@@ -48,10 +48,11 @@ def test_a_log_that_lost_its_start_counts_what_it_cannot_name():
         lambda text: text.removeprefix("\ufeff").encode("utf-16"),
         lambda text: text.encode("cp1252", "replace").removeprefix(b"?"),
         lambda text: text.replace("\n2026", "\n\ufeff2026").encode(),
+        lambda text: text.replace("  ", "\xa0 ").encode(),
         lambda text: text.replace("✗ FAILED", "\x1b[1;31m✗ FAILED\x1b[0m").encode(),
         lambda text: "".join(f"gpu (1)\tRun test\t{line}\n" for line in text.splitlines()).encode(),
     ],
-    ids=["crlf", "utf-16", "cp1252", "inner boms", "colours", "gh run view"],
+    ids=["crlf", "utf-16", "cp1252", "inner boms", "from a browser", "colours", "gh run view"],
 )
 def test_a_log_reads_the_same_however_it_was_saved(saved):
     text = github_job(step("python run.py", shard([A, B, C], failing=B), EXIT))
