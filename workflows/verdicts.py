@@ -92,7 +92,7 @@ def _closed_filters(
     model: GateModel, pipeline: Pipeline, trigger: Trigger, key: Key, files: Mapping[str, Status]
 ) -> Iterator[Verdict]:
     widest = model.probe(pipeline, trigger)
-    if not (batch := _batch(widest.outcome.batches, key)):
+    if not (batch := _batch(widest.outcome.batches, key, known=True)):
         return
     actual = Changes(files)
     closed = [gate for gate in widest.asked if not actual.matching(gate)]
@@ -105,7 +105,7 @@ def _closed_filters(
 
 def _labels(model: GateModel, pipeline: Pipeline, trigger: Trigger, key: Key) -> Iterator[Verdict]:
     def batch_with(labels: frozenset[str]) -> Batch | None:
-        return _batch(model.probe(pipeline, Trigger(labels=labels)).outcome.batches, key)
+        return _batch(model.probe(pipeline, Trigger(labels=labels)).outcome.batches, key, known=True)
 
     widest = model.widest(pipeline).labels
     if not (batch := batch_with(widest)):

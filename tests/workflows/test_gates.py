@@ -212,3 +212,9 @@ def test_a_nearby_commit_shares_the_work_only_while_the_ci_files_hold(repo):
         (False, {CORE_TEST, "tests/core/test_new.py"}),
         (False, {KERNEL_TEST}),
     ]
+
+
+def test_a_script_that_may_leave_before_its_failure_closes_no_gate(repo):
+    pause = 'if [ "$(gh issue view 1)" != OPEN ]; then exit 0; fi; exit 1'
+    model = model_of(repo, {CI: workflow(f"test:\n  steps:\n    - run: {pause}\n    - run: pytest")})
+    assert model.run(["a"]).tests == BOTH

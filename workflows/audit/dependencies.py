@@ -14,9 +14,10 @@ from functools import cache
 from ...depgraph.facts import MODULE
 from ...depgraph.index import Index
 from ...depgraph.paths import is_test_side
+from ...depgraph.textfacts import SCRIPTS
 
 _PROSE = (".md", ".mdx", ".rst", "LICENSE")
-_TESTS_PROSE = re.compile(r"(readme|doc|example|markdown|tutorial|changelog|license|snippet)[^/]*$", re.IGNORECASE)
+_TESTS_PROSE = re.compile(r"(readme|doc|markdown|tutorial|changelog|license|snippet)[^/]*$", re.IGNORECASE)
 _FEW_TESTS = 10
 _LARGE_PART = 0.25
 
@@ -87,12 +88,13 @@ class Dependencies:
 
     def _sources(self, start: int) -> Iterator[int]:
         """The Python code behind a node, through the files that include or name one another."""
-        pending, seen = [start], {start}
+        pending, seen, is_script = [start], {start}, self.index.path_of(start).endswith(SCRIPTS)
         while pending:
             for source, _ in self.index.incoming(pending.pop()):
                 if source not in seen:
                     seen.add(source)
-                    if self.index.path_of(source).endswith(".py"):
+                    path = self.index.path_of(source)
+                    if path.endswith(".py"):
                         yield source
-                    else:
+                    elif not (is_script and path and not path.endswith(SCRIPTS)):  # a data file runs no script
                         pending.append(source)

@@ -65,6 +65,8 @@ def dead_filters(model: GateModel, filters: list[PathFilter], repo: Repository, 
                 f" It is also on line{'s' * (len(others) > 1)} {', '.join(map(str, sorted(others)))}." if others else ""
             )
             better = successors.of(gate, rule)
+            if not better and (gate.glob(rule).negated or gate.mode == "ignore"):
+                continue  # excluding what is not there does no harm
             message = f"The pattern `{rule.pattern}` in the filter `{gate.name}` matches no file."
             yield Finding(
                 "dead-filter",
@@ -79,15 +81,12 @@ def dead_filters(model: GateModel, filters: list[PathFilter], repo: Repository, 
 
 def _is_dead(model: GateModel, gate: PathFilter, rule: Rule) -> bool:
     try:
-        glob = gate.glob(rule)
         if gate.named_by(rule, model.sources.paths):
             return False
     except Unreadable as error:
         model.sources.note(gate.path, error.line, error.message)
         return False
-    # These wait for files that do not exist yet: `added: migrations/*`, or ignoring `**/*.rst`.
-    excludes = glob.negated or gate.mode == "ignore"
-    return not (rule.statuses and "modified" not in rule.statuses) and not (excludes and glob.body.startswith("*"))
+    return not rule.statuses or "modified" in rule.statuses  # `added: migrations/*` waits for new files
 
 
 class _Successors:

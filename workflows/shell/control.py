@@ -117,7 +117,9 @@ class ControlFlow(ABC):
         try:
             status = action(inner)
             if self.early_exits:
-                inner.become([inner, *self.early_exits], inner.doubt or "where a script ends")
+                reason, fails = inner.doubt or "where a script ends", status is False
+                inner.become(self.early_exits if fails else [inner, *self.early_exits], reason)
+                status = Unknown(reason) if fails else status
         finally:
             self.early_exits = outer_exits
         state.variables |= {n: v for n, v in inner.variables.items() if n.startswith((OUTPUT, ENVIRONMENT))}
