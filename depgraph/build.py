@@ -24,7 +24,10 @@ def build_index(
 ) -> bytes:
     with _collector_off():
         linker = Linker(load_facts(snapshot, cache, progress), modules, snapshot.files, tests, edges)
-        return msgspec.msgpack.encode(_store(linker, tests, linker.graph.solve(linker.roots)))
+        stored = msgspec.msgpack.encode(_store(linker, tests, linker.graph.solve(linker.roots)))
+        linker.names.release()
+        del linker
+    return stored
 
 
 @contextmanager

@@ -2,29 +2,32 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 from .facts import Kind, Use
 from .graph import BUILT, LIVE, MEMBERS, Graph
 from .names import Definition, Names
 
-# Outside bases that call no method of a subclass, beyond dunder methods and HOOKS.
+# Outside bases that call no method of a subclass, beyond dunder methods.
 _PLAIN = re.compile(
     "object|ABC|ABCMeta|Generic|Protocol|NamedTuple|TypedDict|str|bytes|int|float|tuple|list|dict|set|frozenset"
     r"|(?:\w*Error|\w*Exception|\w*Warning)"
 )
-_KNOWN = re.compile(
-    r"(?:[\w.]+\.)?(?:\w*Enum|\w*Flag|Struct|BaseModel|\w*TestCase|Pre[tT]rainedConfig)|torch\.nn\.(?:\w+\.)*\w+"
-)
 _MODELS = re.compile(r"(?:[\w.]+\.)?(?:BaseModel|BaseSettings|RootModel|Struct|Schema|SQLModel|TypedDict)")
-# The methods that those bases call.
-HOOKS = re.compile(
-    r"__\w+__|_missing_|_generate_next_value_|model_\w+|Config|Meta"
-    r"|(?:async)?(?:[sS]et[uU]p|[tT]ear[dD]own)\w*|run|runTest|debug|id|shortDescription|_call[A-Z]\w+|do\w*Cleanups"
-    r"|defaultTestResult|fail|skipTest|subTest|_format[A-Z]\w+"
-    r"|forward|_conv_forward|extra_repr|train|eval|to|_?apply|reset_parameters|\w*state_dict|[gs]et_extra_state"
-    r"|(?:named_)?(?:parameters|buffers|children|modules)|register_(?:buffer|parameter|module)|add_module|_call_impl"
-    r"|(?:to|from)_(?:\w*dict|json\w*|pretrained)|_?get_\w*config\w*|save_pretrained|update|validate\w*|sub_configs"
-)
+# Common outside bases, and the methods of a subclass that each calls. Any other base may call them all.
+_HOOKS_BY_BASE = {
+    r"(?:[\w.]+\.)?(?:\w*Enum|\w*Flag|Struct)": r"_missing_|_generate_next_value_",
+    r"(?:[\w.]+\.)?BaseModel": r"model_\w+|Config|dict|json|copy",
+    r"(?:[\w.]+\.)?\w*TestCase": r"(?:async)?(?:[sS]et[uU]p|[tT]ear[dD]own)\w*|run|runTest|debug|id|shortDescription"
+    r"|_call[A-Z]\w+|do\w*Cleanups|defaultTestResult|fail|skipTest|subTest|_format[A-Z]\w+",
+    r"torch\.nn\.(?:\w+\.)*\w+": r"forward|_conv_forward|extra_repr|train|eval|to|_?apply|reset_parameters|\w*state_dict"
+    r"|[gs]et_extra_state|(?:named_)?(?:parameters|buffers|children|modules)|register_(?:buffer|parameter|module)"
+    r"|add_module|_call_impl",
+    r"transformers\.[\w.]*Config": r"(?:to|from)_(?:\w*dict|json\w*|pretrained)|_?get_\w*config\w*"
+    r"|save_pretrained|update|validate\w*|sub_configs",
+}
+DUNDER = r"__\w+__"
+HOOKS = re.compile("|".join([DUNDER, *_HOOKS_BY_BASE.values()]))
 CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__attrs_post_init__", "model_post_init"})
 # What the standard library calls on any object that it is handed.
 PROTOCOL_NAMES = frozenset(
@@ -47,6 +50,12 @@ class Hierarchy:
         self.outside = {
             cls: {name for above in self.lineage[cls] for name in self._own_outside[above] if not _is_plain(name)}
             for cls in self.classes
+        }
+        self._tables = {
+            cls.members.get(name.removeprefix("cls."))
+            for cls in self.classes
+            for method in cls.members.values()
+            for name in stored_by(method)
         }
         self._families: dict[Definition, list[Definition]] = {}
 
@@ -86,11 +95,29 @@ class Hierarchy:
 
     def is_open(self, cls: Definition) -> bool:
         """Whether code that cannot be seen may call any of its methods."""
-        return self.has_metaclass(cls) or any(not _KNOWN.fullmatch(name) for name in self.outside[cls])
+        return self.has_metaclass(cls) or any(_hooks_of(name) is None for name in self.outside[cls])
+
+    def hooks(self, cls: Definition) -> re.Pattern[str]:
+        """The methods that Python, or a known outside base, calls without their being named."""
+        return re.compile("|".join([DUNDER, *sorted(filter(None, map(_hooks_of, self.outside[cls])))]))
 
     def is_model(self, cls: Definition) -> bool:
         """Whether frameworks build it from data, given only an annotation."""
         return any(_MODELS.fullmatch(name) for name in self.outside[cls])
+
+    def is_layer(self, cls: Definition) -> bool:
+        return any(name.startswith(("torch.", "transformers.")) for name in self.outside[cls])
+
+    def waits_for_use(self, member: Definition) -> bool:
+        """Whether a member is reached through its name. The fields of a generated constructor come with it."""
+        symbol, cls = member.symbol, member.owner
+        if symbol.kind != Kind.VARIABLE:
+            return True
+        assert cls
+        if member in self._tables:
+            return True
+        is_plain = not cls.symbol.decorators and not self.outside[cls]
+        return is_plain and not symbol.name.endswith("__") and any(use == Use.VALUE for use, _ in symbol.uses.refs)
 
     def is_test_case(self, cls: Definition) -> bool:
         return any(name.endswith("TestCase") for name in self.outside[cls])
@@ -115,8 +142,19 @@ class Hierarchy:
             self.children[base].append(cls)
 
 
+@lru_cache(maxsize=4096)
+def _hooks_of(base: str) -> str | None:
+    return next((hooks for pattern, hooks in _HOOKS_BY_BASE.items() if re.fullmatch(pattern, base)), None)
+
+
+@lru_cache(maxsize=4096)
 def _is_plain(name: str) -> bool:
     return _PLAIN.fullmatch(name.rpartition(".")[2]) is not None
+
+
+def stored_by(function: Definition) -> list[str]:
+    """The tables in which a function files what it is given."""
+    return function.symbol.wrapping.stores if function.symbol.wrapping else []
 
 
 def _closure(start: Definition, links: dict[Definition, list[Definition]]) -> list[Definition]:

@@ -12,7 +12,7 @@ TRANSPARENT = frozenset(
     "dataclass_transform lru_cache cache wraps contextmanager asynccontextmanager total_ordering dataclass unique "
     "singledispatch singledispatchmethod define frozen mutable no_grad inference_mode enable_grad compile disable "
     "autocast custom_fwd custom_bwd jit njit autotune heuristics script ignore unused kernel prim_func "
-    "constexpr_function allow_in_graph record_function annotate range skip skipIf skipUnless skipif parametrize "
+    "constexpr_function allow_in_graph assume_constant_result record_function annotate range skip skipIf skipUnless skipif parametrize "
     "expectedFailure xfail mypyc_attr trait".split()
 )
 _INSPECTORS = frozenset(
@@ -29,9 +29,19 @@ def wrapping_of(function: Function, is_method: bool) -> Wrapping | None:
     direct = [node for statement in function.body for node in (statement, *getattr(statement, "body", ()))]
     returned = {last_name(node.value) for node in direct if isinstance(node, ast.Return) and node.value}
     hook = function.name in ("__init_subclass__", "__new__", "__init__")
-    if hook or not (any(isinstance(node, Function) for node in direct) or returned.intersection(own[:1])):
-        return None
-    return _Flow(function, own).wrapping()
+    if not hook and (any(isinstance(node, Function) for node in direct) or returned.intersection(own[:1])):
+        return _Flow(function, own).wrapping()
+    return None if hook or not is_method else _kept_on_class(function, direct, own)
+
+
+def _kept_on_class(method: Function, statements: list[ast.AST], own: list[str]) -> Wrapping | None:
+    """For a class method that only files an argument in a table of its class."""
+    for statement in statements:
+        match statement:
+            case ast.Assign([ast.Subscript(ast.Attribute(ast.Name("cls"), table))], ast.Name(name)) if name in own:
+                if sum(isinstance(node, ast.Name) and node.id == name for node in ast.walk(method)) == 1:
+                    return Wrapping(stores=[f"cls.{table}"])
+    return None
 
 
 class _Flow:

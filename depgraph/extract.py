@@ -9,6 +9,7 @@ from .decorators import wrapping_of
 from .facts import DOCTESTS, MAIN, MODULE, THIS_MODULE, FileFacts, Kind, Symbol, Use, Uses
 from .parsing import Unparsable, parse
 from .syntax import (
+    HOLDERS,
     Function,
     annotations,
     assigned_names,
@@ -29,6 +30,7 @@ from .syntax import (
 )
 from .uses import Collector, FileContext
 
+_EXECUTES = re.compile(rb"[ (=](?:exec|eval)\(")
 _DEFERS = re.compile("lazy|defer", re.IGNORECASE)
 
 
@@ -47,7 +49,7 @@ def unreadable(reason: str, line: int = 1) -> FileFacts:
 
 class _Extractor:
     def __init__(self, tree: ast.Module, source: bytes) -> None:
-        self.context = FileContext()
+        self.context = FileContext(executes=_EXECUTES.search(source) is not None)
         self.facts = FileFacts([], lazy={} if _computes_attributes(tree.body) else None)
         self.postponed = postpones_annotations(tree)
         self.positions: dict[str, int] = {}
@@ -78,7 +80,7 @@ class _Extractor:
         facts.typing_only = sorted(facts.imported.keys() - self.at_run_time)
         facts.spawns = self.context.spawns
 
-    def _symbol(self, name: str, kind: Kind, line: int, owner: int) -> tuple[Symbol, Collector]:
+    def _symbol(self, name: str, kind: int, line: int, owner: int) -> tuple[Symbol, Collector]:
         """Definitions that share a name are one symbol, since any of them may be the one in force."""
         symbols = self.facts.symbols
         qualified = f"{symbols[owner].name}.{name}" if owner else name
@@ -176,7 +178,7 @@ class _Extractor:
             elif runs:
                 self._run_on_import(part, owner)
             elif chain := chain_of(part):
-                self.top.refer(Use.MENTION, chain)
+                self.top.refer(Use.VALUE if last_name(part) in HOLDERS else Use.MENTION, chain)
 
     def _annotate(self, annotation: ast.expr, code: Collector) -> None:
         code.hint(annotation, self.hint_use)
@@ -232,7 +234,7 @@ class _Extractor:
         if isinstance(statement, ast.AnnAssign):
             self._annotate(statement.annotation, code)
         value = statement.value
-        if value is None or (name == "__all__" and not any(runs for runs, _ in split_value(value))):
+        if value is None or (name in ("__all__", "__slots__") and not any(runs for runs, _ in split_value(value))):
             return
         if not owner and self.facts.lazy is not None and self._lazy_table(statement):
             return

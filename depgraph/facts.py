@@ -4,8 +4,6 @@ A *chain* is a dotted reference. `a.b.c` starts at the file's global `a`; `pkg.m
 `pkg.mod`, which may be relative. A *pattern* is a string in which `*` stands for whatever is computed.
 """
 
-from enum import IntEnum
-
 import msgspec
 
 MODULE = "<module>"
@@ -18,8 +16,8 @@ SUPER = "super."  # before a name
 THIS_MODULE = "<this>"  # as the start of a chain, the module that holds it
 
 
-class Use(IntEnum):
-    """How code uses a chain, or what a string in it means."""
+class Use:
+    """How code uses a chain, or what a string in it means. Plain numbers: an enum is slow to look up."""
 
     VALUE = 0  # called or passed on
     TYPE = 1  # compared, or given to isinstance: a class is not instantiated
@@ -56,7 +54,7 @@ class Signal:
     IMPORT = "<import>"  # imports a computed module
 
 
-class Kind(IntEnum):
+class Kind:
     CODE = 0  # the top level, or the `__main__` block
     FUNCTION = 1
     VARIABLE = 2

@@ -63,9 +63,8 @@ class Graph:
             bits = reached[node]
             for target in edges[node]:
                 known = reached[target]
-                merged = known | bits
-                if merged != known:
-                    reached[target] = merged
+                if known is not bits and (merged := known | bits if known else bits) != known:
+                    reached[target] = bits if merged == bits else merged  # equal sets share one object
                     dirty[rank[target]] = 1
             if node in partners:
                 for other, target in partners[node]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from .classes import Hierarchy
 from .facts import Kind, Signal
 from .graph import Graph
+from .indirect import Indirect
 from .names import Definition, Names
 from .references import References
 
@@ -25,28 +26,31 @@ class Handovers:
         self.names = names
         self.loose = loose
         everything = [code for file in names.definitions.values() for code in file]
-        self.code = [code for code in everything if graph.edges[code.node][1:] or code.node in loose or not code.owner]
+        self.code = [
+            code for code in everything if len(graph.edges[code.node]) > 1 or code.node in loose or not code.owner
+        ]
         self.variables = {code.node for code in everything if code.symbol.kind == Kind.VARIABLE}
 
-    def link(self, scripts: dict[int, int]) -> None:
-        """`scripts` maps the node for naming a Python file to the node for running it."""
-        references, hierarchy = self.references, self.hierarchy
-        modules = references.passed_modules()
+    def link(self, indirect: Indirect) -> None:
+        hierarchy, modules = self.hierarchy, self.references.passed_modules()
         classes = {hierarchy.built(cls): cls for cls in hierarchy.classes}
+        handed = modules.keys() | classes.keys() | indirect.scripts.keys()
         added: list[tuple[int, list[int]]] = []
-        for signal, depth in _CALLS_AWAY.items():
-            for code in self._near(signal, depth):
-                for node in self._named_by(code):
-                    if signal == Signal.SPAWN and node in scripts:
-                        added.append((code.node, [scripts[node]]))
-                    elif signal == Signal.DISPATCH and node in classes:
-                        added.append((code.node, [*map(hierarchy.every_member, hierarchy.lineage[classes[node]])]))
-                    elif signal != Signal.SPAWN:
-                        added += [(code.node, self._work_on(stem, signal)) for stem in modules.get(node, ())]
+        for code, signals in self._near().items():
+            for node in handed.intersection(self._named_by(code)):
+                if Signal.SPAWN in signals and node in indirect.scripts:
+                    added.append((code.node, [indirect.running(indirect.scripts[node])]))
+                if Signal.DISPATCH in signals and node in classes:
+                    added.append((code.node, [*map(hierarchy.every_member, hierarchy.lineage[classes[node]])]))
+                for signal in sorted(signals.keys() - {Signal.SPAWN}):
+                    added += [
+                        (code.node, self._work_on(stem, signal, Signal.REFLECT in signals))
+                        for stem in modules.get(node, ())
+                    ]
         for node, targets in added:
             self.graph.edges[node] += targets
 
-    def _work_on(self, stem: str, signal: str) -> list[int]:
+    def _work_on(self, stem: str, signal: str, looks_inside: bool) -> list[int]:
         references, modules = self.references, self.names.modules
         if signal == Signal.LAUNCH:
             program = self.names.file_of(f"{stem}/__main__") or self.names.file_of(stem)
@@ -56,8 +60,7 @@ class Handovers:
         found = [f"{stem}/{name}".lstrip("/") for name in modules.children(stem)]
         for below in found if signal == Signal.WALK else ():
             found += [f"{below}/{name}" for name in modules.children(below)]
-        # Whoever lists modules goes on to look inside them.
-        return [node for child in found for node in (references.live_module(child), references.whole_module(child))]
+        return [*map(references.live_module, found), *map(references.whole_module, found if looks_inside else ())]
 
     def _named_by(self, code: Definition) -> Iterator[int]:
         """What the code names, itself or through a variable."""
@@ -66,22 +69,33 @@ class Handovers:
             if node in self.variables:
                 yield from self.graph.edges[node]
 
-    def _near(self, signal: str, depth: int) -> list[Definition]:
+    def _near(self) -> dict[Definition, dict[str, int]]:
+        """For each piece of code, the signals near it, each with how many more calls away it may be felt."""
         edges, loose, nothing = self.graph.edges, self.loose, frozenset[str]()
-        found = latest = [code for code in self.code if signal in loose.get(code.node, nothing)]
-        seen = {code.node for code in found}
-        for _ in range(depth):
-            callees = [code for code in latest if code.owner and code.symbol.kind == Kind.FUNCTION]
-            nodes = {code.node for code in callees}
-            methods = [code for code in callees if code.owner and code.owner.is_class]
-            nodes.update(self.hierarchy.built(code.owner) for code in methods if code.owner)
-            called = {code.symbol.name.rpartition(".")[2] for code in methods}
-            latest = [
-                code
-                for code in self.code
-                if not (nodes.isdisjoint(edges[code.node]) and called.isdisjoint(loose.get(code.node, nothing)))
-                and code.node not in seen
-            ]
-            seen.update(code.node for code in latest)
-            found = found + latest
-        return found
+        signals = set(_CALLS_AWAY)
+        near = latest = {
+            code: {signal: _CALLS_AWAY[signal] for signal in found}
+            for code in self.code
+            if (found := signals & loose.get(code.node, nothing))
+        }
+        while offered := self._offered(latest):
+            keys, latest = set(offered), {}
+            for code in self.code:
+                if keys.isdisjoint(edges[code.node]) and keys.isdisjoint(loose.get(code.node, nothing)):
+                    continue
+                for key in keys.intersection([*edges[code.node], *loose.get(code.node, nothing)]):
+                    known = near.setdefault(code, {})
+                    for signal in offered[key].keys() - known.keys():
+                        known[signal] = latest.setdefault(code, {})[signal] = offered[key][signal]
+        return near
+
+    def _offered(self, callees: dict[Definition, dict[str, int]]) -> dict[int | str, dict[str, int]]:
+        """What calling them passes on: by their node, and for a method by its name and its class too."""
+        offered: dict[int | str, dict[str, int]] = {}
+        for code, signals in callees.items():
+            onward = {signal: left - 1 for signal, left in signals.items() if left}
+            if onward and code.owner and code.symbol.kind == Kind.FUNCTION:
+                name = code.symbol.name.rpartition(".")[2]
+                for key in (code.node, name, self.hierarchy.built(code.owner)) if code.owner.is_class else (code.node,):
+                    offered.setdefault(key, {}).update(onward)
+        return offered

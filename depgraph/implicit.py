@@ -1,6 +1,6 @@
 """What runs without being named: methods that come with an instance, and whatever a decorator or a base registers."""
 
-from .classes import CONSTRUCTORS, HOOKS, PROTOCOL_NAMES, Hierarchy
+from .classes import CONSTRUCTORS, PROTOCOL_NAMES, Hierarchy
 from .decorators import TRANSPARENT
 from .facts import OWN_CLASS, Kind
 from .graph import Graph
@@ -45,6 +45,7 @@ class Implicit:
         graph.edges[cls.node] += [base.node for base in hierarchy.bases[cls]]
         graph.edges[live] += [cls.node, *map(hierarchy.live, hierarchy.bases[cls])]
         graph.edges[hierarchy.built(cls)] += [live, *(found.node for found in self._constructors(cls))]
+        is_hook = hierarchy.hooks(cls).fullmatch
         for name, member in cls.members.items():
             if name in CONSTRUCTORS:
                 if name in used_names:
@@ -52,7 +53,11 @@ class Implicit:
                 continue
             # A public method that nothing in the repository names is there for code outside it.
             for_outsiders = name in PROTOCOL_NAMES or (name not in used_names and name[0] != "_")
-            if member.symbol.kind == Kind.VARIABLE or for_outsiders or self._is_hook(cls, name):
+            if (
+                (member.symbol.kind == Kind.VARIABLE and not self.hierarchy.waits_for_use(member))
+                or for_outsiders
+                or is_hook(name)
+            ):
                 graph.edges[live].append(hierarchy.used(member))
             elif name in used_names:
                 graph.both(self.references.attribute(name), live, hierarchy.used(member))
@@ -60,7 +65,7 @@ class Implicit:
             graph.edges[live] += map(hierarchy.every_member, hierarchy.lineage[cls])
         elif hierarchy.outside[cls]:
             mixins = [above for above in hierarchy.lineage[cls] if not hierarchy.outside[above]]
-            graph.edges[live] += [m.node for above in mixins for n, m in above.members.items() if HOOKS.fullmatch(n)]
+            graph.edges[live] += [m.node for above in mixins for n, m in above.members.items() if is_hook(n)]
         self._link_creation(cls, module)
 
     def _constructors(self, cls: Definition) -> list[Definition]:
@@ -82,7 +87,7 @@ class Implicit:
         if watched or any(self.names.resolve(*metaclass)[0] for metaclass in metaclasses):
             graph.edges[module].append(hierarchy.built(cls) if self._keeps_classes(cls) else cls.node)
             graph.edges[module] += [hook.node for hook in hierarchy.inherited(cls, "__init_subclass__")]
-        elif hierarchy.is_open(cls):
+        elif hierarchy.is_open(cls) and not hierarchy.is_layer(cls):  # an ORM finds its models by name
             graph.both(self.references.attribute(cls.symbol.name), module, hierarchy.built(cls))
         if hierarchy.children.get(cls):
             listed = self.references.attribute("__subclasses__")
@@ -91,11 +96,6 @@ class Implicit:
     def _keeps_classes(self, cls: Definition) -> bool:
         hooks = self.hierarchy.inherited(cls, "__init_subclass__")
         return self.hierarchy.has_metaclass(cls) or any(OWN_CLASS in hook.symbol.uses.own for hook in hooks)
-
-    def _is_hook(self, cls: Definition, name: str) -> bool:
-        if self.hierarchy.outside[cls]:
-            return HOOKS.fullmatch(name) is not None
-        return name.startswith("__") and name.endswith("__")
 
     def _is_handed_out(self, cls: Definition) -> bool:
         """Whether an outside decorator is given the class."""
@@ -117,7 +117,8 @@ class Implicit:
             if wrapping is None:
                 return None
             for name in wrapping.stores:
-                variables, unknown = self.names.resolve(decorator.path, name)
+                on_class = name.replace("cls", decorator.owner.symbol.name, 1) if decorator.owner else name
+                variables, unknown = self.names.resolve(decorator.path, on_class if name.startswith("cls.") else name)
                 if unknown or any(variable.symbol.kind != Kind.VARIABLE for variable in variables):
                     return None
                 tables += variables

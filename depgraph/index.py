@@ -85,7 +85,7 @@ class Index:
     def place(self, node: int) -> Place:
         path = self.path_of(node)
         if path not in self._label_of:
-            self._label_of[path] = {known: label for label, known in self.labels(path).items()}
+            self._label_of[path] = {known: label for label, known in reversed(self.labels(path).items())}
         return Place(path, self._label_of[path].get(node, ""), self._line_of[node])
 
     def incoming(self, node: int) -> Iterator[tuple[int, int]]:

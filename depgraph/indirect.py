@@ -28,7 +28,8 @@ class Indirect:
         self.loads: dict[str, int] = {}  # a glob of modules that a computed import may load
         self.read_files: list[str] = []  # those with facts of their own, still to be linked
         self._queued: set[str] = set()
-        self.scripts: dict[int, int] = {}  # the node for naming a Python file, and the node for running it
+        self.scripts: dict[int, Read] = {}  # the nodes that name Python files
+        self._runs: dict[Read, int] = {}
 
     def link(self, path: str, use: int, text: str, into: Reach) -> None:
         if use == Use.DOTTED:
@@ -48,7 +49,7 @@ class Indirect:
         elif use == Use.IMPORT:
             into.nodes.update(map(self._read, self.finder.included(path, text)))
 
-    def dotted(self, path: str, text: str, use: Use, into: Reach) -> None:
+    def dotted(self, path: str, text: str, use: int, into: Reach) -> None:
         """A string such as `pkg.mod.Class` or `pkg.mod:function`."""
         dotted, _, attributes = text.partition(":")
         tops, rest = self.modules.start(dotted, path)
@@ -89,6 +90,8 @@ class Indirect:
         """Bare words name a program or a module only beside code that starts or imports one."""
         uses, file = code.symbol.uses, self.names.facts[code.path]
         test_side = is_test_side(code.path)
+        if not (test_side or file.spawns or Signal.IMPORT in uses.names):
+            return
         if Signal.SPAWN in uses.names or (test_side and file.spawns):
             for word in self.modules.layout.scripts.keys() & uses.words:
                 self.command(word, into)
@@ -99,7 +102,11 @@ class Indirect:
                 for stem in self.modules.stems(word, code.path):
                     if Signal.IMPORT in uses.names:
                         into.nodes.add(self.references.live_module(stem))
-                    elif stem in self.modules.file_of and not self.modules.is_package(stem):
+                    elif (
+                        stem in self.modules.file_of
+                        and (is_test_side(stem) or "/" not in stem)
+                        and not self.modules.is_package(stem)
+                    ):
                         for signal in (Signal.IMPORT, Signal.LAUNCH):
                             self.graph.both(
                                 code.node, self.references.attribute(signal), self.references.live_module(stem)
@@ -197,15 +204,23 @@ class Indirect:
 
     def _maybe_run(self, path: str, read: Read, scan: bool, into: Reach) -> None:
         """A Python file that is named may be run or loaded."""
-        node = self._read(read)
-        if node not in self.scripts:
-            self.scripts[node] = self.graph.add()
-            targets = [target for found in self.finder.matching(read) for target in self._run(found)]
-            self.graph.edges[self.scripts[node]] += targets
         file = self.names.facts[path]
+        scan = scan or read.claim == Claim.FOLDER
+        if not scan:
+            self.scripts[self._read(read)] = read
         imports = scan and any(Signal.IMPORT in symbol.uses.names for symbol in file.symbols)
         if imports or (file.spawns and (is_test_side(path) or not path.endswith(".py"))):
-            into.nodes.add(self.scripts[node])
+            # A test that goes through a whole library reads it; one that goes through examples or plugins runs them.
+            root = read.glob.partition("*")[0].rpartition("/")[0]
+            if not (scan and is_test_side(path) and "**" in read.glob and self.modules.in_library(root)):
+                into.nodes.add(self.running(read))
+
+    def running(self, read: Read) -> int:
+        """The node for running or loading the Python files that `read` matches."""
+        if read not in self._runs:
+            node = self._runs[read] = self.graph.add()
+            self.graph.edges[node] += [target for found in self.finder.matching(read) for target in self._run(found)]
+        return self._runs[read]
 
     def _run(self, path: str) -> list[int]:
         if path not in self.names.definitions:
@@ -216,7 +231,7 @@ class Indirect:
         if read not in self.reads:
             node = self.reads[read] = self.graph.add()
             # What a file leads to matters only if the code is really about that file.
-            for path in self.finder.matching(read) if read.claim != Claim.LISTED else ():
+            for path in self.finder.matching(read) if read.claim != Claim.LISTED and read.glob[-3:] != ".py" else ():
                 if not path.endswith(".py") and (read.claim == Claim.NAMED or not path.endswith(NATIVE)):
                     self.graph.edges[node].append(self.text(path))
         return self.reads[read]

@@ -11,6 +11,7 @@ import msgspec
 
 PACKAGING_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
 _ENTRY_POINT = re.compile(r"""([\w.-]+)\s*=\s*([\w.]+:[\w.]+)""")
 
 
@@ -30,10 +31,11 @@ class Layout(msgspec.Struct):
     entry_points: list[str] = []
     pytest_plugins: list[str] = []
     pytest: list[PytestSettings] = []
+    used_by_dependencies: list[str] = []  # projects that, by their lock file, their own dependencies build on
 
 
 def declaring_files(files: Iterable[str]) -> list[str]:
-    names = PACKAGING_FILES.union(PYTEST_FILES)
+    names = PACKAGING_FILES.union(PYTEST_FILES, _LOCK_FILES)
     endings = tuple(names)
     return sorted(path for path in files if path.endswith(endings) and path.rpartition("/")[2] in names)
 
@@ -44,6 +46,10 @@ def read_layout(texts: Mapping[str, bytes]) -> Layout:
     for path, data in texts.items():
         folder, name = posixpath.split(path)
         text = data.decode("utf-8-sig", "replace")
+        if name in _LOCK_FILES:
+            manifest = texts.get(posixpath.join(folder, "pyproject.toml"), b"").decode("utf-8-sig", "replace")
+            layout.used_by_dependencies += [folder] if _is_locked_as_dependency(manifest, text) else []
+            continue
         if name == "setup.py" and "setup(" not in text:
             continue
         if name in PACKAGING_FILES and folder not in layout.projects:
@@ -64,6 +70,21 @@ def join(folder: str, path: str) -> str:
     """A path from the repository's root, which is the empty string."""
     joined = posixpath.normpath(posixpath.join(folder, path))
     return "" if joined == "." else joined
+
+
+def _is_locked_as_dependency(manifest: str, lock: str) -> bool:
+    def normal(requirement: Any) -> str:
+        name = requirement["name"] if isinstance(requirement, dict) else requirement
+        return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", name)[0]).lower()
+
+    try:
+        document = tomllib.loads(manifest)
+        own = normal(document.get("project") or document["tool"]["poetry"])
+        packages = [package for package in tomllib.loads(lock)["package"] if normal(package) != own]
+        outside = [package for package in packages if not {"editable", "virtual"} & {*package.get("source", ())}]
+        return any(own in map(normal, package.get("dependencies", ())) for package in outside)
+    except (tomllib.TOMLDecodeError, LookupError, AttributeError, TypeError, RecursionError):
+        return False
 
 
 def _read_toml(layout: Layout, folder: str, text: str) -> Mapping[str, Any] | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from ..core.config import Edge
-from .classes import Hierarchy
+from .classes import Hierarchy, stored_by
 from .facts import ANY_MEMBER, SUPER, FileFacts, Kind, Signal, Use
 from .graph import ATTRIBUTE, NOWHERE, TEXT, Graph
 from .handover import Handovers
@@ -13,6 +13,7 @@ from .implicit import Implicit
 from .indirect import Indirect
 from .modules import ModuleMap
 from .names import Definition, Names
+from .paths import is_test_side
 from .references import Reach, References
 from .testroots import TestRoots
 
@@ -39,6 +40,7 @@ class Linker:
         self.used_names: set[str] = set()
         self.patterns: dict[str, int] = {}
         self.own_patterns: set[str] = set()
+        self._models = {cls.symbol.name.rpartition(".")[2] for cls in hierarchy.classes if hierarchy.is_model(cls)}
         self._loose: dict[int, set[str]] = {}
 
         for path, definitions in names.definitions.items():
@@ -49,7 +51,8 @@ class Linker:
         self._link_entry_points()
         while indirect.read_files:
             self._link_text(indirect.read_files.pop())
-        Handovers(names, hierarchy, references, graph, self._loose).link(indirect.scripts)
+        self.used_names |= references.class_attributes
+        Handovers(names, hierarchy, references, graph, self._loose).link(indirect)
         references.link_modules(self._add, self.used_names)
         for cls in hierarchy.classes:
             self.implicit.link_class(cls, self.used_names)
@@ -78,10 +81,15 @@ class Linker:
             self._link_code(definition, resolved)
 
     def _link_code(self, code: Definition, resolved: dict[tuple[int, str], Reach]) -> None:
-        uses, reach = code.symbol.uses, Reach()
+        uses = code.symbol.uses
+        if not (uses.refs or uses.names or uses.own or uses.words):
+            return
+        reach = Reach()
         nodes, names = reach.nodes, reach.names
         names.update(uses.names, uses.words)
         for ref in self._adjusted_refs(code):
+            if ref[0] == Use.HINT and ref[1].rpartition(".")[2] not in self._models:
+                continue
             known = resolved.get(ref)
             if known is None:
                 known = resolved[ref] = self._resolve(code.path, *ref)
@@ -91,9 +99,16 @@ class Linker:
         if uses.own and code.owner:
             self.used_names.update(name.removeprefix(SUPER) for name in uses.own)
             self.own_patterns.update(name for name in uses.own if "*" in name and name != ANY_MEMBER)
-            nodes.update(node for name in uses.own if (node := self.references.own(code.owner, name)) is not None)
+            own = (
+                [name for name in uses.own if f"cls.{name}" not in stored_by(code)]
+                if code.symbol.wrapping
+                else uses.own
+            )
+            nodes.update(node for name in own if (node := self.references.own(code.owner, name)) is not None)
         if uses.words or self.names.facts[code.path].spawns:
             self.indirect.words(code, reach)
+        if "__init__" in names and not is_test_side(code.path):  # only tests construct an object a second time
+            names.remove("__init__")
         self._add(code.node, reach)
 
     def _adjusted_refs(self, code: Definition) -> list[tuple[int, str]]:
@@ -174,7 +189,7 @@ class Linker:
         members: dict[str, list[Definition]] = {}
         for cls in self.hierarchy.classes:
             for name, member in cls.members.items():
-                if member.symbol.kind != Kind.VARIABLE:
+                if self.hierarchy.waits_for_use(member):
                     members.setdefault(name, []).append(member)
         for pattern, node in self.patterns.items():
             for name in filter(re.compile(fnmatch.translate(pattern)).match, members):

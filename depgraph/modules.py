@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from .layout import Layout, join
+from .paths import is_test_side
 
 _USUAL_ROOTS = ("", "src", "lib", "python")
 
@@ -40,6 +41,7 @@ class ModuleMap:
             self._by_last_name[name].append(stem)
             self._children[folder].append(name)
         self._stems: dict[tuple[str, str], list[str]] = {}
+        self._libraries: dict[str, bool] = {}
         self._tops: dict[tuple[str, str], tuple[str, ...]] = {}
 
     def resolve(self, dotted: str, importer: str = "") -> list[str]:
@@ -110,21 +112,27 @@ class ModuleMap:
         if not candidates:
             return ()
         # A script's folder, and a test's first folder that is no package, are on the path too.
-        nearby = [above for above in _upwards(folder) if not self.is_package(above)]
+        nearby = [above for above in _upwards(folder) if not self.in_library(above) and not self.is_package(above)]
         if name in sys.stdlib_module_names:
             return tuple(stem for root in nearby[:1] if (stem := join(root, name)) in self.file_of)
         rooted = [stem for root in self.roots if (stem := join(root, name)) in candidates]
         local = [stem for root in nearby if (stem := join(root, name)) in candidates]
-        if not any(stem in self.file_of for stem in rooted):
-            local += [stem for stem in [join(folder, name)] if stem in self.file_of and not self._in_library(folder)]
+        beside = join(folder, name)
+        if beside in self.file_of and not any(stem in self.file_of for stem in rooted):
+            local += [beside] if not self.in_library(folder) or is_test_side(f"{folder}/") else []
         found = list(dict.fromkeys(local + rooted))
         if regular := [stem for stem in found if stem in self.file_of]:
             return tuple(regular)
         # Otherwise something edits `sys.path`, and any folder outside a package may be on it.
-        return tuple(found or (stem for stem in candidates if not self._in_library(posixpath.dirname(stem))))
+        return tuple(found or (stem for stem in candidates if not self.in_library(posixpath.dirname(stem))))
+
+    def in_library(self, folder: str) -> bool:
+        """Whether `folder` lies in a package that is not one of tests or scripts."""
+        if folder not in self._libraries:
+            self._libraries[folder] = self._in_library(folder)
+        return self._libraries[folder]
 
     def _in_library(self, folder: str) -> bool:
-        """Whether `folder` lies in a package that is not one of tests or scripts."""
         return any(self.is_package(above) for above in _upwards(folder) if above) and not any(
             part in ("tests", "testing", "scripts", "examples", "tools") for part in folder.split("/")
         )

@@ -54,8 +54,22 @@ class Names:
         path = self.modules.file_of.get(stem)
         return path if path in self.definitions else None
 
-    def mention(self, path: str, name: str) -> int:
-        return self.graph.node(path, name + MENTIONED)
+    def mention(self, path: str, name: str) -> None:
+        """Whoever names it has imported its module, so the module's node serves."""
+        self.graph.nodes[path][name + MENTIONED] = self.definitions[path][0].node
+
+    def may_know(self, path: str, name: str) -> bool:
+        """A quick no for built-in names."""
+        file = self.facts[path]
+        if name in file.imported or name in self.definitions[path][0].members or file.stars:
+            return True
+        return name == "__doc__" or path.endswith("__init__.py")
+
+    def release(self) -> None:
+        """Breaks the cycles between owners and members, so that the memory is freed without the collector."""
+        for definitions in self.definitions.values():
+            for definition in definitions:
+                definition.members = NO_MEMBERS
 
     def find_module(self, dotted: str, importer: str) -> tuple[list[str], list[int]]:
         """The stems that `dotted` may mean, and the nodes that importing it reaches."""
@@ -138,7 +152,7 @@ class Names:
         if own:
             into.definitions.append(own)
         elif not from_inside or name == "__doc__":
-            into.needs.append(self.mention(path, name))
+            self.mention(path, name)
         for chain in file.imported.get(name, ()):
             self._follow_import(path, chain, into, seen)
         for star in file.stars:

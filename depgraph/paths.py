@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import lru_cache
 
 import msgspec
 
@@ -39,6 +41,7 @@ class Read(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return matcher([re.sub(r"[][?{}]", "?", glob)])(path)
 
 
+@lru_cache(maxsize=1024)
 def is_test_side(path: str) -> bool:
     return _TEST_SIDE.search(path) is not None
 
@@ -65,11 +68,11 @@ class FileFinder:
         suffix = name.rpartition(".")[2]
         if "*" not in name:
             candidates = self._by_name.get(name, ())
-        elif "*" not in suffix:
-            candidates = self._by_suffix.get(suffix, ())
         else:
-            start = read.glob.partition("*")[0]
-            candidates = [path for path in self.files if path.startswith(start)]
+            files, start = self.files if "*" in suffix else self._by_suffix.get(suffix, []), read.glob.partition("*")[0]
+            literal = max(read.glob.split("*"), key=len).strip("/")
+            below = files[bisect_left(files, start) : bisect_left(files, start + "\U0010ffff")]
+            candidates = [path for path in below if literal in path]
         return [path for path in candidates if read.matches(path)]
 
     def included(self, includer: str, name: str) -> list[Read]:
@@ -136,10 +139,16 @@ class FileFinder:
                 continue
             if folder not in self.python_folders:
                 yield Read(f"{folder}/**", Claim.FOLDER, False)
-            elif not reader.startswith(f"{folder}/") and is_test_side(folder) and is_test_side(reader):
+            elif is_test_side(folder) and is_test_side(reader) and _is_within_reach(reader, folder, glob):
                 yield Read(f"{folder}/**", Claim.FOLDER, True)  # a sample project
             elif computed and not glob.startswith("**"):
                 yield Read(f"{folder}/**", Claim.LISTED, False)
+
+
+def _is_within_reach(reader: str, folder: str, glob: str) -> bool:
+    """A bare folder name is taken for one beside the reader; no test is about a folder that holds it."""
+    beside = folder.startswith(reader.rpartition("/")[0]) or "/" in glob.removeprefix("**/")
+    return beside and not reader.startswith(f"{folder}/")
 
 
 def _ends(glob: str, path: str) -> bool:

@@ -34,6 +34,7 @@ class References:
         self.hierarchy = hierarchy
         self.graph = graph
         self.borrowed: dict[Definition, None] = {}  # methods called through their class, with any `self`
+        self.class_attributes: set[str] = set()  # the names that are looked up on a class
         self.live_modules: list[str] = []
         self.opened_modules: list[str] = []  # those whose every member is used
         self.module_groups: dict[int, list[str]] = {}  # what each computed import may load
@@ -47,7 +48,7 @@ class References:
     def chain(self, path: str, use: int, chain: str, into: Reach) -> None:
         if chain == THIS_MODULE:
             self.follow(Meaning([], [stem_of(path)], [], []), [], use, into)
-        else:
+        elif ":" in chain or "." in chain or self.names.may_know(path, chain):
             self.follow(*self.names.start(path, chain), use, into)
 
     def imported(self, path: str, chain: str, into: Reach) -> None:
@@ -121,7 +122,7 @@ class References:
             into.nodes.add(self.hierarchy.built(found) if kind == Kind.CLASS else found.node)
             into.names.update(rest)
         elif use == Use.MENTION:
-            into.nodes.add(self.names.mention(found.path, found.symbol.name))
+            self.names.mention(found.path, found.symbol.name)
         elif use == Use.TOUCH:
             into.nodes.add(self.graph.node(found.path, found.symbol.name + TOUCHED))
         elif use == Use.HINT:
@@ -148,12 +149,12 @@ class References:
     def _class_attribute(self, cls: Definition, rest: list[str], use: int, into: Reach) -> None:
         hierarchy, name = self.hierarchy, rest[0]
         members = hierarchy.inherited(cls, name)
+        self.class_attributes.add(name)
         for member in members:
             self._definition(member, rest[1:], use, into)
         if use in _SHALLOW or use == Use.HINT:
-            into.nodes.update(
-                self.names.mention(c.path, c.symbol.name) for c in hierarchy.lineage[cls] if use != Use.HINT
-            )
+            for above in hierarchy.lineage[cls] if use != Use.HINT else ():
+                self.names.mention(above.path, above.symbol.name)
             return
         into.nodes.add(cls.node)
         if name == "__subclasses__":
@@ -170,7 +171,8 @@ class References:
             decorators = member.symbol.decorators
             if member.symbol.kind == Kind.FUNCTION and decorators != ["staticmethod"]:
                 instantiates = instantiates or bool(decorators)
-                self.borrowed[member] = None
+                if "classmethod" not in decorators:
+                    self.borrowed[member] = None
         if instantiates or hierarchy.has_metaclass(cls):
             into.nodes.add(hierarchy.live(cls))
 
@@ -206,7 +208,7 @@ class References:
             return node
         members, fields = self._members_in_family(cls)
         if name == ANY_FIELD:
-            return self._on_instances(cls, [m for found in members.values() for m in found if _is_property(m)])
+            return self._on_instances(cls, [m for found in members.values() for m in found if _is_field(m)])
         if "*" in name:
             return self._on_instances(cls, [m for known in fnmatch.filter(members, name) for m in members[known]])
         if name.startswith(SUPER):
@@ -219,7 +221,7 @@ class References:
 
     def _on_instances(self, cls: Definition, members: list[Definition]) -> int | None:
         hierarchy, graph = self.hierarchy, self.graph
-        methods = [member for member in members if member.symbol.kind != Kind.VARIABLE]
+        methods = [member for member in members if hierarchy.waits_for_use(member)]
         if not methods:
             return None
         lineage = hierarchy.lineage[cls]
@@ -266,5 +268,5 @@ class References:
                     graph.both(target, imported, self.live_module(child))
 
 
-def _is_property(member: Definition) -> bool:
-    return any(chain.endswith("property") for chain in member.symbol.decorators)
+def _is_field(member: Definition) -> bool:
+    return member.symbol.kind == Kind.VARIABLE or any(chain.endswith("property") for chain in member.symbol.decorators)

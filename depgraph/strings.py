@@ -27,12 +27,12 @@ _OWN = {"__file__": HERE, "__name__": OWN_NAME, "__package__": OWN_PACKAGE, "__p
 
 
 @lru_cache(maxsize=2**16)
-def meanings(text: str) -> tuple[tuple[Use, str], ...]:
+def meanings(text: str) -> tuple[tuple[int, str], ...]:
     """What a string or a pattern may refer to, whatever the code around it does."""
     return tuple(_meanings(text))
 
 
-def _meanings(text: str) -> Iterator[tuple[Use, str]]:
+def _meanings(text: str) -> Iterator[tuple[int, str]]:
     if len(text) <= 300 and "://" not in text:
         if _DOTTED.fullmatch(text) and not text.isidentifier():
             yield Use.DOTTED, text

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 # Calls that keep their arguments without running them.
-_HOLDERS = frozenset(
+HOLDERS = frozenset(
     {"partial", "partialmethod", "field", "property", "staticmethod", "classmethod", "TypeVar", "defaultdict"}
 )
 _COLLECTIONS = frozenset({"dict", "list", "set", "frozenset", "tuple", "OrderedDict", "MappingProxyType"})
@@ -151,4 +151,4 @@ def copied_table(node: ast.expr) -> str:
 
 def _only_keeps(call: ast.Call) -> bool:
     name = last_name(call.func)
-    return name in _HOLDERS or (name in _COLLECTIONS and all(isinstance(arg, _DISPLAYS) for arg in call.args))
+    return name in HOLDERS or (name in _COLLECTIONS and all(isinstance(arg, _DISPLAYS) for arg in call.args))

@@ -1,6 +1,7 @@
 """What running a test file starts: its own code, inherited tests, conftest files, fixtures and plugins."""
 
 import posixpath
+from functools import cached_property
 
 from .classes import Hierarchy
 from .facts import Kind, Use
@@ -8,6 +9,7 @@ from .graph import TEST, Graph
 from .indirect import Indirect
 from .modules import stem_of
 from .names import Definition, Names
+from .paths import is_test_side
 from .references import LinkReach, Reach, References
 
 _COLLECTED = ("test", "Test", "setup", "setUp", "teardown", "tearDown", "pytest", "load_tests")
@@ -40,6 +42,7 @@ class TestRoots:
                     self._collect_hooks(above, reach)
         for plugin in self.names.modules.layout.pytest_plugins:
             reach.nodes.update(self.names.find_module(plugin.partition(":")[0], path)[1])
+        reach.nodes.update(self._public_interface)
         add(root, reach)
         return root
 
@@ -51,6 +54,16 @@ class TestRoots:
         # A fixture that no code asks for by name is one that a plugin asks for.
         elif fixture or (definition.symbol.name.startswith("pytest_") and definition.symbol.kind == Kind.FUNCTION):
             self.graph.edges[module].append(definition.node)
+
+    @cached_property
+    def _public_interface(self) -> list[int]:
+        """Where the project's own dependencies use it, their code may call anything that its packages export."""
+        modules = self.names.modules
+        projects = [f"{folder}/".lstrip("/") for folder in modules.layout.used_by_dependencies]
+        roots = [root for root in modules.roots if f"{root}/".lstrip("/").startswith(tuple(projects))]
+        stems = [posixpath.join(root, name) for root in roots for name in modules.children(root)]
+        packages = [stem for stem in stems if modules.is_package(stem) and not is_test_side(f"{stem}/")]
+        return [self.references.whole_module(stem) for stem in packages]
 
     def _collect_hooks(self, path: str, reach: Reach) -> None:
         reach.nodes.add(self.names.module(path).node)

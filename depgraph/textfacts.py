@@ -21,13 +21,13 @@ def text_facts(suffix: str, source: bytes) -> FileFacts:
     text = source.decode("utf-8-sig", "replace")
     uses = Uses()
     if suffix in NATIVE:
-        uses.refs = [(int(Use.IMPORT), name) for name in sorted(set(_INCLUDE.findall(text)))]
+        uses.refs = [(Use.IMPORT, name) for name in sorted(set(_INCLUDE.findall(text)))]
     if suffix not in INCLUDING and not _MANIFEST.search(text):
         tokens = {token for token in _TOKEN.findall(text) if len(token) <= MAX_WORD and not token[0].isdigit()}
         refs = {meaning for token in tokens for meaning in meanings(token)}
         if suffix in SCRIPTS or suffix in _SETTINGS:
             refs.update(meaning for line in text.splitlines() if " -" in line for meaning in meanings(line))
-        uses.refs += sorted((int(use), target) for use, target in refs)
+        uses.refs += sorted((use, target) for use, target in refs)
         if suffix not in SCRIPTS:
             uses.words = sorted({word for token in tokens for word in token.split(".") if word.isidentifier()})
     return FileFacts([Symbol(MODULE, Kind.CODE, 1, uses)], spawns=suffix in SCRIPTS)

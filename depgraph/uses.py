@@ -31,7 +31,8 @@ _child_fields: dict[type, tuple[str, ...]] = {}
 class FileContext:
     """What the collectors of one file share."""
 
-    def __init__(self) -> None:
+    def __init__(self, executes: bool) -> None:
+        self.executes = executes  # it runs source that it puts together, which may name anything in the file
         self.constants: dict[str, str] = {}  # top-level variables that hold a known pattern
         self.global_imports: list[tuple[str, str]] = []  # made inside functions
         self.spawns = False
@@ -60,6 +61,7 @@ class Collector:
         self.affixes: set[str] = set()  # patterns of names that are tested for; they count beside `dir`
         self.lists_members = False
         self.in_prose = False
+        self.given: list[str] = []  # the parameters
         self.computed: dict[str, ast.expr] = {}  # variables that hold the result of such a lookup, and its object
         self.forwarded = ""  # the parameter of a `__getattr__`, whose callers name the attribute themselves
         self.receiver = ""
@@ -68,7 +70,7 @@ class Collector:
     def finish(self) -> Uses:
         if self.lists_members:
             self.refs.update((Use.PATTERN, pattern) for pattern in self.affixes)
-        refs = sorted((int(use), _encodable(text)) for use, text in self.refs | self.scopes[0].refs)
+        refs = sorted((use, _encodable(text)) for use, text in self.refs | self.scopes[0].refs)
         return Uses(refs, sorted(self.names), sorted(self.own), sorted(map(_encodable, self.words)))
 
     def visit(self, node: Any) -> None:
@@ -96,10 +98,10 @@ class Collector:
         for node in nodes:
             self.visit(node)
 
-    def refer(self, use: Use, chain: str) -> None:
+    def refer(self, use: int, chain: str) -> None:
         self.scopes[-1].refs.add((use, chain))
 
-    def refer_to(self, use: Use, node: ast.AST) -> None:
+    def refer_to(self, use: int, node: ast.AST) -> None:
         """Like `visit`, but a chain, or each chain of a tuple or union, is used as `use`."""
         if chain := chain_of(node):
             self.refer(use, chain)
@@ -109,7 +111,7 @@ class Collector:
         else:
             self.visit(node)
 
-    def hint(self, node: ast.AST, use: Use = Use.HINT) -> None:
+    def hint(self, node: ast.AST, use: int = Use.HINT) -> None:
         if chain := chain_of(node):
             self.refer(use, chain)
         elif (text := text_of(node)) is not None:
@@ -147,8 +149,11 @@ class Collector:
             return
         if len(text) <= MAX_WORD and " " not in text and "\n" not in text:
             self.words.add(text)
-        found = meanings(text)
-        self.refs.update(found)
+        self.refs.update(meanings(text))
+        if self.context.executes and ("(" in text or "=" in text or "." in text):
+            names = re.findall(r"[A-Za-z_]\w*", text)
+            self.names.update(names)
+            self.scopes[0].refs.update((Use.VALUE, name) for name in names)
         if "import " in text and _HAS_IMPORT.search(text):
             self.code_in_string(text)
         elif "{" in text:
@@ -173,6 +178,7 @@ class Collector:
         if function.name.startswith("test") or any("fixture" in ast.unparse(d)[:40] for d in function.decorator_list):
             self.words.update(names)
         self.receiver = receiver or self.receiver
+        self.given = self.given or names
         self.in_scope(names, function.body, receiver)
 
     def in_scope(self, bound: Iterable[str], nodes: Iterable[ast.AST], receiver: str = "") -> None:
@@ -266,7 +272,9 @@ class Collector:
     def _return(self, node: ast.Return) -> None:
         if node.value:
             self.visit(node.value)
-            if target := self.lookup(node.value) or self.computed.get(chain_of(node.value) or "?"):
+            # A name that the caller gives is among the caller's own strings.
+            given = type(node.value) is ast.Call and any(chain_of(name) in self.given for name in node.value.args[1:2])
+            if not given and (target := self.lookup(node.value) or self.computed.get(chain_of(node.value) or "?")):
                 self.reflect(target, methods=True)
 
     def _constant_node(self, node: ast.Constant) -> None:
@@ -288,6 +296,8 @@ class Collector:
     def visit_parts(self, node: ast.AST) -> None:
         """Visits the operands of a composed string, without reading its inner steps as strings of their own."""
         match node:
+            case ast.BinOp(ast.BinOp(left, ast.Div(), ast.Constant()), ast.Div(), right):  # a folder's name
+                self.visit_parts(ast.BinOp(left, ast.Div(), right))
             case ast.BinOp(left, ast.Add() | ast.Div(), right):
                 self.visit_parts(left)
                 self.visit_parts(right)

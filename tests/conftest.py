@@ -1,7 +1,6 @@
 import os
 
 import pytest
-from gitrepo import GitRepo
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,4 +17,6 @@ def _isolated_from_the_machine(tmp_path_factory):
 
 @pytest.fixture
 def repo(tmp_path):
+    from gitrepo import GitRepo  # here, so that the kernel suites do not depend on the command line
+
     return GitRepo(tmp_path / "repo")
