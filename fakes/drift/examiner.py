@@ -21,11 +21,12 @@ VERSIONS_KEPT = 4  # for each test file, so that a base and its pull requests do
 WORTH_A_POOL = 40  # test files
 FILES_PER_TASK = 8
 _HERE = Path(__file__).parent
+_ANALYSER = ("interpreter", "models", "entries.py", "fixtures.py", "faults.py", "../sources.py")
 _forked: Program | None = None
 
 
 def examine_all(project: Project, program: Program, tests: Sequence[str]) -> dict[str, Examination]:
-    version = source_version(_HERE, _HERE.parent / "sources.py")
+    version = source_version(*(_HERE / name for name in _ANALYSER))
     keys = {test: cache_key("drift", test, program.snapshot.files[test], version=version) for test in tests}
     stored = project.cache.get_many(keys.values())
     known = {
@@ -73,6 +74,7 @@ def _examine(program: Program, test: str) -> Examination:
     try:
         return examine(program, test)
     except Exception as error:  # one odd file must not cost the findings of all the others
+        # No snapshot agrees that the test file is absent, so this result is never reused.
         return Examination(incomplete=f"the analysis failed ({type(error).__name__}: {error})", files={test: None})
     finally:
         if not gc.isenabled():

@@ -56,6 +56,7 @@ def missing_member(m: Machine, owner: Obj | Mock | Class, name: str, doubt: int 
     is_fake = owner.test_side if isinstance(owner, Class) else isinstance(owner, Mock) or owner.fake
     if not is_fake or (isinstance(owner, Mock) and not real):
         fix = f"Use a member that {getattr(cls, 'name', label)} has.{_perhaps(name, has)}"
+    site = owner.cls.site if isinstance(owner, Obj) else owner.site
     shown = f"{label} in `{spelled}`" if spelled and is_fake else label
     fault = Fault(
         rule="missing-member",
@@ -64,7 +65,7 @@ def missing_member(m: Machine, owner: Obj | Mock | Class, name: str, doubt: int 
         message=f"{shown} has no `{name}`, which {_where(m)} uses",
         fix=fix,
         built=_built(owner.site, label) if is_fake else None,
-        real=real if is_fake else Place(*cls.site, f"{label} is defined"),
+        real=real if is_fake else Place(site.path, site.line, f"{label} is defined"),
         has=has,
     )
     m.report(fault, "AttributeError", doubt)
@@ -79,7 +80,7 @@ def missing_import(m: Machine, module: Space, name: str) -> None:
         m.report(_absent(m, "stale-import", module, name, "the test imports"), "ImportError")
 
 
-def missing_patch_target(m: Machine, owner: Space | Class | Obj | Mock, name: str) -> None:
+def missing_patch_target(m: Machine, owner: Value, name: str) -> None:
     m.report(_absent(m, "stale-patch", owner, name, "the test patches"), "AttributeError")
 
 

@@ -27,13 +27,14 @@ def start(m: Machine) -> Start:
 
 
 def worth_following(m: Machine, function: Function, args: Args) -> bool:
-    has_fake = forgetting.holds_fake(args.values()) or _closes_over_fake(function)
     if len(m.stack) > MAX_DEPTH or sum(frame.function is function for frame in m.stack) > 1:
-        m.unsure |= has_fake or function.test_side
+        m.unsure |= function.test_side or _is_given_a_fake(function, args)
         return False
-    if function.node in m.dull and m.dull[function.node].get(_fakes_in(args), 0) > 1 and (m.doubt or not has_fake):
-        m.unsure |= has_fake
-        return False
+    if function.node in m.dull and m.dull[function.node].get(_fakes_in(args), 0) > 1:
+        has_fake = _is_given_a_fake(function, args)
+        if m.doubt or not has_fake:
+            m.unsure |= has_fake
+            return False
     if function.test_side:
         return True
     if m.in_test_code:
@@ -41,11 +42,12 @@ def worth_following(m: Machine, function: Function, args: Args) -> bool:
         m.patience = m.steps + (3 * PATIENCE_AFTER_A_FAKE if installed else PATIENCE_FROM_A_TEST)
     if m.forks > MAX_FORKS:
         return m.forks <= 2 * MAX_FORKS and any(type(value) is Obj and value.fake for value in args.values())
-    return has_fake or m.steps <= m.patience
+    return m.steps <= m.patience or _is_given_a_fake(function, args)
 
 
-def _closes_over_fake(function: Function) -> bool:
-    return function.frame.function is not None and forgetting.holds_fake(function.frame.slots.values(), 0)
+def _is_given_a_fake(function: Function, args: Args) -> bool:
+    closure = function.frame.slots.values() if function.frame.function else ()
+    return forgetting.holds_fake(args.values()) or forgetting.holds_fake(closure, 0)
 
 
 def note_call(m: Machine, function: Function, args: Args, since: Start, result: Value) -> None:
@@ -61,7 +63,9 @@ def note_call(m: Machine, function: Function, args: Args, since: Start, result: 
 
 def _is_vague(value: Value) -> bool:
     if type(value) is Choice or type(value) is tuple:
-        return not any(isinstance(item, Obj | Function) for item in getattr(value, "options", value))
+        return not any(
+            isinstance(item, Obj | Function) for item in (value if isinstance(value, tuple) else value.options)
+        )
     return value is None or type(value) is Unknown
 
 

@@ -7,6 +7,7 @@ import posixpath
 import re
 
 from ...sources import Binding
+from ..models import containers
 from . import attributes, classes, complaints, expressions, forgetting, functions, statements
 from .machine import Exit, Machine, exception_names
 from .program import Source, root_name
@@ -31,6 +32,7 @@ from .values import (
 
 # Modules that a build writes or compiles, so that a repository need not hold them.
 BUILT = re.compile(r"^_|^version$|_pb2(_grpc)?$|(^|_)(ext|C|cpp|cuda|ops|rs|lib)$")
+MUTATION = r"(\[.*\]\s*=|\.(add|append|extend|update|setdefault|pop))"
 MODULE_DUNDERS = frozenset({"__file__", "__doc__", "__path__", "__package__", "__spec__", "__dict__", "__loader__"})
 
 
@@ -215,15 +217,10 @@ def _age(m: Machine, space: Space, binding: Binding, value: Value) -> None:
     elif type(value) is Obj and value.cls.members is None and (altered or not value.fake):
         forgetting.age(m, value)
     elif type(value) in (Map, Seq):
-        is_registry = type(value) is Map and not value.slots
-        if (
-            altered
-            or is_registry
-            or not binding.name.isupper()
-            or source.mentions(rf"\b{binding.name}(\[.*\]\s*=|\.(add|append|extend|update|setdefault|pop))")
-        ):
+        is_empty = not containers.elements(m, value)[0]
+        if altered or is_empty or not binding.name.isupper() or source.mentions(rf"\b{binding.name}{MUTATION}"):
             forgetting.loosen(m, value)
-        if is_registry:
+        if is_empty and isinstance(value, Map):
             _register(m, space, binding, value)
 
 
@@ -262,6 +259,8 @@ def imported(m: Machine, node: ast.Import | ast.ImportFrom, alias: ast.alias) ->
         value = _submodule(m, module, alias.name)
         if type(value) is Space:
             return value
+    if module.path and module.source is None and not module.slots and m.reader.defines(module.path, alias.name):
+        return Lazy(lambda: _or_unknown(member(m, module, alias.name)))
     value = member(m, module, alias.name, force=False)
     if value is MISSING:
         m.frame.line = alias.lineno

@@ -142,7 +142,7 @@ def _len(m: Machine, args: Args) -> Value:
         return result
     if type(value) is Choice and any(type(option) is Hollow for option in value.options):
         return SOMETHING
-    items, exact = (value, True) if type(value) in (str, bytes) else containers.elements(m, value)
+    items, exact = (value, True) if isinstance(value, str | bytes) else containers.elements(m, value)
     return len(items) if exact else SOMETHING
 
 
