@@ -15,7 +15,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
-sys.path[0] = str(Path(__file__).parents[1] / "tests" / "support")
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
 from github_standin import StandIn
 from postgresql import Cluster

@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).parents[1] / "tests" / "support")
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
 from github_standin import StandIn
 from postgresql import Cluster
@@ -29,7 +29,7 @@ def main() -> None:
         url = stack.enter_context(Cluster()).new_database() if options.database == "postgresql" else ""
         github = stack.enter_context(StandIn(folder / "github"))
         github.contract = None  # the tests check replies against GitHub's description; it is slow
-        storm = play_storm(folder, github, url, options.pulls, options.seed, kill_every=40, patience=3600)
+        storm = play_storm(folder, github, url, options.pulls, options.seed, kill_every=60, patience=3600)
     ours = sum(len(github.replies(number)) for number in [*github.pulls, *github.issues])
     print(f"{storm.sent} deliveries under {len(storm.accepted)} ids, in {time.monotonic() - started:.0f} s")
     print(f"kill -9: {dict(storm.kills)}")

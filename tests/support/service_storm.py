@@ -98,7 +98,7 @@ class Storm:
                 time.sleep(self.random.random() / 2)
                 self.next_kill = counts["done"] + self.gap()
                 self.kill_something()
-            time.sleep(0.3)
+            time.sleep(self.kill_every / 40)
             return not sending and not counts["waiting"] + counts["working"]
 
         eventually(worked_off, self.patience)

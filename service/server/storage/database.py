@@ -28,11 +28,12 @@ class Database:
             self.engine = sa.create_engine(url, connect_args=patience, pool_pre_ping=True, hide_parameters=True)
             self.queue_url = url.render_as_string(hide_password=False)
 
-    def rows(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
         with self.engine.connect() as connection:
             return connection.execute(query).all()
 
-    def row(self, query: sa.Executable) -> sa.Row[Any] | None:
+    def row(self, query: sa.Executable) -> Any:
+        """The first, or None."""
         return next(iter(self.rows(query)), None)
 
     def write(self, *statements: sa.Executable) -> int:

@@ -73,7 +73,7 @@ class Inbox:
 
     def counts(self) -> dict[str, int]:
         rows = self._database.rows(sa.select(deliveries.c.state, sa.func.count()).group_by(deliveries.c.state))
-        return dict.fromkeys(get_args(State), 0) | {row[0]: row[1] for row in rows}
+        return dict.fromkeys(get_args(State), 0) | dict(rows)
 
     def longest_wait(self) -> float:
         oldest = self._database.rows(sa.select(sa.func.min(deliveries.c.time)).where(_UNFINISHED))[0][0]

@@ -35,15 +35,15 @@ class Incidents:
         self._database = database
         self._repository = repository
 
-    def keep(self, tracked: Tracked, postmortem: Postmortem | None = None) -> None:
-        """Without a postmortem, the stored one stays."""
+    def keep(self, tracked: Tracked, postmortem: Postmortem | None = None, began: float | None = None) -> None:
+        """Without a postmortem, the stored one stays. `began` counts only for an incident that is new here."""
         news: dict[str, object] = {"document": msgspec.json.encode(tracked)}
         if postmortem:
             news["postmortem"] = msgspec.json.encode(postmortem)
-            if began := postmortem.impact.broken_since:
-                news["time"] = began.timestamp()
+            if since := postmortem.impact.broken_since:
+                news["time"] = since.timestamp()
         key = {"repository": self._repository, "issue": tracked.number}
-        statement = self._database.insert(incidents).values(key | {"time": time.time()} | news)
+        statement = self._database.insert(incidents).values(key | {"time": began or time.time()} | news)
         self._database.write(statement.on_conflict_do_update(index_elements=list(key), set_=news))
 
     def latest(self, limit: int, offset: int = 0) -> list[IncidentView]:

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,6 +12,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 Held = Callable[[], object]  # raises if the lock has been lost
+_POLLING = 0.1
 
 
 def lock_key(subject: str) -> int:
@@ -44,11 +46,12 @@ def advisory_lock(engine: sa.Engine, subject: str, *, wait: bool = True) -> Iter
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         # A machine that vanishes would otherwise keep its locks for two hours.
         connection.exec_driver_sql("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10")
-        if wait:
-            connection.execute(sa.select(sa.func.pg_advisory_lock(key)))
-        elif not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
-            yield None
-            return
+        # A statement that waited would deadlock with a holder's CREATE INDEX CONCURRENTLY, which DBOS runs.
+        while not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
+            if not wait:
+                yield None
+                return
+            time.sleep(_POLLING)
         try:
             yield lambda: connection.execute(sa.select(1))
         finally:

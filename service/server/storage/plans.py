@@ -84,7 +84,7 @@ class Plans:
         query = self._latest(pulls.c.pull.label("number"), plans.c.time.label("planned"), *about, *totals)
         query = query if number is None else query.where(pulls.c.pull == number)
         rows = self._database.rows(query.order_by(plans.c.time.desc()).limit(limit).offset(offset))
-        return [PullSummary(**row._asdict() | {"planned": moment(row.planned)}) for row in rows]
+        return [msgspec.structs.replace(PullSummary(**row._asdict()), planned=moment(row.planned)) for row in rows]
 
     def costs(self, days: range) -> list[DayCost]:
         """For each UTC day, counted from the epoch: what its plans ask for, and what running everything would."""

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import sqlalchemy as sa
@@ -126,7 +126,7 @@ class Runs:
         query = sa.select(*(results.c[name] for name in Result.__struct_fields__))
         query = query.where(results.c.repository == self._repository, results.c.test == _path(test))
         rows = self._database.rows(query.order_by(results.c.time.desc(), results.c.attempt.desc()).limit(limit))
-        return [Result(**row._asdict() | {"time": moment(row.time)}) for row in rows]
+        return [msgspec.structs.replace(Result(*row), time=moment(row.time)) for row in rows]
 
     def flaky(self, limit: int) -> list[FlakyTest]:
         """The tests that failed by chance in the last `RECENT_DAYS`, the most often first."""
@@ -163,7 +163,7 @@ class Runs:
         return [msgspec.json.decode(document, type=Run) for (document,) in self._database.rows(query)]
 
 
-def _results(run: Run) -> Iterator[dict[str, object]]:
+def _results(run: Run) -> Iterator[dict[str, Any]]:
     for job in run.jobs:
         where = {"job": printable(job.name), "url": job.url or run.url}
         for test, outcome in _outcomes(job).items():

@@ -39,11 +39,18 @@ def catch_up(job: Job) -> list[str]:
         add("pull_request", f"pull:{pull.number}:{pull.head.sha}", Event(action="synchronize", pull_request=pull))
         for pull in _unplanned_pulls(job, heard_until)
     )
-    with job.client.lock("incidents"):  # someone may have closed or reopened one by hand
-        for tracked in load_incidents(job.workspace, "all"):
-            job.incidents.keep(tracked)
+    _copy_incidents(job)
     upkeep.note_caught_up(job.database, job.repository, now.timestamp())
     return [f"Caught up on {plural(runs, 'run')} and {plural(pulls, 'pull request')}."] if runs or pulls else []
+
+
+def _copy_incidents(job: Job) -> None:
+    """They may be older than the service, or have been closed or reopened by hand."""
+    repo = job.workspace.clone.repo
+    with job.client.lock("incidents"):
+        for tracked in load_incidents(job.workspace, "all"):
+            commit = repo.find(tracked.state.culprit or tracked.state.bad)
+            job.incidents.keep(tracked, began=int(repo.run("log", "-1", "--format=%ct", commit)) if commit else None)
 
 
 def _github_time(client: Client) -> datetime:

@@ -46,8 +46,9 @@ class Job:
         clone = Clone(self.mirror.open(), f"{self.settings.github_url}/{self.repository}.git", lambda: self._token)
         store = Cache(self.settings.folder / "cache")
         workspace = Workspace(self.client, clone, store, cache(self.runs.telling), self.incidents.keep)
-        with self.mirror.lock("default branch"):  # or every job that meets a new mirror would fetch all of it
-            _ = workspace.main
+        if self.mirror.is_empty():
+            with self.mirror.lock("first fetch"):  # or every job would fetch all of it
+                _ = workspace.main
         return workspace
 
     @contextmanager

@@ -26,6 +26,9 @@ class Mirror:
                 self._create()
         return Repository(self._folder, None)
 
+    def is_empty(self) -> bool:
+        return not any(self._folder.glob("objects/pack/pack-*.idx"))
+
     def _create(self) -> None:
         unfinished = self._folder.with_suffix(".new")
         shutil.rmtree(unfinished, ignore_errors=True)

@@ -25,7 +25,7 @@ from ..storage.runs import DAY, moment
 from .workflows import Workflows
 
 CATCH_UP_EVERY = 600
-_TICK, _BATCH = 0.05, 50
+_TICK, _BATCH = 0.15, 50
 
 
 class Worker:
@@ -69,6 +69,7 @@ class Worker:
                     chore()
             for delivery in self._inbox.due(self._settings.repositories, _BATCH):
                 self._workflows.start(delivery)
+            self._workflows.wake_queues()
 
     def _mind_the_others(self) -> None:
         upkeep.note_alive(self._database, self._id)

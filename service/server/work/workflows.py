@@ -1,5 +1,8 @@
 """The DBOS workflow that works off one attempt at one delivery, a checkpointed step for each stage."""
 
+import time
+from collections.abc import Callable
+
 import msgspec
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 
@@ -14,7 +17,7 @@ from .isolation import Isolation, Outcome, outcome_of
 
 # DBOS resumes only workflows of its own version, by default a hash of their source, which an upgrade changes.
 VERSION = "1"
-_POLLING = 0.1
+_ALERT_FOR = 0.5  # seconds
 _UNFINISHED = ["ENQUEUED", "PENDING"]
 
 
@@ -24,6 +27,7 @@ class Workflows:
     def __init__(self, settings: Settings, database: Database, worker: str) -> None:
         self._settings, self._inbox = settings, Inbox(database)
         self._credentials, self.isolation = Credentials(settings), Isolation(settings)
+        self._stirred = 0.0
         DBOS(
             config={
                 "name": "suitegate",
@@ -40,18 +44,18 @@ class Workflows:
             DBOS.launch()
         # Commands have a queue of their own, so that a person never waits behind a backlog of logs.
         self._events, self._commands = (
-            DBOS.register_queue(name, worker_concurrency=jobs, polling_interval_sec=_POLLING)
+            DBOS.register_queue(name, worker_concurrency=jobs)
             for name, jobs in (("events", settings.jobs), ("commands", max(1, settings.jobs // 2)))
         )
 
-    def _define(self):  # noqa: ANN202
+    def _define(self) -> Callable[[str, int], None]:
         stages = DBOS.step(name="stages")(lambda key, attempt: self._stages(key, attempt))
-        work = DBOS.step(name="stage")(lambda key, stage: list(self._work(key, stage)))
+        work = DBOS.step(name="stage")(lambda key, stage: self._work(key, stage))
         settle = DBOS.step(name="settle")(lambda key, attempt, outcomes: self._settle(key, attempt, outcomes))
 
         @DBOS.workflow(name="delivery")
         def delivery(key: str, attempt: int) -> None:
-            outcomes = []
+            outcomes = []  # a resumed step gives a plain list, hence each `Outcome(*…)`
             for stage in stages(key, attempt):
                 outcomes.append(Outcome(*work(key, stage)))
                 if stage == "plan" and outcomes[-1].kind == "died":
@@ -59,6 +63,7 @@ class Workflows:
                 if outcomes[-1].kind in ("unavailable", "unauthorized"):
                     break
             settle(key, attempt, outcomes)
+            self._stirred = time.monotonic()
 
         return delivery
 
@@ -68,6 +73,13 @@ class Workflows:
         with SetWorkflowID(_workflow_id(delivery)):
             queue.enqueue(self._workflow, delivery.id, delivery.attempt)
         self._inbox.handed_over(delivery)
+        self._stirred = time.monotonic()
+
+    def wake_queues(self) -> None:
+        """DBOS looks at a queue once a second: too seldom just after a workflow has come or gone."""
+        if time.monotonic() - self._stirred < _ALERT_FOR:
+            for queue in (self._events, self._commands):
+                DBOS.wake_queue(queue.name)
 
     def busy_workers(self) -> set[str]:
         running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)

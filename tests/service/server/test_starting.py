@@ -2,13 +2,14 @@
 
 import socket
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from msgspec.structs import replace
-from service_process import Service, free_port
+from service_process import Service, eventually, free_port
 
 from suitegate.core.errors import InputError
 from suitegate.service.server.logs import redactor
@@ -131,3 +132,15 @@ def test_an_unusable_database_is_named_without_its_password(tmp_path, url):
     with pytest.raises(InputError, match="SUITEGATE_DATABASE_URL") as raised:
         open_database(replace(GOOD, data=str(tmp_path), database_url=url.format(port=free_port())))
     assert "hunter2" not in str(raised.value)
+
+
+def test_waiting_for_a_lock_does_not_hold_up_the_holders_migration(tmp_path, cluster):
+    database = open_database(replace(GOOD, data=str(tmp_path), database_url=cluster.new_database()))
+    asking = sa.text("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT pg_%'")
+    with ThreadPoolExecutor() as pool, database.lock("migrations"):
+        pool.submit(open_database, replace(GOOD, data=str(tmp_path), database_url=database.queue_url))
+        eventually(lambda: len(database.rows(asking)) == 2)
+        with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql("SET lock_timeout = '20s'")
+            connection.exec_driver_sql("CREATE INDEX CONCURRENTLY added ON workers (seen)")
+    assert [index["name"] for index in sa.inspect(database.engine).get_indexes("workers")] == ["added"]
