@@ -28,10 +28,7 @@ def select(
 ) -> Plan:
     """The plan that `suitegate select` prints for the same options. Raises InputError for bad input."""
     project = open_project(repo, head=head, config=config)
-    if files is None:
-        change = project.change(base, head, merged)
-    else:
-        change = Change.of_files(project.snapshot(head), files)
+    change = project.change(base, head, merged) if files is None else Change.of_files(project.snapshot(head), files)
     return make_plan(project, change, backends=backends, labels=labels, drift=drift, budget=budget).plan
 
 

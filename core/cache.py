@@ -85,9 +85,7 @@ class Cache:
     @staticmethod
     def _prepare(database: sqlite3.Connection) -> None:
         with suppress(sqlite3.OperationalError):  # changing the journal does not wait for other processes
-            database.executescript(
-                "PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"  # fmt: skip
-            )
+            database.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;")
         database.executescript(_SCHEMA)
 
     def _evict(self, database: sqlite3.Connection) -> None:

@@ -16,7 +16,7 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class SuiteRule(_Table):
+class SuiteRule(_Table, frozen=True):
     """Settings for the suites whose name matches `name`; later rules win. With `tests`, it also makes the suite."""
 
     name: str
@@ -37,7 +37,7 @@ class SuiteRule(_Table):
     shard_minutes: Positive | None = None
 
 
-class Allowlist(_Table):
+class Allowlist(_Table, frozen=True):
     """Where the repository's own runner lists the suites that it accepts."""
 
     file: str
@@ -45,14 +45,14 @@ class Allowlist(_Table):
     unenforced_backends: tuple[str, ...] = ()
 
 
-class RunnerTable(_Table):
+class RunnerTable(_Table, frozen=True):
     """A YAML file that gives each runner configuration its label and install step."""
 
     file: str
     key: str
 
 
-class Registration(_Table):
+class Registration(_Table, frozen=True):
     """How a test file names its own suites, with calls at its top level."""
 
     calls: dict[str, str]  # function name to backend
@@ -66,14 +66,14 @@ class Registration(_Table):
     runners: RunnerTable | None = None
 
 
-class Edge(_Table):
+class Edge(_Table, frozen=True):
     """A dependency that the source does not show: whatever uses `source` also uses `target`."""
 
     source: Globs = msgspec.field(name="from")
     target: Globs = msgspec.field(name="to")
 
 
-class Owner(_Table):
+class Owner(_Table, frozen=True):
     """Files that affect whole suites, such as CI scripts. The last owner that matches a file decides."""
 
     paths: Globs
@@ -81,7 +81,7 @@ class Owner(_Table):
     backends: tuple[str, ...] = ()
 
 
-class Config(_Table):
+class Config(_Table, frozen=True):
     preset: str | None = None
     source_roots: tuple[str, ...] = ()
     tests: Globs = ()  # none: what pytest would collect

@@ -16,6 +16,7 @@ from .git import Repository, split_paths
 
 PLAIN, SYMLINK, SUBMODULE = "100644", "120000", "160000"
 MAX_FILE_BYTES = 16 * 2**20
+UNREADABLE = "is over the limit of 16 MiB, or absent from this clone"
 _MAX_LINKS = 8
 
 
@@ -75,18 +76,18 @@ class Snapshot:
             raise KeyError(path)
         found = self.read_many([path])
         if path not in found:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB.", "Split it, or ignore it.")
+            raise InputError(f"{path} {UNREADABLE}.", "Fetch it, split it, or ignore it.")
         return found[path]
 
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
-        """The bytes of those of `paths` that exist and are within MAX_FILE_BYTES. A submodule is empty."""
+        """The bytes of those of `paths` that are in this clone and within MAX_FILE_BYTES. A submodule is empty."""
         ids = {path: self.files[path] for path in paths if path in self.files}
         stored = {blob for path, blob in ids.items() if self.modes.get(path) != SUBMODULE} - self._unstored.keys()
         blobs: dict[str, bytes | None] = dict(self._unstored)
         if stored:
             self.repo.prefetch(self.tree or "HEAD^{tree}", stored)
-            huge = {blob for blob, size in self.repo.blob_sizes(stored).items() if size > MAX_FILE_BYTES}
-            blobs |= dict.fromkeys(huge) | self.repo.read_blobs(sorted(stored - huge))
+            readable = {blob for blob, size in self.repo.blob_sizes(stored).items() if size <= MAX_FILE_BYTES}
+            blobs |= dict.fromkeys(stored - readable) | self.repo.read_blobs(sorted(readable))
         return {path: data for path, blob in ids.items() if (data := blobs.get(blob, b"")) is not None}
 
     @cached_property

@@ -1,6 +1,6 @@
 """Walks the index backwards from changed nodes, to tell how a test gets there and how near it is."""
 
-from collections import deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,40 +23,45 @@ class Approach(NamedTuple):
 def shortest_path(index: Index, test: str, targets: Iterable[int]) -> list[int]:
     """Nodes from the test's root to the nearest of `targets`; empty if it reaches none."""
     root, bit = index.root(test), index.bit_of.get(test, 0)
-    towards: dict[int, int | None] = {node: None for node in targets if index.bits(node) & bit}
-    queue = deque(towards)
-    while queue and root not in towards:
-        node = queue.popleft()
-        for source, condition in index.incoming(node):
-            if source not in towards and index.bits(source) & bit and _holds(index, condition, bit):
-                towards[source] = node
-                queue.append(source)
-    path, node = [], root if root in towards else None
-    while node is not None:
-        path.append(node)
-        node = towards[node]
-    return path
+    ends = [node for node in targets if index.bits(node) & bit]
+    if root is None or not ends:
+        return []
+    # Search backwards ever wider, until what was found holds a way that needs nothing outside itself.
+    onward: dict[int, list[tuple[int, int]]] = {node: [] for node in ends}
+    frontier = ends
+    while True:
+        if root in onward and (path := _derive(onward, root, set(ends))):
+            return path
+        if not frontier:
+            return []
+        expanding, frontier = frontier, []
+        for node in expanding:
+            for source, condition in index.incoming(node):
+                if index.bits(source) & bit and (condition == NO_CONDITION or index.bits(condition) & bit):
+                    for needed in {source, condition} - {NO_CONDITION}:
+                        if needed not in onward:
+                            onward[needed] = []
+                            frontier.append(needed)
+                    onward[source].append((node, condition))
 
 
-def distances(index: Index, test: str) -> dict[tuple[str, str], int]:
-    """For each path and label that a test reaches, the fewest named nodes between them."""
-    root, bit = index.root(test), index.bit_of.get(test, 0)
-    reached = {node for node in range(index.size) if index.bits(node) & bit}
-    onward: dict[int, list[int]] = {node: [] for node in reached}
-    for node in reached:
-        for source, condition in index.incoming(node):
-            if source in reached and (condition == NO_CONDITION or condition in reached):
-                onward[source].append(node)
-    steps = {} if root is None else {root: 0}
-    queue = deque(steps)
-    while queue:
-        node = queue.popleft()
-        for target in onward[node]:
-            cost = index.path_of(target) not in ("", test)
-            if target not in steps or steps[node] + cost < steps[target]:
-                steps[target] = steps[node] + cost
-                (queue.append if cost else queue.appendleft)(target)
-    return {place[:2]: count for node, count in steps.items() if (place := index.place(node)).path}
+def _derive(onward: dict[int, list[tuple[int, int]]], root: int, ends: set[int]) -> list[int]:
+    """Forwards, taking an edge only once its condition is reached: otherwise a chain could justify itself."""
+    came_from, waiting, queue = {root: root}, defaultdict(list), [root]
+    for node in queue:
+        if node in ends:
+            path = [node]
+            while path[-1] != root:
+                path.append(came_from[path[-1]])
+            return path[::-1]
+        steps = [(node, target, condition) for target, condition in onward[node]] + waiting.pop(node, [])
+        for source, target, condition in steps:
+            if condition != NO_CONDITION and condition not in came_from:
+                waiting[condition].append((source, target, condition))
+            elif target not in came_from:
+                came_from[target] = source
+                queue.append(target)
+    return []
 
 
 def approaches(index: Index, starts: Sequence[int], effort: int) -> Iterator[Approach]:
@@ -100,10 +105,6 @@ def describe(index: Index, path: Sequence[int]) -> list[Step]:
                 Step(steps[-1].path, steps[-1].line, f"imports a module named `{place.label[len(IMPORTED) :]}`")
             )
     return steps
-
-
-def _holds(index: Index, condition: int, tests: int) -> bool:
-    return condition == NO_CONDITION or bool(index.bits(condition) & tests)
 
 
 def _passes_on(index: Index, source: int, node: int) -> bool:

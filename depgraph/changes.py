@@ -89,7 +89,7 @@ class _Comparison:
     def _scope(self, name: str, old: Versions, new: Versions) -> Scope:
         owner, _, short = name.rpartition(".")
         nodes = [node for _, node in old + new]
-        if name == MAIN or name == DOCSTRING:
+        if name in (MAIN, DOCSTRING):
             return "body"
         if short == DOCSTRING:
             return "class"

@@ -20,9 +20,9 @@ _HOOKS_BY_BASE = {
     r"(?:[\w.]+\.)?BaseModel": r"model_\w+|Config|dict|json|copy",
     r"(?:[\w.]+\.)?\w*TestCase": r"(?:async)?(?:[sS]et[uU]p|[tT]ear[dD]own)\w*|run|runTest|debug|id|shortDescription"
     r"|_call[A-Z]\w+|do\w*Cleanups|defaultTestResult|fail|skipTest|subTest|_format[A-Z]\w+",
-    r"torch\.nn\.(?:\w+\.)*\w+": r"forward|_conv_forward|extra_repr|train|eval|to|_?apply|reset_parameters|\w*state_dict"
-    r"|[gs]et_extra_state|(?:named_)?(?:parameters|buffers|children|modules)|register_(?:buffer|parameter|module)"
-    r"|add_module|_call_impl",
+    r"torch\.nn\.(?:\w+\.)*\w+": r"forward|_conv_forward|extra_repr|train|eval|to|_?apply|reset_parameters"
+    r"|\w*state_dict|[gs]et_extra_state|(?:named_)?(?:parameters|buffers|children|modules)"
+    r"|register_(?:buffer|parameter|module)|add_module|_call_impl",
     r"transformers\.[\w.]*Config": r"(?:to|from)_(?:\w*dict|json\w*|pretrained)|_?get_\w*config\w*"
     r"|save_pretrained|update|validate\w*|sub_configs",
 }

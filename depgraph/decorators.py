@@ -12,13 +12,14 @@ TRANSPARENT = frozenset(
     "dataclass_transform lru_cache cache wraps contextmanager asynccontextmanager total_ordering dataclass unique "
     "singledispatch singledispatchmethod define frozen mutable no_grad inference_mode enable_grad compile disable "
     "autocast custom_fwd custom_bwd jit njit autotune heuristics script ignore unused kernel prim_func "
-    "constexpr_function allow_in_graph assume_constant_result record_function annotate range skip skipIf skipUnless skipif parametrize "
+    "assume_constant_result allow_in_graph "
+    "constexpr_function record_function annotate range skip skipIf skipUnless skipif parametrize "
     "expectedFailure xfail mypyc_attr trait".split()
 )
 _INSPECTORS = frozenset(
     "wraps update_wrapper signature isinstance issubclass callable getattr setattr hasattr iscoroutinefunction "
-    "isasyncgenfunction isgeneratorfunction isclass isfunction cast type id repr str get_type_hints unwrap getfullargspec "
-    "partial getmodule".split()
+    "isasyncgenfunction isgeneratorfunction isclass isfunction cast type id repr str get_type_hints unwrap "
+    "getfullargspec partial getmodule".split()
 )
 _ADDERS = frozenset({"append", "add", "setdefault", "update", "insert", "extend", "appendleft"})
 
@@ -34,7 +35,7 @@ def wrapping_of(function: Function, is_method: bool) -> Wrapping | None:
     return None if hook or not is_method else _kept_on_class(function, direct, own)
 
 
-def _kept_on_class(method: Function, statements: list[ast.AST], own: list[str]) -> Wrapping | None:
+def _kept_on_class(method: Function, statements: list[ast.stmt], own: list[str]) -> Wrapping | None:
     """For a class method that only files an argument in a table of its class."""
     for statement in statements:
         match statement:
@@ -55,7 +56,9 @@ class _Flow:
         # The function arrives as the first argument of the decorator, or of the one that a factory makes.
         takers = [(function, own[0])] if own else []
         takers += [(node, node.args.args[0].arg) for node in nested if node.args.args and self._owner(node) is function]
-        self.carriers = [(owner, name) for owner, name in takers if self._is_treated_as_function(owner, name)]
+        self.carriers: list[tuple[ast.AST, str]] = [
+            (owner, name) for owner, name in takers if self._is_treated_as_function(owner, name)
+        ]
         self.given = set(self.carriers)
         owners = {owner for owner, _ in self.carriers}
         self.carriers += [(self._owner(node), node.name) for node in nested if self._owner(node) in owners]

@@ -190,11 +190,14 @@ class _Extractor:
             callee = callee_of(decorator)
             if symbol.owner and last_name(callee) in ("setter", "getter", "deleter"):
                 continue
-            self._run_on_import(decorator, symbol.owner)
             if last_name(callee).endswith("fixture") and not symbol.owner:
                 given = {keyword.arg: keyword.value for keyword in getattr(decorator, "keywords", ())}
-                symbol.fixture = "*" if "autouse" in given else text_of(given.get("name")) or node.name
+                symbol.fixture = text_of(given.pop("name", None)) or node.name
+                symbol.fixture = "*" if "autouse" in given else symbol.fixture
+                for part in (callee, *getattr(decorator, "args", ()), *given.values()):
+                    self._run_on_import(part, 0)
             else:
+                self._run_on_import(decorator, symbol.owner)
                 symbol.decorators.append(chain_of(callee) or "?")
 
     def _function(self, node: Function, owner: int) -> None:

@@ -10,7 +10,7 @@ import msgspec
 
 from ..core.cache import Cache
 from ..core.progress import Progress
-from ..core.snapshot import MAX_FILE_BYTES, SUBMODULE, SYMLINK, Snapshot
+from ..core.snapshot import SUBMODULE, SYMLINK, UNREADABLE, Snapshot
 from .extract import python_facts, unreadable
 from .facts import FileFacts
 from .textfacts import READABLE, text_facts
@@ -40,7 +40,7 @@ def load_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str
             for done in _extract_all([(keys[path], _suffix(path), sources.get(path)) for path in paths]):
                 fresh |= done
                 advance(len(done))
-            cache.put_many(fresh)
+            cache.put_many({keys[path]: fresh[keys[path]] for path in sources})  # an absent blob may yet be fetched
             encoded |= fresh
     decode = msgspec.msgpack.Decoder(FileFacts).decode
     return {path: decode(encoded[key]) for path, key in keys.items()}
@@ -79,15 +79,22 @@ def _start_worker(parent: int) -> None:
 
 
 def _extract(task: Task) -> dict[str, bytes]:
-    encoded = {key: msgspec.msgpack.encode(_facts(suffix, source)) for key, suffix, source in task}
+    encoded = {key: _encode(_facts(suffix, source)) for key, suffix, source in task}
     gc.collect(0)  # the collector is off; this frees the few cycles that the task left
     return encoded
+
+
+def _encode(facts: FileFacts) -> bytes:
+    try:
+        return msgspec.msgpack.encode(facts)
+    except UnicodeEncodeError:
+        return msgspec.msgpack.encode(unreadable("a name in it is not valid Unicode"))
 
 
 def _facts(suffix: str, source: bytes | None) -> FileFacts:
     if suffix != ".py":
         return text_facts(suffix, source or b"")
-    return unreadable(f"it is over {MAX_FILE_BYTES >> 20} MiB") if source is None else python_facts(source)
+    return unreadable(f"it {UNREADABLE}") if source is None else python_facts(source)
 
 
 def _suffix(path: str) -> str:

@@ -41,7 +41,8 @@ class Indirect:
         elif use == Use.LOAD or use == Use.RUN:
             self._load(path, text, into, kept=use == Use.LOAD)
         elif use == Use.HANDED:
-            self._handed(path, *text.split(" "), into)
+            callee, _, target = text.partition(" ")
+            self._handed(path, callee, target, into)
         elif use == Use.LAUNCH:
             self._launch(path, text, into)
         elif use == Use.COMMAND:
@@ -99,7 +100,7 @@ class Indirect:
             into.nodes.add(self.references.launched(code.path))
         if test_side or Signal.IMPORT in uses.names:
             for word in filter(self.modules.named, uses.words):
-                for stem in self.modules.stems(word, code.path):
+                for stem in filter(self.names.file_of, self.modules.stems(word, code.path) if word != "setup" else ()):
                     if Signal.IMPORT in uses.names:
                         into.nodes.add(self.references.live_module(stem))
                     elif (

@@ -13,6 +13,7 @@ import msgspec
 from ..core.globs import matcher
 
 _TEST_SIDE = re.compile(r"(?:^|/)(?:tests?|testing|\w+_tests?)/|(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$")
+_EVERYWHERE = ("__init__.py", "conftest.py", "setup.py", "__main__.py")
 
 
 class Claim(IntEnum):
@@ -115,8 +116,8 @@ class FileFinder:
             beside = posixpath.join(posixpath.dirname(reader), glob[3:])
             if beside in self._by_name.get(name, ()):
                 glob = beside
-            elif name in ("__init__.py", "conftest.py", "setup.py", "__main__.py") and glob == f"**/{name}":
-                return
+            elif glob == f"**/{name}" and (name in _EVERYWHERE or ("*" in name and not is_test_side(reader))):
+                return  # a convention about other people's files
         yield Read(glob, Claim.NAMED, name.endswith(".py") or "*" not in name)
         # A path on another machine may end with one of the repository's.
         yield from (Read(path, Claim.NAMED, True) for path in self._by_name.get(name, ()) if _ends(glob, path))

@@ -55,6 +55,7 @@ def explain(project: Project, change: Change, planned: Planned, test: str) -> Ex
     if entry is None:
         return _skipped(project, change, planned, test, causes)
     main = next((cause for cause in causes if entry.reason.casefold().startswith(cause.text.casefold())), None)
+    main = main or min((cause for cause in causes if cause.nodes), key=lambda cause: len(cause.tests), default=None)
     others = list(dict.fromkeys(cause.text for cause in causes if cause is not main))
     return Explanation(
         test=test,

@@ -54,7 +54,7 @@ def make_plan(
     if recordings:
         from ..suites.recording.narrowing import RecordedUse
 
-        options = msgspec.structs.replace(options, narrowing=RecordedUse.load(recordings))
+        options = msgspec.structs.replace(options, narrowing=RecordedUse.load(recordings, _ci_owner))
     if history:
         from .history import durations, failure_rates
 

@@ -21,7 +21,7 @@ _PACKAGING = [
 ]
 _TEST_SETTINGS = ["**/{pytest.ini,.pytest.ini,pytest.toml,.pytest.toml,tox.ini,.coveragerc}", "suitegate.toml"]
 _UNREAD = [
-    "**/*.{md,mdx,rst,adoc,markdown,pyi,MD}",
+    "**/*.{md,mdx,rst,adoc,markdown,pyi,MD,sgrec}",
     "{doc,docs,documentation,examples,example,notebooks,assets,changelog.d,newsfragments,news,benchmark,benchmarks}/**",
     "**/{LICENSE,LICENCE,COPYING,NOTICE,AUTHORS,CONTRIBUTORS,CHANGES,CHANGELOG,HISTORY,README,THIRDPARTY,CITATION}*",
     "**/{CODEOWNERS,OWNERS,DCO,py.typed,mypy.ini,pyrightconfig.json,ruff.toml,mkdocs.*ml,codecov.*ml,renovate.json}",
@@ -72,10 +72,10 @@ def unowned_causes(inquiry: Inquiry, file: FileChange, owned: bool) -> Iterator[
         if cause := _extension_cause(inquiry, path):
             yield cause
             return
-    if not owned and path not in inquiry.head.linked | inquiry.base.linked:
-        if file.old or not _is_introduced(inquiry, path, name):
-            remedy = "To narrow this, list it under `unread`, `[[edges]]` or `[[owners]]` in suitegate.toml."
-            yield inquiry.everything(path, f"{path} has no known owner", remedy)
+    is_link = path in inquiry.head.linked | inquiry.base.linked  # its target changed too, and decides
+    if not owned and not is_link and (file.old or not _is_introduced(inquiry, path, name)):
+        remedy = "To narrow this, list it under `unread`, `[[edges]]` or `[[owners]]` in suitegate.toml."
+        yield inquiry.everything(path, f"{path} has no known owner", remedy)
 
 
 def _is_introduced(inquiry: Inquiry, path: str, name: str) -> bool:

@@ -41,7 +41,7 @@ def read_declared(
     if missing := [path for path, blob in blobs.items() if blob not in known]:
         sources = snapshot.read_many(missing)
         known |= {blobs[path]: _declared(sources.get(path), registration) for path in missing}
-        keep = [*known][-2 * len(blobs) - 2000 :] + [*blobs.values()]
+        keep = [*list(known)[-2 * len(blobs) - 2000 :], *blobs.values()]
         cache.put(key, msgspec.msgpack.encode({blob: known[blob] for blob in keep}))
     return {path: known[blob] for path, blob in blobs.items()}
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ..core.snapshot import FileChange
+from ..core.snapshot import UNREADABLE, FileChange
 from ..depgraph.changes import SymbolChange, changed_symbols
 from ..depgraph.classes import HOOKS, PROTOCOL_NAMES
 from ..depgraph.facts import DOCTESTS, MAIN, MODULE, Signal
@@ -41,7 +41,7 @@ def code_causes(inquiry: Inquiry, file: FileChange) -> list[Cause]:
     old, new = inquiry.old_sources.get(path), inquiry.new_sources.get(path)
     try:
         if (file.old and old is None) or (file.new and new is None):
-            raise Unparsable("it is too large")
+            raise Unparsable(f"it {UNREADABLE}")
         changes = changed_symbols(old, new)
     except Unparsable as error:
         problem = f"{path}:{error.line} cannot be parsed ({error.reason})"

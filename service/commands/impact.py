@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import click
@@ -23,7 +24,7 @@ def command(
     """
     from ..impact import impact
 
-    lines = click.get_binary_stream("stdin").read().decode("utf-8-sig", "replace").splitlines() if stdin else []
+    lines = sys.stdin.buffer.read().decode("utf-8-sig", "replace").splitlines() if stdin else []
     wanted = [*symbols, *filter(None, map(str.strip, lines))]
     if not wanted:
         raise InputError("No symbol was given.", "Name one, as in `suitegate impact pkg/a.py::Class.method`.")

@@ -43,7 +43,8 @@ def saving(plan: Plan) -> str:
     if not whole or not (plan.changed or plan.tests):
         return ""
     saved = int(100 * max(0, 1 - spent / whole))
-    return f"{minutes(spent)} of {minutes(whole)} estimated {'GPU ' * gpu}minutes: {saved}% saved against running everything."
+    cost = f"{minutes(spent)} of {minutes(whole)} estimated {'GPU ' * gpu}minutes"
+    return f"{cost}: {saved}% saved against running everything."
 
 
 def waiting(plan: Plan) -> str:
@@ -118,7 +119,9 @@ def _suite_rows(suites: Sequence[PlannedSuite], limit: int | None, escape: Calla
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligners = [str.ljust] * 3 + [str.rjust] * 3
-    return ["  ".join(align(*cell) for align, *cell in zip(aligners, row, widths, strict=True)) for row in rows]
+    return [
+        "  ".join(align(cell, width) for align, cell, width in zip(aligners, row, widths, strict=True)) for row in rows
+    ]
 
 
 def _listed(lines: list[str], limit: int | None) -> list[str]:
