@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ..models import containers, library, mocks, outside
-from . import calls, classes, complaints, modules
+from . import calls, classes, complaints, forgetting, modules
 from .machine import Exit, Handler, Machine
 from .values import (
     CONSTANTS,
@@ -159,6 +159,8 @@ def _inherited(m: Machine, obj: Obj, name: str) -> Value:
     cls = obj.cls
     value = class_member(m, cls, name)
     if value is not MISSING:
+        if value is UNKNOWN and obj.fake:  # perhaps a method, which is then given the object
+            forgetting.escape(m, [obj], 0)
         value = bind(m, value, obj, cls, name)
         return join(value, UNKNOWN) if OPEN in obj.slots and type(value) in CONSTANTS else value
     if (value := outside.instance_member(m, obj, name)) is not MISSING:

@@ -150,6 +150,8 @@ def _initialise(m: Machine, obj: Obj, args: Args, checked: bool) -> None:
     for base in cls.mro:
         if "__init__" in base.slots:
             initializer = functions.force(m, base.slots["__init__"])
+            if type(initializer) not in (Function, Descriptor) or getattr(initializer, "loose", False):
+                m.heap.write(obj, OPEN, True)
             if OPEN in base.slots or "?" in cls.outside:  # a decorator or metaclass may take other arguments
                 args = Args(args.positional, args.named, args.more_positional, True)
             calls.call(m, attributes.bind(m, initializer, obj, cls, "__init__"), args)

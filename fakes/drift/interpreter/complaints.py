@@ -77,11 +77,17 @@ def missing_global(m: Machine, module: Space, name: str) -> None:
 
 def missing_import(m: Machine, module: Space, name: str) -> None:
     if m.in_test_code:
-        m.report(_absent(m, "stale-import", module, name, "the test imports"), "ImportError")
+        m.report(_absent(m, "stale-import", module, name, "the test imports"), "ImportError", _may_be_elsewhere(m))
 
 
 def missing_patch_target(m: Machine, owner: Value, name: str) -> None:
-    m.report(_absent(m, "stale-patch", owner, name, "the test patches"), "AttributeError")
+    doubt = _may_be_elsewhere(m) if isinstance(owner, Space) else 0
+    m.report(_absent(m, "stale-patch", owner, name, "the test patches"), "AttributeError", doubt)
+
+
+def _may_be_elsewhere(m: Machine) -> int:
+    """The test has put modules that we cannot name in `sys.modules`, or on the path."""
+    return int(UNKNOWN in m.ever_replaced)
 
 
 def _absent(m: Machine, rule: str, owner: Space | Class | Obj | Mock, name: str, use: str) -> Fault:
@@ -106,7 +112,7 @@ def missing_module(m: Machine, dotted: str, rule: str = "stale-import") -> None:
     use = "imports" if rule == "stale-import" else "patches"
     message = f"there is no module `{dotted}`, which the test {use}"
     fault = Fault(rule=rule, subject="", member=dotted, message=message, fix="Use the module's new name.")
-    m.report(fault, "ModuleNotFoundError", doubt=UNKNOWN in m.ever_replaced)
+    m.report(fault, "ModuleNotFoundError", _may_be_elsewhere(m))
 
 
 def mismatch(m: Machine, callee: Function | Class, problem: str, names: list[str], doubt: int = 0) -> None:

@@ -85,6 +85,8 @@ def escape(m: Machine, values: Iterable[Value], depth: int = 1) -> None:
             m.heap.write(value, ESCAPED, True)
             if depth:
                 escape(m, [inner for inner in value.slots.values() if type(inner) is Obj], depth - 1)
+        elif type(value) is Class and value.test_side:
+            m.heap.write(value, OPEN, True)
         elif type(value) is Bound:
             escape(m, value.given.positional, 0)
         elif depth and type(value) in (Seq, Map, tuple):
@@ -100,6 +102,8 @@ def skip_call(m: Machine, function: Function, args: Args) -> None:
         if type(value) is Obj and value.cls.members is None:
             _apply_effects(m, function, value)
             m.heap.write(value, ESCAPED, True)
+        elif type(value) is Class and value.test_side:
+            m.heap.write(value, OPEN, True)
 
 
 def _apply_effects(m: Machine, function: Function, obj: Obj) -> None:

@@ -77,6 +77,7 @@ class Machine:
         self.spaces: dict[str, Space] = {}
         self.stand_ins = Map(self.heap.clock, {OPEN: True})  # `sys.modules`
         self.ever_replaced: set[Any] = set()  # in `sys.modules`
+        self.top_folders: set[str] = set()  # namespace packages that were imported by a name without dots
         self.outside = Table(self.heap.clock, {})  # patched names of other distributions
         self.plain_classes: dict[str, Class] = {}
         self.stack: list[Frame] = []

@@ -61,6 +61,8 @@ def find(m: Machine, dotted: str, importer: Space) -> Value:
         return UNKNOWN  # the importer may have been loaded while it was
     paths = m.reader.resolve(dotted, importer.path or "")
     if len(paths) == 1 and not paths[0].startswith("-"):
+        if paths[0].endswith("/") and "." not in dotted:
+            m.top_folders.add(paths[0])
         return space_at(m, paths[0])
     if paths and not paths[0].startswith("-"):
         return UNKNOWN
@@ -76,7 +78,15 @@ def find(m: Machine, dotted: str, importer: Space) -> Value:
 
 def _is_shared(m: Machine, space: Space) -> bool:
     """A folder in no regular package: an installed distribution of that name would add to it, or win over it."""
-    return space.path is None and not any(m.reader.program.modules.packages_above(f"{space.folder}/x.py"))
+    if space.path is not None or f"{space.folder}/" in m.top_folders:
+        return space.path is None
+    return not any(m.reader.program.modules.packages_above(f"{space.folder}/x.py"))
+
+
+def note_path_edit(m: Machine) -> None:
+    """A running test extends `sys.path`, most likely by a folder that it wrote: any name may now be found there."""
+    if m.heap.clock > 0:
+        m.ever_replaced.add(UNKNOWN)
 
 
 def _submodule(m: Machine, package: Space, name: str, removed: bool = False) -> Value:
@@ -86,11 +96,22 @@ def _submodule(m: Machine, package: Space, name: str, removed: bool = False) -> 
     for path in (f"{stem}/__init__.py", f"{stem}.py", f"{stem}/"):
         if m.reader.exists(path):
             return space_at(m, path)
-    if m.reader.exists(f"{stem}.*") or source_of(m, package).mentions(r"sys\.modules\[|__path__\s*[=.]|meta_path"):
+    if m.reader.exists(f"{stem}.*") or _hooks_imports(m, package):
         return UNKNOWN
     return (
         UNKNOWN if BUILT.search(name) and not (removed or m.reader.resolve(f"{package.name}.{name}", "")) else MISSING
     )
+
+
+def _hooks_imports(m: Machine, package: Space) -> bool:
+    """The package, or a module of its own that it imports, may supply submodules that have no file."""
+    source = source_of(m, package)
+    if source.mentions(r"sys\.modules\[|__path__\s*[=.]|meta_path"):
+        return True
+    imports = [found[0].node for found in source.scope.values() if found[0].alias]
+    names = {name for node in imports for name in re.findall(r"\w+", ast.unparse(node))}
+    paths = (posixpath.join(package.folder or "", f"{name}.py") for name in sorted(names))
+    return any(m.reader.exists(path) and b"meta_path" in m.reader.text(path) for path in paths)
 
 
 def origin(m: Machine, space: Space, node: ast.ImportFrom) -> Value:

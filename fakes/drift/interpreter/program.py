@@ -189,10 +189,13 @@ class Reader:
         self.files[path] = self.program.state(path)
         return self.program.source(path)
 
+    def text(self, path: str) -> bytes:
+        self.files[path] = self.program.state(path)
+        return self.program.text(path)
+
     def defines(self, path: str, name: str) -> bool:
         """Whether a module plainly defines a name. Most imported names are never used, and this spares the parse."""
-        self.files[path] = self.program.state(path)
-        text, word = self.program.text(path), name.encode()
+        text, word = self.text(path), name.encode()
         return any(form % word in text for form in (b"\ndef %s(", b"\nclass %s(", b"\nclass %s:", b"\n%s = "))
 
     def resolve(self, dotted: str, importer: str) -> list[str]:

@@ -13,6 +13,7 @@ from ..interpreter.values import (
     UNKNOWN,
     Args,
     Bound,
+    Class,
     Descriptor,
     External,
     Function,
@@ -84,6 +85,10 @@ def call(m: Machine, callee: External, args: Args) -> Value:
     if not dotted.startswith(NUMERIC):
         for value in args.values():
             forgetting.loosen(m, value)
+            if type(value) is Class and value.test_side:  # as in `attrs.define(cls)`
+                forgetting.escape(m, [value])
+    if dotted.startswith("sys.path."):
+        modules.note_path_edit(m)
     calls.hand_over(m, args)
     made = name[:1].isupper() or (dotted.startswith(NUMERIC) and not name.startswith(MAY_RETURN_NONE))
     return SOMETHING if made else UNKNOWN

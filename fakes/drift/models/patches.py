@@ -206,6 +206,8 @@ class MonkeyPatch(Model):
             return Native(lambda m, args: self)
         if name == "setitem":
             return Native(lambda m, args: containers.assign(m, args.get(0), args.get(1), args.get(2, "value")))
+        if name == "syspath_prepend":
+            return Native(lambda m, args: modules.note_path_edit(m))
         if name == "undo":
             return Native(lambda m, args: setattr(m, "unsure", True))
         return Native(_monkeypatch_setattr if name == "setattr" else lambda m, args: None)

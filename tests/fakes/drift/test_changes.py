@@ -111,6 +111,11 @@ def test_a_removed_module_is_not_mistaken_for_another_distribution(repo, stateme
     assert [(found["level"], found["rule"]) for found in introduced(repo)] == [("error", "stale-import")]
 
 
+def test_a_folder_named_like_another_distribution_is_not_accused(repo):
+    repo.commit({"tests/openai/test_api.py": "from openai import Client\nimport openai.types\n"})
+    assert repo.json("fakes", "check")["findings"] == []
+
+
 def test_a_name_that_a_module_stops_importing_is_a_stale_target(repo):
     test = "from shop import loader\ndef test(monkeypatch): monkeypatch.setattr(loader, 'settings', dict)\n"
     files = {"shop/__init__.py": "", "shop/old.py": "def settings(): pass\n", "tests/test_loader.py": test}

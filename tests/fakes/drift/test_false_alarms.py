@@ -284,6 +284,23 @@ def unused(): real.use(NS())""",
             assert real.Child(1, name="a").scaled == 2
             x, y = real.Point(1)._replace(y=2)
     """,
+    "class_completed_by_a_call": """
+        def add_init(cls):
+            cls.__init__ = eval("lambda self: setattr(self, 'extra', 1)")
+            return cls
+        ---
+        def test():
+            class Plain: pass
+            real.add_init(Plain)().extra
+    """,
+    "module_that_the_test_writes": """
+        ---
+        def test(tmp_path, monkeypatch):
+            (tmp_path / "written.py").write_text("")
+            monkeypatch.syspath_prepend(tmp_path)
+            monkeypatch.setattr("shop.__path__", [str(tmp_path)])
+            import shop.written
+    """,
     "private_names": """
         class Counter:
             def step(self): return self.__count
