@@ -1,10 +1,25 @@
-"""Orders affected tests by their chance of failing for each second that they take."""
+"""Orders affected tests by their chance of failing, set against the time that they take.
 
-from collections.abc import Mapping, Sequence
+Each signal adds to a test's log-odds. docs/selection.md says where the weights come from.
+"""
 
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from ..core.text import plural
 from .causes import Cause
+from .cochange import cochange
 from .nearness import Nearness
 from .project import Change, Project
+from .vocabulary import NAME, SETTING, TEXT, Vocabulary, changed_text, words_of
+
+Signal = tuple[str, float, str]  # a test, what it adds, and the reason in words
+_WORTH_TELLING = 0.7
+_MAX_FILES = 200  # whose lines are read
+_START_UP_SECONDS = 60
+# A longer test also does more, so its chance grows with its length: cost counts by its square root.
+_COST_POWER = 0.5
 
 
 def rank(
@@ -15,11 +30,69 @@ def rank(
     seconds: Mapping[str, float],
     failure_rates: Mapping[str, float],
 ) -> dict[str, tuple[str, ...]]:
-    """The tests of `seconds`, best first, each with the signals that spoke for it."""
+    """The tests of `seconds`, best first, each with the signals that spoke for it. Edited tests lead."""
+    odds = {test: -_COST_POWER * math.log(cost + _START_UP_SECONDS) for test, cost in seconds.items()}
+    told: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    signals = [_graph_signals(nearest, len(project.registry(change.head).tests)), _failure_signals(failure_rates)]
+    paths = list(dict.fromkeys(cause.path for cause in causes if cause.tests and cause.path))
+    if change.base and paths and len(seconds) > 1:
+        signals += [_word_signals(project, change, paths), _history_signals(project, change, paths)]
+    for test, weight, reason in (signal for group in signals for signal in group):
+        if test in odds:
+            odds[test] += weight
+            if weight >= _WORTH_TELLING:
+                told[test].append((weight, reason))
+    order = sorted(odds, key=lambda test: (nearest[test].steps != 0, -round(odds[test], 6), test))
+    return {test: tuple(reason for _, reason in sorted(told.get(test, ()), reverse=True)) for test in order}
 
-    def worth(path: str) -> float:
-        near = nearest[path]
-        chance = 1 / (1 + (12 if near.steps is None else near.steps)) ** 2 + failure_rates.get(path, 0)
-        return chance / (seconds[path] + 10)
 
-    return dict.fromkeys(sorted(seconds, key=lambda path: (nearest[path].steps != 0, -worth(path), path)), ())
+def _graph_signals(nearest: Mapping[str, Nearness], known: int) -> Iterator[Signal]:
+    for test, near in nearest.items():
+        if near.steps == 0:
+            yield test, _WORTH_TELLING, "it changed itself, or a finding names it"
+        elif near.steps and not near.cause.on_import:
+            yield test, 5 / near.steps, f"it is {plural(near.steps, 'step')} from a changed symbol"
+        reached = len(near.cause.tests)
+        if near.steps != 0 and 0 < reached < known / 4:
+            yield test, 0.6 * math.log(known / reached), f"only {plural(reached, 'test file')} can reach that change"
+
+
+def _failure_signals(failure_rates: Mapping[str, float]) -> Iterator[Signal]:
+    for test, rate in failure_rates.items():
+        yield test, math.log1p(20 * rate), "it has failed in past runs"
+
+
+def _word_signals(project: Project, change: Change, paths: list[str]) -> Iterator[Signal]:
+    assert change.base
+    old, new = (side.read_many(paths[:_MAX_FILES]) for side in (change.base, change.head))
+    in_code = _weights(text for path in old | new for text in changed_text(old.get(path, b""), new.get(path, b"")))
+    names = [path.rpartition(".")[0] or path for path in paths]
+    in_names = _weights(names)
+    everywhere = {word: math.hypot(in_code.get(word, 0), 1.4 * in_names.get(word, 0)) for word in in_code | in_names}
+    vocabulary = Vocabulary(change.base, project.index(change.base).tests, project.cache)
+    for field, words, weight, reason in (
+        (SETTING, in_code, 3.2, "it sets `{}`, which the changed code or its conditions mention"),
+        (TEXT, everywhere, 2.7, "it shares rare words with the change, such as `{}`"),
+        (NAME, in_names, 2.5, "its path and a changed file's share `{}`"),
+        (NAME, in_code, 1.8, "its path holds `{}`, which the changed code mentions"),
+        (SETTING, in_names, 1.7, "it sets `{}`, which a changed file is named after"),
+    ):
+        scores, best = vocabulary.match(field, words)
+        yield from ((test, weight * score, reason.format(best[test])) for test, score in scores.items())
+
+
+def _weights(texts: Iterable[str]) -> dict[str, float]:
+    return {word: math.sqrt(count) for word, count in Counter(w for text in texts for w in words_of(text)).items()}
+
+
+def _history_signals(project: Project, change: Change, paths: list[str]) -> Iterator[Signal]:
+    if change.base and change.base.commit:
+        past = cochange(project.repo, change.base.commit, paths, project.registry(change.head).tests, project.cache)
+        for test, share in past.together.items():
+            yield (
+                test,
+                2.1 * math.sqrt(share),
+                f"{plural(past.commits[test], 'earlier commit')} edited it with these files",
+            )
+        for test, count in past.churn.items():
+            yield test, 0.5 * math.log1p(count), f"it was edited {plural(count, 'time')} of late"

@@ -149,8 +149,7 @@ class _Planner:
 
     def planned_test(self, path: str, signals: tuple[str, ...]) -> PlannedTest:
         placed, near = self.placements[path], self.nearest[path]
-        held = {placement.status for placement in placed}
-        status: Status = next((status for status in STATUS_ORDER if status in held), STATUS_ORDER[-1])
+        status = STATUS_ORDER[min((STATUS_ORDER.index(placement.status) for placement in placed), default=-1)]
         return PlannedTest(path, status, tuple(placed), near.reason, signals, near.direct)
 
     def full_seconds(self, gpu_only: bool) -> float:

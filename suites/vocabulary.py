@@ -1,0 +1,118 @@
+"""The words of test files and of a change, for telling which tests a change is about."""
+
+import math
+import re
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from ..core.cache import Cache
+from ..core.snapshot import Snapshot
+from ..depgraph.version import cache_key, source_version
+
+# A term's first character says where in a test it stands.
+TEXT, NAME, SETTING = "t", "n", "s"
+
+_IDENTIFIER = re.compile(r"[A-Za-z][\w-]{2,60}")
+_PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
+# What a test sets: flags, environment variables, keywords and short strings, such as a backend's or a model's name.
+_SETTING = re.compile(r"""["' ]--([\w-]+)|\b([A-Z]+_[A-Z_\d]+)\b|\b(\w+)=|["']([\w./-]{3,60})["']""")
+_GUARD = re.compile(r"\s*(?:if|elif|case|def|async def|class)\b")
+_COMMON = 0.25  # a term in more of the tests than this tells none of them apart
+_MAX_LINES = 2000  # of one file's change
+
+
+class Vocabulary:
+    """For each term, the tests that hold it."""
+
+    def __init__(self, snapshot: Snapshot, tests: Iterable[str], cache: Cache) -> None:
+        self.tests = [path for path in tests if path in snapshot.files]
+        version = source_version(Path(__file__))
+        key = cache_key("vocabulary", [(path, snapshot.files[path]) for path in self.tests], version=version)
+        stored = cache.get(key)
+        if stored is None:
+            stored = msgspec.msgpack.encode(_invert(self.tests, _terms_by_test(snapshot, self.tests, cache, version)))
+            cache.put(key, stored)
+        self._holders, self._sizes = msgspec.msgpack.decode(stored, type=tuple[dict[str, memoryview], list[int]])
+
+    def match(self, field: str, words: Mapping[str, float]) -> tuple[dict[str, float], dict[str, str]]:
+        """Each test's score, from 0 to 1, and its most telling word. Rare words count most, and long files less."""
+        scores, best = [0.0] * len(self.tests), {}
+        found = [(word, held.cast("I")) for word in words if (held := self._holders.get(field + word))]
+        weighted = [(words[word] * math.log(1 + len(self.tests) / len(held)) ** 2, word, held) for word, held in found]
+        for weight, word, held in sorted(weighted, key=lambda row: row[:2]):
+            best.update(dict.fromkeys(held, word))
+            for position in held:
+                scores[position] += weight
+        damped = {at: scores[at] / (1 if field == NAME else math.sqrt(self._sizes[at] + 100)) for at in best}
+        top = max(damped.values(), default=1)
+        return {self.tests[at]: damped[at] / top for at in best}, {self.tests[at]: word for at, word in best.items()}
+
+
+def words_of(text: str) -> set[str]:
+    """Whole names in one spelling, so that `--enable-lora` meets `enable_lora`, and their parts."""
+    return {word for name in set(_IDENTIFIER.findall(text)) for word in _spellings(name)}
+
+
+def changed_text(old: bytes, new: bytes) -> tuple[str, str]:
+    """The lines that differ, and the conditions and definitions that enclose them."""
+    before, after = (data.decode("utf-8", "replace").splitlines() for data in (old, new))
+    changed, guards = [], set()
+    for lines, other in ((before, after), (after, before)):
+        surplus = Counter(lines) - Counter(other)
+        rare = {line for line, count in Counter(lines).items() if surplus[line] == count and line.strip()}
+        numbers = [number for number, line in enumerate(lines) if line in rare][:_MAX_LINES]
+        changed += [lines[number] for number in numbers]
+        for number in numbers:
+            guards.update(_enclosing(lines, number) if lines[number - 1] not in rare else ())
+    return "\n".join(changed), "\n".join(guards)
+
+
+def _enclosing(lines: list[str], number: int) -> Iterator[str]:
+    depth = _indent(lines[number])
+    for above in range(number - 1, max(number - _MAX_LINES, -1), -1):
+        if not depth:
+            return
+        if lines[above].strip(" \t):") and (indent := _indent(lines[above])) < depth and _GUARD.match(lines[above]):
+            depth = indent
+            yield " ".join(lines[above : above + (4 if lines[above].endswith("if (") else 1)])
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+@lru_cache(maxsize=2**16)
+def _spellings(name: str) -> tuple[str, ...]:
+    parts = [part.lower() for part in _PART.findall(name)]
+    return "_".join(parts), *(part for part in parts if len(part) > 1)
+
+
+def _terms_by_test(snapshot: Snapshot, tests: list[str], cache: Cache, version: str) -> Iterator[list[str]]:
+    keys = {path: f"terms:{version}:{snapshot.files[path]}" for path in tests}
+    stored = cache.get_many(keys.values())
+    sources = snapshot.read_many(path for path in tests if keys[path] not in stored)
+    fresh = {keys[path]: _terms(data.decode("utf-8", "replace")).encode() for path, data in sources.items()}
+    cache.put_many(fresh)
+    for path in tests:
+        own = (fresh.get(keys[path]) or stored.get(keys[path], b"")).decode().split()
+        yield own + [NAME + word for word in words_of(path.removesuffix(".py"))]
+
+
+def _terms(text: str) -> str:
+    settings = words_of(" ".join({"".join(groups) for groups in _SETTING.findall(text)}))
+    return " ".join([*(TEXT + word for word in words_of(text)), *(SETTING + word for word in settings)])
+
+
+def _invert(tests: list[str], terms: Iterable[list[str]]) -> tuple[dict[str, bytes], list[int]]:
+    holders, sizes = defaultdict(list), []
+    for position, held in enumerate(terms):
+        sizes.append(len(held))
+        for term in held:
+            holders[term].append(position)
+    most = max(_COMMON * len(tests), 5)
+    return {term: array("I", held).tobytes() for term, held in holders.items() if len(held) <= most}, sizes
