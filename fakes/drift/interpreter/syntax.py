@@ -83,6 +83,8 @@ def has_effects(node: ast.expr) -> bool:
 
 def reraises(handler: ast.ExceptHandler) -> bool:
     last = handler.body[-1]
+    if any(isinstance(node, ast.Return | ast.Continue | ast.Break) for node in _statements(handler.body)):
+        return False
     return isinstance(last, ast.Raise) and (last.exc is None or getattr(last.exc, "id", 0) == handler.name)
 
 

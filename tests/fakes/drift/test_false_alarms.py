@@ -301,6 +301,17 @@ def unused(): real.use(NS())""",
             monkeypatch.setattr("shop.__path__", [str(tmp_path)])
             import shop.written
     """,
+    "handler_that_only_sometimes_reraises": """
+        def call(function):
+            try:
+                return function()
+            except TypeError:
+                if os.getpid():
+                    return None
+                raise
+        ---
+        def test(): real.call(lambda extra: 1)
+    """,
     "private_names": """
         class Counter:
             def step(self): return self.__count
