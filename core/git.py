@@ -30,6 +30,7 @@ class Repository:
     def __init__(self, git_dir: Path, root: Path | None) -> None:
         self.git_dir = git_dir
         self.root = root
+        self._found: dict[str, str] = {}
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str] = ".") -> Repository:
@@ -70,8 +71,15 @@ class Repository:
 
     def find(self, revision: str, kind: str = "commit") -> str | None:
         """The id that `revision` names, or None."""
-        done = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{{kind}}}")
-        return done.stdout.decode().strip() if done.returncode == 0 else None
+        name = f"{revision}^{{{kind}}}"
+        if name in self._found:
+            return self._found[name]
+        done = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        if done.returncode:
+            return None
+        found = done.stdout.decode().strip()
+        self._found[f"{found}^{{{kind}}}"] = found  # a name may move; an id does not
+        return found
 
     def resolve(self, revision: str) -> str:
         commit = self.find(revision)

@@ -18,6 +18,7 @@ PLAIN, SYMLINK, SUBMODULE = "100644", "120000", "160000"
 MAX_FILE_BYTES = 16 * 2**20
 UNREADABLE = "is over the limit of 16 MiB, or absent from this clone"
 _MAX_LINKS = 8
+_REMEMBERED = 200
 
 
 class FileChange(msgspec.Struct, frozen=True):
@@ -36,6 +37,7 @@ class Snapshot:
         self.tree = tree
         self.commit = commit
         self._unstored: dict[str, bytes | None] = {}  # edited files' contents; None is too large to keep
+        self._recent: dict[str, bytes] = {}
 
     @classmethod
     def of(cls, repo: Repository, revision: str | None) -> Snapshot:
@@ -82,12 +84,16 @@ class Snapshot:
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The bytes of those of `paths` that are in this clone and within MAX_FILE_BYTES. A submodule is empty."""
         ids = {path: self.files[path] for path in paths if path in self.files}
-        stored = {blob for path, blob in ids.items() if self.modes.get(path) != SUBMODULE} - self._unstored.keys()
-        blobs: dict[str, bytes | None] = dict(self._unstored)
+        stored = {blob for path, blob in ids.items() if self.modes.get(path) != SUBMODULE}
+        blobs: dict[str, bytes | None] = self._unstored | self._recent
+        stored -= blobs.keys()
         if stored:
             self.repo.prefetch(self.tree or "HEAD^{tree}", stored)
             readable = {blob for blob, size in self.repo.blob_sizes(stored).items() if size <= MAX_FILE_BYTES}
-            blobs |= dict.fromkeys(stored - readable) | self.repo.read_blobs(sorted(readable))
+            fresh = self.repo.read_blobs(sorted(readable))
+            blobs |= dict.fromkeys(stored - readable) | fresh
+            if len(fresh) <= _REMEMBERED:  # a change's files are asked for again and again
+                self._recent = fresh
         return {path: data for path, blob in ids.items() if (data := blobs.get(blob, b"")) is not None}
 
     @cached_property

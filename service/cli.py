@@ -1,5 +1,6 @@
 """The `suitegate` command: finds the subcommands, and turns errors into messages and exit statuses."""
 
+import gc
 import importlib
 import io
 import os
@@ -56,8 +57,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(200_000)  # at the default, a warm run spends a tenth of its time looking for garbage
     try:
         status = cli.main(prog_name="suitegate", standalone_mode=False)
+        gc.freeze()  # nor is there any to look for on the way out
         sys.exit(status if isinstance(status, int) else 0)
     except click.ClickException as error:
         error.show()

@@ -14,6 +14,7 @@ from .registrations import read_declared
 from .registry import Entry, Registry, Suite, SuiteKey, TestFile
 
 DEFAULT_SUITE = "tests"
+NO_SUITE = "none"  # of a disabled registration that names none
 CPU = "cpu"
 _RULE_KEYS = ("name", "backend", "tests", "exclude")
 Runners = dict[str, dict[str, str]]
@@ -35,12 +36,13 @@ def assemble_registry(snapshot: Snapshot, paths: list[str], config: Config, cach
     for path, declared in read_declared(snapshot, paths, registration, cache).items():
         entries, problems = [], ["it cannot be parsed"] if declared.unparsable else []
         for call in declared.calls:
-            if call.suite is None:
+            if call.suite is None and not call.disabled:
                 problems.append(f"the registration on line {call.line} names no suite with a literal")
                 continue
-            usual = suite(call.backend, call.suite).seconds
+            name = call.suite or NO_SUITE
+            usual = suite(call.backend, name).seconds
             seconds = usual if call.seconds is None else call.seconds
-            entries.append(Entry(call.suite, call.backend, seconds, call.nightly, call.disabled, call.line))
+            entries.append(Entry(name, call.backend, seconds, call.nightly, call.disabled, call.line))
         for rule, included, excluded in () if entries else makers:
             if included(path) and not excluded(path):
                 made = suite(rule.backend or CPU, rule.name)

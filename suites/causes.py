@@ -21,6 +21,7 @@ class Cause(msgspec.Struct, frozen=True):
     end_line: int = 1
     body_only: bool = False  # only a test that runs this function can feel it
     on_import: bool = False  # importing the module is enough to feel it
+    as_text: bool = False  # the tests read the file, and need not run it
     suites: frozenset[SuiteKey] | None = None  # where set, the tests are affected only in these
     widening: Widening | None = None
 

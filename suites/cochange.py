@@ -39,10 +39,21 @@ def cochange(repo: Repository, base: str, changed: Collection[str], tests: Colle
 
 
 def _history(repo: Repository, base: str, cache: Cache) -> list[list[str]]:
-    """The paths of each recent commit. Those of the last base that was asked about are kept for the next."""
+    """The paths of each recent commit."""
+    key = f"history:1:{base}"
+    if stored := cache.get(key):
+        return msgspec.msgpack.decode(stored)
+    history = _read_history(repo, base, cache)
+    if len(history) == _COMMITS:  # a shorter one is quick, and may yet be deepened
+        cache.put(key, msgspec.msgpack.encode(history))
+    return history
+
+
+def _read_history(repo: Repository, base: str, cache: Cache) -> list[list[str]]:
+    """Commits that earlier bases shared with this one are not read again."""
     listed = repo.attempt("rev-list", f"--max-count={_COMMITS}", "--first-parent", "--min-parents=1", base)
     commits = listed.stdout.decode().split()
-    stored = cache.get(key := f"history:1:{repo.git_dir.as_uri()}")
+    stored = cache.get(key := f"commits:1:{repo.git_dir.as_uri()}")
     known = msgspec.msgpack.decode(stored, type=dict[str, list[str]]) if stored else {}
     if missing := [commit for commit in commits if commit not in known]:
         if repo.attempt("config", "--get-regexp", r"\.partialclonefilter$", "tree:").returncode == 0:

@@ -9,7 +9,7 @@ from ..depgraph.facts import MODULE
 from ..depgraph.index import Index
 from .causes import Cause
 
-_EFFORT = 12_000  # edges searched for tests that are near but not direct
+_EFFORT = 6000  # edges searched for tests that are near but not direct
 
 
 class Nearness(msgspec.Struct, frozen=True):
@@ -19,13 +19,15 @@ class Nearness(msgspec.Struct, frozen=True):
 
     @property
     def direct(self) -> bool:
-        return self.steps == 0 or (self.steps == 1 and not self.cause.on_import and not self.cause.widening)
+        return self.steps == 0 or (
+            self.steps == 1 and not (self.cause.on_import or self.cause.as_text or self.cause.widening)
+        )
 
 
 def nearest_causes(causes: Sequence[Cause], index: Index | None) -> dict[str, Nearness]:
     """Among causes equally near, the one that affects the fewest tests says the most."""
     nearest: dict[str, Nearness] = {}
-    causes = sorted(causes, key=lambda cause: (bool(cause.widening), cause.on_import, len(cause.tests)))
+    causes = sorted(causes, key=lambda cause: (bool(cause.widening), cause.on_import, cause.as_text, len(cause.tests)))
     for cause in causes:
         if cause.path in cause.tests and not cause.nodes and not cause.widening:
             nearest[cause.path] = Nearness(cause, 0, f"{cause.text}.")
@@ -50,5 +52,7 @@ def _sentence(cause: Cause, steps: int | None, user: str) -> str:
     if cause.on_import and (steps is None or user == MODULE):
         return f"{text}, which this test {'imports' if steps == 1 else 'imports indirectly'}."
     who = "this test" if not user or user.startswith("<") else f"`{user.rstrip('().*')}`"
+    if cause.as_text:
+        return f"{text}, and {who} reads it."
     how = "reaches it indirectly" if steps is None else "uses it" if steps == 1 else f"reaches it in {steps} steps"
     return f"{text}, and {who} {how}."

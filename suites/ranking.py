@@ -50,10 +50,10 @@ def _graph_signals(nearest: Mapping[str, Nearness], known: int) -> Iterator[Sign
     for test, near in nearest.items():
         if near.steps == 0:
             yield test, _WORTH_TELLING, "it changed itself, or a finding names it"
-        elif near.steps and not near.cause.on_import:
+        elif near.steps and not (near.cause.on_import or near.cause.as_text):
             yield test, 5 / near.steps, f"it is {plural(near.steps, 'step')} from a changed symbol"
         reached = len(near.cause.tests)
-        if near.steps != 0 and 0 < reached < known / 4:
+        if near.steps != 0 and not near.cause.as_text and 0 < reached < known / 4:
             yield test, 0.6 * math.log(known / reached), f"only {plural(reached, 'test file')} can reach that change"
 
 

@@ -202,7 +202,7 @@ def _warnings(project: Project, registry: Registry, tests: Sequence[PlannedTest]
         yield "No test file was found, so nothing was examined. Name them under `tests` in suitegate.toml."
     if unregistered := [test.path for test in tests if test.status == "unregistered"]:
         yield f"No suite runs {plural(len(unregistered), 'affected test file')}: {some(unregistered, 2)}."
-    for test in tests:
-        yield from (f"{test.path}: {problem}." for problem in registry.tests[test.path].problems)
+    if problems := [f"{test.path} ({problem})" for test in tests for problem in registry.tests[test.path].problems]:
+        yield f"The suites of {some(problems, 2)} may not all be known."
     if project.cache.problem:
         yield project.cache.problem

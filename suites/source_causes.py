@@ -28,9 +28,9 @@ _INSPECTABLE = frozenset(
 def text_causes(inquiry: Inquiry, path: str) -> Iterator[Cause]:
     """Even a comment matters to a test that reads the file."""
     index = inquiry.index
-    readers = inquiry.reaching(path, f"{path} changed, and is read as text", index.readers(path).nodes)
+    readers = inquiry.reaching(path, f"the text of {path} changed", index.readers(path).nodes)
     inspectors = index.union(index.attribute(TEXT)) & index.union(index.find(path, MODULE))
-    yield msgspec.structs.replace(readers, tests=readers.tests | inquiry.tests(inspectors))
+    yield msgspec.structs.replace(readers, tests=readers.tests | inquiry.tests(inspectors), as_text=True)
 
 
 def code_causes(inquiry: Inquiry, file: FileChange) -> list[Cause]:

@@ -1,7 +1,10 @@
 """The words of test files and of a change, for telling which tests a change is about."""
 
+from __future__ import annotations
+
 import math
 import re
+import zlib
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,6 +26,7 @@ _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 _SETTING = re.compile(r"""["' ]--([\w-]+)|\b([A-Z]+_[A-Z_\d]+)\b|\b(\w+)=|["']([\w./-]{3,60})["']""")
 _GUARD = re.compile(r"\s*(?:if|elif|case|def|async def|class)\b")
 _COMMON = 0.25  # a term in more of the tests than this tells none of them apart
+_BUCKETS = 4096  # so that a lookup decodes little
 _MAX_LINES = 2000  # of one file's change
 
 
@@ -37,12 +41,16 @@ class Vocabulary:
         if stored is None:
             stored = msgspec.msgpack.encode(_invert(self.tests, _terms_by_test(snapshot, self.tests, cache, version)))
             cache.put(key, stored)
-        self._holders, self._sizes = msgspec.msgpack.decode(stored, type=tuple[dict[str, memoryview], list[int]])
+        self._buckets, self._sizes = msgspec.msgpack.decode(stored, type=tuple[list[msgspec.Raw], list[int]])
+
+    def _holders(self, term: str) -> array[int] | None:
+        held = msgspec.msgpack.decode(self._buckets[_bucket(term)]).get(term)
+        return held and array("I", held)
 
     def match(self, field: str, words: Mapping[str, float]) -> tuple[dict[str, float], dict[str, str]]:
         """Each test's score, from 0 to 1, and its most telling word. Rare words count most, and long files less."""
         scores, best = [0.0] * len(self.tests), {}
-        found = [(word, held.cast("I")) for word in words if (held := self._holders.get(field + word))]
+        found = [(word, held) for word in words if (held := self._holders(field + word))]
         weighted = [(words[word] * math.log(1 + len(self.tests) / len(held)) ** 2, word, held) for word, held in found]
         for weight, word, held in sorted(weighted, key=lambda row: row[:2]):
             best.update(dict.fromkeys(held, word))
@@ -108,11 +116,19 @@ def _terms(text: str) -> str:
     return " ".join([*(TEXT + word for word in words_of(text)), *(SETTING + word for word in settings)])
 
 
-def _invert(tests: list[str], terms: Iterable[list[str]]) -> tuple[dict[str, bytes], list[int]]:
+def _invert(tests: list[str], terms: Iterable[list[str]]) -> tuple[list[dict[str, bytes]], list[int]]:
     holders, sizes = defaultdict(list), []
     for position, held in enumerate(terms):
         sizes.append(len(held))
         for term in held:
             holders[term].append(position)
     most = max(_COMMON * len(tests), 5)
-    return {term: array("I", held).tobytes() for term, held in holders.items() if len(held) <= most}, sizes
+    buckets: list[dict[str, bytes]] = [{} for _ in range(_BUCKETS)]
+    for term, held in holders.items():
+        if len(held) <= most:
+            buckets[_bucket(term)][term] = array("I", held).tobytes()
+    return buckets, sizes
+
+
+def _bucket(term: str) -> int:
+    return zlib.crc32(term.encode()) % _BUCKETS
