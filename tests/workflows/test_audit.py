@@ -42,10 +42,11 @@ def test_gaps_include_data_files_and_native_sources_but_not_prose(repo):
     kernel = """
         from pathlib import Path
         def attend():
-            load(sources=["attend.cu"]), open("README.md", "w")
+            load(sources=["attend.cu"]), open("README.md", "w"), open(f"{out}/results.json")
             return (Path(__file__).parents[2] / "tuning" / "h100.json").read_text()
     """
     files = {"csrc/attend.cu": '#include "util.h"\n', "csrc/util.h": "", "csrc/other.cu": "", "tuning/h100.json": "{}"}
+    files["experiments/results.json"] = "{}"
     found = gap_files(audit(repo, files | {CI: FILTERED, "shop/kernels/attend.py": kernel}, "trigger-gap"))
     assert found == {"csrc/attend.cu", "csrc/util.h", "tuning/h100.json", "shop/__init__.py"}
 

@@ -8,13 +8,14 @@ the tests with a plain chain of imports to it count. Prose counts only for tests
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from ...depgraph.facts import MODULE
 from ...depgraph.index import Index
 from ...depgraph.paths import is_test_side
-from ...depgraph.textfacts import SCRIPTS
+from ...depgraph.textfacts import NATIVE, SCRIPTS
+from ..sources import Sources
 
 _PROSE = (".md", ".mdx", ".rst", "LICENSE")
 _TESTS_PROSE = re.compile(r"(readme|doc|markdown|tutorial|changelog|license|snippet)[^/]*$", re.IGNORECASE)
@@ -25,20 +26,23 @@ _LARGE_PART = 0.25
 class Dependencies:
     """Sets of tests are the index's bits. `users` has every file that a test depends on; `direct`, its importers."""
 
-    def __init__(self, index: Index, paths: Iterable[str]) -> None:
+    def __init__(self, index: Index, sources: Sources) -> None:
         self.index = index
         self._many = max(len(index.tests) * _LARGE_PART, _FEW_TESTS)
         self._behind = cache(lambda node: tuple(self._sources(node)))
         self.direct: dict[str, int] = {}
         self.users: dict[str, int] = {}
-        paths = list(paths)
+        paths = sources.paths.paths
         self._plain = self._plain_importers([path for path in paths if path.endswith(".py")])
         for path in paths:
             if path.endswith(".py"):
                 self.users[path] = self._trusted(index.union(index.labels(path).values()), path)
-        for path in paths:
-            if not path.endswith(".py"):
-                self.users[path] = self._readers(path)
+        reads = [(path, *read) for path in paths if not path.endswith(".py") for read in self._readers(path).items()]
+        sources.fetch({reader for path, reader, _ in reads if _is_far(path, reader)})
+        names = cache(lambda reader, folder: re.search(rf"[\"'/]{re.escape(folder)}[\"'/]", sources.text(reader) or ""))
+        for path, reader, tests in reads:
+            if not _is_far(path, reader) or names(reader, path.partition("/")[0]):
+                self.users[path] = self.users.get(path, 0) | tests
         self.users = {path: tests for path, tests in self.users.items() if tests}
 
     def _trusted(self, tests: int, path: str) -> int:
@@ -76,15 +80,16 @@ class Dependencies:
             pending = changed
         return reached
 
-    def _readers(self, path: str) -> int:
-        index, tests = self.index, 0
+    def _readers(self, path: str) -> dict[str, int]:
+        """The modules that read a file, each with the tests that get there."""
+        index, found = self.index, {}
         readers = index.readers(path)
         for start in readers.nodes if readers.owned else ():
             for node in self._behind(start) if index.path_of(start) in ("", path) else (start,):
                 reader = index.path_of(node)
                 if not path.endswith(_PROSE) or (is_test_side(reader) and _TESTS_PROSE.search(reader)):
-                    tests |= index.bits(node) & self.users.get(reader, 0)
-        return tests
+                    found[reader] = found.get(reader, 0) | (index.bits(node) & self.users.get(reader, 0))
+        return {reader: tests for reader, tests in found.items() if tests}
 
     def _sources(self, start: int) -> Iterator[int]:
         """The Python code behind a node, through the files that include or name one another."""
@@ -98,3 +103,8 @@ class Dependencies:
                         yield source
                     elif not (is_script and path and not path.endswith(SCRIPTS)):  # a data file runs no script
                         pending.append(source)
+
+
+def _is_far(path: str, reader: str) -> bool:
+    """A data file in another top-level folder may only share its name with the one that is read."""
+    return "/" in path and not path.endswith(NATIVE) and path.partition("/")[0] != reader.partition("/")[0]

@@ -174,6 +174,6 @@ def _undispatched_tests(suite: str | None, members: Members) -> Finding:
         fix = "Change the registrations' nightly flag, or add a job that asks for them."
     else:
         message = f"No job runs {count} in `{common_folder(tests) or '.'}/`." if tests[1:] else "No job runs this file."
-        fix = "Add them to a job's test command, or to `not_tests` if they are not meant for CI."
+        fix = "Extend a job's test command, or list under `not_tests` what is not meant for CI."
     message += " A break there stays hidden for good."
     return Finding("undispatched-test", "warning", message, tests[0], max(first.line, 1), tests, suite=suite, fix=fix)

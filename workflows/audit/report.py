@@ -83,7 +83,7 @@ class Audit:
         if all(coverage.triggers[key] == self.paths.all for key in coverage.homes):
             return GapFinder(coverage, {}, {}, {}, commits)  # nothing is filtered, so no index is needed
         index = self.project.index(self.snapshot)
-        dependencies = Dependencies(index, self.paths.paths)
+        dependencies = Dependencies(index, self.model.sources)
         return GapFinder(coverage, dependencies.users, dependencies.direct, index.bit_of, commits)
 
     @cached_property
