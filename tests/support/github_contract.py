@@ -94,6 +94,9 @@ def _json_schema(part):
 
 
 def _complete(schema, value, faults):
+    if len(parts := schema.get("allOf", [])) > 1:  # as an installation's account, which is a user and an enterprise
+        fields = {name: field for part in reversed(parts) for name, field in part.get("properties", {}).items()}
+        schema = {"properties": fields, "required": [name for part in parts for name in part.get("required", [])]}
     if not schema.get("properties") and (choices := schema.get("oneOf") or schema.get("anyOf") or schema.get("allOf")):
         schema = choices[0]
     if isinstance(value, list):
