@@ -39,7 +39,12 @@ def whoami(world, request):
 
 @route("GET", "/installation")
 def installation(world, request):
-    return 200, {"id": 1, "app_id": 1, "app_slug": "suitegate", "account": user(request.owner)}
+    return 200, {
+        "id": 1,
+        "app_id": 1,
+        "app_slug": "suitegate",
+        "account": user(request.owner) | {"name": request.owner},
+    }
 
 
 @route("POST", "/app/installations/{installation_id}/access_tokens")
