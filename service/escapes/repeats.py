@@ -71,7 +71,7 @@ def _from_history(project: Project, drift: DriftHistory, edits: list[tuple[Commi
         if mended:
             culprit = _origin(project, drift, mended[0], commit, test)
             yield Repeat(text=mended[0].message, culprit=culprit and culprit.ref, fix=commit.ref)
-        elif promise(commit) == _SURELY:
+        elif promise(commit) == _SURELY and test in commit.paths:  # a shared helper is fixed for many reasons
             text = f"{commit.id[:10]} edits only tests and calls itself a fix; what was wrong then is not known."
             yield Repeat(text=text, fix=commit.ref, verified=False)
 
