@@ -81,6 +81,16 @@ class Owner(_Table, frozen=True):
     backends: tuple[str, ...] = ()
 
 
+class Boundary(_Table, frozen=True):
+    """Code that most tests reach only because one of `doors` loads it. `tests`, and any that say `words`, use it."""
+
+    paths: Globs
+    doors: Globs
+    exclude: Globs = ()  # what the doors really run
+    tests: Globs = ()
+    words: tuple[str, ...] = ()
+
+
 class Config(_Table, frozen=True):
     preset: str | None = None
     source_roots: tuple[str, ...] = ()
@@ -95,4 +105,5 @@ class Config(_Table, frozen=True):
     suites: tuple[SuiteRule, ...] = ()
     edges: tuple[Edge, ...] = ()
     owners: tuple[Owner, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
     github: GitHubSettings = msgspec.field(default_factory=GitHubSettings)

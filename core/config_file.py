@@ -39,12 +39,12 @@ def read_settings(name: str, data: bytes) -> Table:
 
 
 def merge_settings(*layers: Table) -> Config:
-    """Later layers extend lists and tables, and replace other values."""
+    """Later layers extend lists and tables, and replace other values. An empty list clears."""
     merged: Table = {}
     for layer in layers:
         for key, value in layer.items():
             earlier = merged.get(key)
-            if isinstance(earlier, list):
+            if isinstance(earlier, list) and value:
                 merged[key] = earlier + value
             else:
                 merged[key] = earlier | value if isinstance(earlier, dict) else value

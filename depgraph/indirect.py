@@ -1,5 +1,6 @@
 """Edges that are not references: dotted strings, computed imports, launched programs, and files that are read."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 
@@ -189,6 +190,14 @@ class Indirect:
                 into.nodes.add(self._read(read))
                 if read.python and read.claim != Claim.LISTED:
                     self._maybe_run(path, read, scan, into)
+            if scan and is_anchored and self._imports_by_name(path):
+                folder = posixpath.normpath(place).partition("*")[0].rpartition("/")[0]
+                into.nodes.update([self._load_below(f"{folder}/")] if self.modules.in_library(folder) else ())
+
+    def _imports_by_name(self, path: str) -> bool:
+        """Library code that lists its own folder, in a file that imports computed names, is a registry."""
+        symbols = self.names.facts[path].symbols
+        return not is_test_side(path) and any(Signal.IMPORT in symbol.uses.names for symbol in symbols)
 
     def _anchors(self, path: str, anchor: str) -> list[str]:
         if f"<{anchor}>" == HERE:

@@ -131,13 +131,16 @@ class FileFinder:
         elif is_test_side(reader):
             yield Read(glob, Claim.LISTED, python)
         elif placed and not python:
-            yield Read(glob, Claim.LISTED, False)
+            yield Read(f"{_top(reader)}/{glob}".lstrip("/"), Claim.LISTED, False)
+            yield Read(glob.removeprefix("**/"), Claim.LISTED, False)
 
     def _in_folder(self, reader: str, glob: str, computed: bool) -> Iterator[Read]:
         name = glob.rpartition("/")[2]
         for folder in self._folders_by_name.get(name, ()):
             if not Read(glob, Claim.NAMED, True).matches(folder):
                 continue
+            if glob == f"**/{name}" and "/" in folder and not is_test_side(reader) and _top(folder) != _top(reader):
+                continue  # a bare name, which is as likely a web route as a folder of another project
             if folder not in self.python_folders:
                 yield Read(f"{folder}/**", Claim.FOLDER, False)
             elif is_test_side(folder) and is_test_side(reader) and _is_within_reach(reader, folder, glob):
@@ -150,6 +153,10 @@ def _is_within_reach(reader: str, folder: str, glob: str) -> bool:
     """A bare folder name is taken for one beside the reader; no test is about a folder that holds it."""
     beside = folder.startswith(reader.rpartition("/")[0]) or "/" in glob.removeprefix("**/")
     return beside and not reader.startswith(f"{folder}/")
+
+
+def _top(path: str) -> str:
+    return path.partition("/")[0] if "/" in path else ""
 
 
 def _ends(glob: str, path: str) -> bool:

@@ -9,6 +9,7 @@ import msgspec
 from ..core.errors import InputError
 from ..core.text import plural, some
 from .affected import CiOwner, find_causes
+from .boundaries import passers_by
 from .budget import Budget
 from .causes import Cause
 from .nearness import Nearness, nearest_causes
@@ -72,6 +73,8 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
     planner = _Planner(registry, causes, nearest, options)
     signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates)
     planner.promote(signals, project.config.promote_minutes * 60)
+    if not options.everything:
+        planner.thin_out(passers_by(project, change, causes) - options.must_run.keys())
     if options.budget and not options.everything:
         planner.defer(signals, options.budget)
     tests = tuple(planner.planned_test(path, found) for path, found in signals.items())
@@ -107,6 +110,7 @@ class _Planner:
         self._usual: dict[SuiteKey, Status] = {key: self._suite_status(key) for key in registry.suites}
         self._chosen = {key for key in registry.suites if not options.backends or key[0] in options.backends}
         anywhere = set(options.must_run).union(*(cause.tests for cause in causes if cause.suites is None))
+        self._passing: set[str] = set()
         self.placements: dict[str, list[Placement]] = {}
         for path in sorted(nearest.keys() & registry.tests.keys()):
             suites = self._chosen
@@ -133,6 +137,21 @@ class _Planner:
                     allowance -= cost
                     placed[position] = msgspec.structs.replace(placement, status="run", promoted=True)
 
+    def thin_out(self, passing: set[str]) -> None:
+        """Of tests that would all fail alike, each suite runs its quickest."""
+        self._passing, covered = passing, set()
+        places = [
+            (one.seconds, path, at)
+            for path in passing & self.placements.keys()
+            for at, one in enumerate(self.placements[path])
+        ]
+        for _, path, position in sorted(places):
+            placement = self.placements[path][position]
+            if placement.status == "run" and self._on_gpu(placement):
+                if (placement.backend, placement.name) in covered:
+                    self.placements[path][position] = msgspec.structs.replace(placement, status="deferred")
+                covered.add((placement.backend, placement.name))
+
     def defer(self, order: Iterable[str], budget: Budget) -> None:
         """Only GPU time is counted and deferred, unless the repository has none."""
         gpu_only = self.full_seconds(gpu_only=True) > 0
@@ -150,7 +169,8 @@ class _Planner:
     def planned_test(self, path: str, signals: tuple[str, ...]) -> PlannedTest:
         placed, near = self.placements[path], self.nearest[path]
         status = STATUS_ORDER[min((STATUS_ORDER.index(placement.status) for placement in placed), default=-1)]
-        return PlannedTest(path, status, tuple(placed), near.reason, signals, near.direct)
+        reason = near.reason + " It only loads that code on its way in." * (path in self._passing)
+        return PlannedTest(path, status, tuple(placed), reason, signals, near.direct)
 
     def full_seconds(self, gpu_only: bool) -> float:
         counted = {key for key in self._chosen if self.registry.suites[key].gpus or not gpu_only}

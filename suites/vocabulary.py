@@ -26,7 +26,7 @@ _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 _SETTING = re.compile(r"""["' ]--([\w-]+)|\b([A-Z]+_[A-Z_\d]+)\b|\b(\w+)=|["']([\w./-]{3,60})["']""")
 _GUARD = re.compile(r"\s*(?:if|elif|case|def|async def|class)\b")
 _COMMON = 0.25  # a term in more of the tests than this tells none of them apart
-_BUCKETS = 4096  # so that a lookup decodes little
+_BUCKETS = 4096  # so that one lookup decodes little
 _MAX_LINES = 2000  # of one file's change
 
 

@@ -6,7 +6,7 @@ from ..explain import Explanation
 _VERDICTS = {
     None: "is not affected",
     "run": "runs",
-    "deferred": "is affected, and deferred by the budget",
+    "deferred": "is affected, and deferred until after the merge",
     "gated": "is affected, and waits for a label",
     "nightly": "is affected, and runs only on a schedule",
     "disabled": "is affected, but disabled",

@@ -18,7 +18,7 @@ from ...suites.plan import Plan, PlannedSuite, PlannedTest
 _SUITES, _TESTS, _WIDENINGS, _MARKDOWN_TESTS = 12, 5, 3, 100
 _HEADER = ("Suite", "Backend", "Runner", "Files", "Minutes", "Shards")
 _WAITING = {
-    "deferred": "deferred by the budget",
+    "deferred": "deferred",
     "gated": "behind a label",
     "nightly": "nightly",
     "disabled": "disabled",

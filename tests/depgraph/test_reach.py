@@ -222,6 +222,26 @@ MODELS = tax(SCANNER) | MISS | uses("from shop.tax import serve", "serve()")
 MODELS |= {"shop/models/__init__.py": "", "shop/models/a.py": "class A:\n    def run(self): return 1\nEntry = A"}
 case("a registry that scans", MODELS, "shop/models/a.py")
 case("a new module that a scan finds", MODELS, "shop/models/b.py", "raise SystemError")
+case(
+    "a registry that lists its own folder and imports later",
+    {
+        "shop/models/__init__.py": "",
+        "shop/models/text/a.py": "from shop import tax\ndef build(): tax.rate()",
+        "shop/models/registry.py": "import importlib, os\nNAMES = os.listdir(os.path.dirname(__file__))\n"
+        "def load(name): importlib.import_module(name).build()",
+    }
+    | tax()
+    | MISS
+    | uses("from shop.models.registry import load", "load(input())"),
+)
+case(
+    "a web route that is named like another project's folder",
+    tax("def rate(): return '/health'")
+    | {"docs/site/health/a.js": "1"}
+    | uses("from shop import tax", "tax.rate()", "miss"),
+    "docs/site/health/a.js",
+    "2",
+)
 REGISTRY = """
 TABLE = {}
 def register(name):
