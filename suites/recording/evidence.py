@@ -33,7 +33,7 @@ class Evidence:
         if self._needs_a_call(cause):
             return cause.tests & (uses.running(path, cause.symbol or "") | uses.reading(path))
         as_text = uses.reading(path) | uses.handing_over(path)
-        return cause.tests & (as_text if cause.text.endswith("is read as text") else as_text | uses.loading(path))
+        return cause.tests & (as_text if cause.as_text else as_text | uses.loading(path))
 
     def _is_plain_edit(self, path: str) -> bool:
         """A file that comes or goes is noticed without being opened."""
