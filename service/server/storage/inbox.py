@@ -27,7 +27,7 @@ class Delivery(msgspec.Struct):
     time: float
     state: State
     attempt: int
-    faults: int  # attempts that failed for a reason other than GitHub's being unavailable
+    faults: int  # attempts that failed for a reason other than an outage
     note: str
 
 

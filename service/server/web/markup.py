@@ -26,7 +26,12 @@ def sentence(text: str) -> Markup:
     parts = printable(text).split("`")
     if len(parts) % 2 == 0:
         return escape("`".join(parts))
-    return Markup().join(Markup("<code>%s</code>") % part if at % 2 else part for at, part in enumerate(parts))
+    return Markup().join(_code(part) if at % 2 else part for at, part in enumerate(parts))
+
+
+def _code(name: str) -> Markup:
+    """A long name wraps between its words."""
+    return Markup("<code>%s</code>") % Markup("<wbr>").join(re.split(r"(?<=[./])|(?<=[a-z]_)", name))
 
 
 def postmortem_html(markdown: str, *, without: str = "") -> Markup:

@@ -12,6 +12,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Literal, NamedTuple
 
+from sqlalchemy.exc import OperationalError
+
 from ....core.errors import InputError
 from ...github.transport import GitHubError, Unavailable
 from ..events import Stage
@@ -32,6 +34,8 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(error: Exception) -> Outcome:
+    if isinstance(error, OperationalError):
+        return Outcome("unavailable", f"The database does not answer: {error.orig}")
     if not isinstance(error, InputError):
         log.error("Internal error", exc_info=error)
         return Outcome("fault", f"Internal error: {error!r}")

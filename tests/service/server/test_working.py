@@ -40,8 +40,10 @@ def test_plans_history_and_triage_of_an_app(tmp_path, github, repo):
         run = github.start_run(pull=plain)
         played(github, run, [TAX], [COPY])
         run |= {"run_attempt": 2, "run_started_at": github.tick()}
-        github.add_job(run, "kernel", "success", job_log([TAX, COPY]).replace("(1.0s)", "(300.0s)"))
-        github.finish(run)
+        played(github, run, [TAX, COPY])
+        nightly = github.start_run(event="schedule")
+        github.add_job(nightly, "kernel", "success", job_log([TAX, COPY]).replace("(1.0s)", "(300.0s)"))
+        github.finish(nightly)
         github.events.reverse()
         service.deliver_all(github)
         assert [(test["test"], test["flakes"]) for test in service.api("flaky")] == [(COPY, 1)]
