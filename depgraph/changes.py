@@ -19,6 +19,7 @@ Verb = Literal["changed", "added", "removed"]
 Scope = Literal["body", "class", "module"]
 Versions = list[tuple[str, ast.stmt]]
 _READ_BY_TOOLS = ("__", "pytest", "collect_ignore")
+_RUN_BY_SUBCLASSING = ("__init_subclass__", "__class_getitem__", "__mro_entries__")
 _BUILT_IN_WRAPPERS = frozenset({"property", "staticmethod", "classmethod", "abstractmethod", "cached_property"})
 _OPTIONAL_STDLIB = frozenset({"tkinter", "curses", "winreg", "msvcrt", "winsound", "dbm", "__future__", "turtle"})
 
@@ -94,6 +95,8 @@ class _Comparison:
         if short == DOCSTRING:
             return "class"
         if not owner and short.startswith(_READ_BY_TOOLS) and not (old and new and isinstance(nodes[0], Function)):
+            return "module"
+        if short in _RUN_BY_SUBCLASSING and not (old and new):
             return "module"
         if not old and not owner and self._shadows(name):
             return "module"

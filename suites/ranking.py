@@ -51,7 +51,8 @@ def _graph_signals(nearest: Mapping[str, Nearness], known: int) -> Iterator[Sign
         if near.steps == 0:
             yield test, _WORTH_TELLING, "it changed itself, or a finding names it"
         elif near.steps and not (near.cause.on_import or near.cause.as_text):
-            yield test, 5 / near.steps, f"it is {plural(near.steps, 'step')} from a changed symbol"
+            # It falls off fast: beyond a direct use, most chains rest on a match by name.
+            yield test, 5 / near.steps**4, f"it is {plural(near.steps, 'step')} from a changed symbol"
         reached = len(near.cause.tests)
         if near.steps != 0 and not near.cause.as_text and 0 < reached < known / 4:
             yield test, 0.6 * math.log(known / reached), f"only {plural(reached, 'test file')} can reach that change"
