@@ -121,6 +121,8 @@ class _Comparison:
         for dump in was.keys() ^ now.keys():
             decorator = now.get(dump) or was[dump]
             name = last_name(callee_of(decorator))
+            if len(after) > 1:  # a later one, such as a setter, builds on the first
+                return "module"
             if name not in TRANSPARENT or (dump in now and name not in _BUILT_IN_WRAPPERS and not self._seen(dump)):
                 return "module"
         was_signed = {ast.dump(part) for node in before for part in self.before.signature(node)}
@@ -154,6 +156,7 @@ class _Comparison:
             return "body"
         # A base or a decorator may check the fields as the class is created.
         plain = all(_header(node) == [[], [], []] for _, node in self.after.definitions.get(owner, ()))
+        plain = plain and f"{owner}.__slots__" not in self.after.definitions
         kinds = {type(getattr(value, "value", value)) if isinstance(value, ast.Constant) else value for value in values}
         hints = {ast.dump(getattr(node, "annotation", ast.Pass())) for _, node in old + new}
         retuned = len(old) == len(new) == 1 and len(values) == 2 and len(kinds) == len(hints) == 1

@@ -30,6 +30,7 @@ def locate(index: Index, snapshot: Snapshot, symbol: str) -> tuple[str, str]:
     path = path.replace("\\", "/").removeprefix("./")
     if path not in snapshot.files:
         ends = [known for known in snapshot.files if known.endswith(f"/{path}")]
+        ends = ends or [f"{known}::{path}" for known in index.files if not name and path in index.labels(known)]
         close = ends[:3] or nearest(path, snapshot.files, 3, 0.7)
         remedy = f"Did you mean {' or '.join(close)}?" if close else "Write a symbol as `pkg/a.py::Class.method`."
         raise InputError(f"There is no file `{path}` in {snapshot.label}.", remedy)

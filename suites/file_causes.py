@@ -27,7 +27,7 @@ _UNREAD = [
     "**/{CODEOWNERS,OWNERS,DCO,py.typed,mypy.ini,pyrightconfig.json,ruff.toml,mkdocs.*ml,codecov.*ml,renovate.json}",
     "**/.{gitignore,gitkeep,editorconfig,mailmap,dockerignore,git-blame-ignore-revs,flake8,pylintrc,isort.cfg,ruff.toml}",
     "**/.{pre-commit-*,readthedocs*,clang-*,clangd,codespell*,markdownlint*,prettier*,yamllint*,yapfignore,shellcheckrc}",
-    ".{vscode,idea,devcontainer,claude,cursor,gemini,agents,codex}/**",
+    ".{suitegate,vscode,idea,devcontainer,claude,cursor,gemini,agents,codex}/**",
     ".{codecov,coderabbit,mergify,git_archival}.*",
     ".github/{ISSUE_TEMPLATE/**,DISCUSSION_TEMPLATE/**,{dependabot,labeler,FUNDING,stale,mergify,release*}.*ml}",
     "{.github/**/,}*.{png,jpg,jpeg,gif,svg}",

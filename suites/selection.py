@@ -7,7 +7,9 @@ from typing import Protocol
 import msgspec
 
 from ..core.errors import InputError
+from ..core.globs import matcher
 from ..core.text import plural, some
+from . import presets
 from .affected import CiOwner, find_causes
 from .boundaries import passers_by
 from .budget import Budget
@@ -220,6 +222,10 @@ def _planned_suites(tests: Iterable[PlannedTest], registry: Registry) -> tuple[P
 def _warnings(project: Project, registry: Registry, tests: Sequence[PlannedTest]) -> Iterable[str]:
     if not registry.tests:
         yield "No test file was found, so nothing was examined. Name them under `tests` in suitegate.toml."
+    given = {rule["name"] for rule in presets.load(project.config.preset or presets.NO_PRESET).get("suites", ())}
+    for rule in project.config.suites:
+        if rule.tests and rule.name not in given and not any(map(matcher(rule.tests), registry.tests)):
+            yield f"The suite `{rule.name}` has no tests: nothing matches {some(rule.tests)}."
     if unregistered := [test.path for test in tests if test.status == "unregistered"]:
         yield f"No suite runs {plural(len(unregistered), 'affected test file')}: {some(unregistered, 2)}."
     if problems := [f"{test.path} ({problem})" for test in tests for problem in registry.tests[test.path].problems]:

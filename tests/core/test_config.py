@@ -75,3 +75,8 @@ def test_settings_come_from_pyproject_or_from_the_option(repo, tmp_path):
     (tmp_path / "other.toml").write_text("")
     assert repo.selected() == BOTH
     assert repo.selected("--config", tmp_path / "other.toml") == {RATE_TEST}
+
+
+def test_a_suite_that_matches_nothing_is_warned_of(repo):
+    repo.commit(SHOP | {"suitegate.toml": "[[suites]]\nname = 'gpu'\ntests = ['test/**']"})
+    assert repo.json("select")["warnings"] == ["The suite `gpu` has no tests: nothing matches test/**."]

@@ -95,6 +95,7 @@ def test_a_path_cannot_add_markup_or_drive_the_terminal(shop):
         (["selct"], "Did you mean `select`?"),
         (["why", "test_rat.py"], f"Did you mean {RATE_TEST}"),
         (["impact", "shop/tax.py::rat"], "Did you mean rate?"),
+        (["impact", "rate"], "Did you mean shop/tax.py::rate?"),
         (["graph"], "Name a file or a symbol"),
     ],
 )
