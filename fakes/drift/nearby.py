@@ -175,13 +175,18 @@ def _naming(index: Index, file: FileChange, base: Program, head: Program) -> Ite
     if not gone:
         return
     owners = [name.encode(), posixpath.basename(folder).encode()] if file.new else [name.encode()]
-    spelled = re.compile(b"|".join(re.escape(word.encode()) + rb"\b" for word in gone))
+    words = [word.encode() for word in gone]
+    spelled = re.compile(b"|".join(re.escape(word) + rb"\b" for word in words))
     users = set(index.tests_using(file.path))
     head.read_everything()
     for path in head.snapshot.files:
-        if path in users or (path.endswith(".py") and path not in index.bit_of and _is_test_side(path)):
+        if path in users or (path not in index.bit_of and path.endswith(".py") and _is_test_side(path)):
             text = head.text(path)
-            if any(owner in text for owner in owners) and _refers(text, spelled, owners):
+            if (
+                any(word in text for word in words)
+                and any(owner in text for owner in owners)
+                and _refers(text, spelled, owners)
+            ):
                 # A helper that nearly every test imports would fail them all alike.
                 yield from (
                     [path] if path in users else sorted(users.intersection(index.tests_using(path)))[:MANY_IMPORTERS]
