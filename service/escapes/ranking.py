@@ -21,6 +21,7 @@ PROOF = 100.0  # a drift finding or a bisect, which nothing else outweighs
 CONVINCING = 6.0
 PLAUSIBLE = 1.0
 
+_VARIABLES_SOUGHT = 3
 _STATEMENT = 300  # characters that hold the message of a `raise`
 _VARIABLE = re.compile(r"\b([A-Z][A-Z\d]*_[A-Z\d_]+)\]?(?:=|: )[\"']?(\w*)")  # of the environment, and its value
 _UNPACKING = re.compile(r"^\(?\*?\w+(?:, \*?\w+)+,?\)? = |^return \(?[^,\n(]+,", re.MULTILINE)
@@ -215,9 +216,12 @@ class _Scale:
                     6, f"It changes how {touch.label} installs {_quoted(packages)}, which the traceback enters.", touch
                 )
             variables = {*_VARIABLE.findall(touch.added)} ^ {*_VARIABLE.findall(touch.removed)}
-            if read := {name for name, _ in variables if self.subject.reach.is_name_used(name)}:
+            named = sorted({name for name, _ in variables if self.subject.reach.is_name_used(name)})
+            if read := {name for name in named[:_VARIABLES_SOUGHT] if self.subject.files_with(name)}:
                 yield Sign(
-                    1 + 5 * nearness, f"It changes {_quoted(read)} in {touch.label}, and the code reads that.", touch
+                    1 + 5 * nearness,
+                    f"It changes {_quoted(read)} in {touch.label}, and code that the test uses names that.",
+                    touch,
                 )
 
     def _topic(self, position: int, near: list[Near]) -> Sign | None:

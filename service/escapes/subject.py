@@ -78,14 +78,16 @@ class Subject:
     @cached_property
     def raisers(self) -> set[str]:
         """The functions whose source holds the error's message."""
-        literal, repo = self.clues.literal, self._project.repo
-        if not literal:
-            return set()
-        listing = repo.attempt("grep", "-lzFI", "-e", literal, self._bad.key, "--", "*.py").stdout
-        paths = [found.partition(":")[2] for found in listing.decode(errors="replace").split("\0")]
-        paths = [path for path in paths if path != self.test and self.reach.uses(path)]
+        literal = self.clues.literal
+        paths = [path for path in self.files_with(literal) if path != self.test] if literal else []
         sources = map(as_text, self._bad.read_many(paths).values()) if len(paths) <= MAX_RAISERS else ()
         return {symbol_at(source, source.find(literal)).rpartition(".")[2] for source in sources if literal in source}
+
+    def files_with(self, text: str) -> list[str]:
+        """The Python files that the test uses and that hold `text`."""
+        listing = self._project.repo.attempt("grep", "-lzFI", "-e", text, self._bad.key, "--", "*.py").stdout
+        paths = (found.partition(":")[2] for found in listing.decode(errors="replace").split("\0") if found)
+        return [path for path in paths if self.reach.uses(path)]
 
     def nearness(self, touch: Touch) -> float:
         """From 0, where the test cannot be affected, to 1 for the test itself."""
