@@ -56,8 +56,8 @@ class Workflow:
         self.document = document if isinstance(document, Map) else Map()
         on = self.document.get("on")
         self.on = on if isinstance(on, Map) else Map(dict.fromkeys(strings(on)))
-        started = frozenset(_EVENTS.get(name, "manual") for name in self.on if name != "workflow_call")
-        self.events: frozenset[Event] = frozenset({"pull_request"}) if self.is_broken else started
+        started = frozenset[Event](_EVENTS.get(name, "manual") for name in self.on if name != "workflow_call")
+        self.events: frozenset[Event] = frozenset[Event]({"pull_request"}) if self.is_broken else started
         entries = [entry for entry in as_list(self.on.get("schedule")) if isinstance(entry, Map) and entry.get("cron")]
         self.crons = [(str(entry["cron"]), entry.line) for entry in entries]
         self.labels = sorted({first or second for first, second in _LABEL.findall(self.text)})[:_MOST_LABELS]
