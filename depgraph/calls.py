@@ -201,6 +201,8 @@ def _list_modules(code: Collector, call: ast.Call) -> int:
     code.names.add(Signal.WALK if last_name(call.func) == "walk_packages" else Signal.LIST)
     if any(isinstance(node, ast.Name) and node.id in ("__path__", "__file__") for node in ast.walk(call)):
         code.refs.add((Use.LOAD, f"{OWN_PACKAGE}.*"))
+    for folder in getattr(call.args[0], "elts", ()) if call.args else ():
+        code.refs.add((Use.SCAN, f"{code.pattern(folder)}/*"))
     return 0
 
 

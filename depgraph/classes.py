@@ -132,6 +132,7 @@ class Hierarchy:
                 if found.is_class:
                     bases.append(found)
                     continue
+                self.graph.edges[self.names.module(cls.path).node].append(found.node)
                 # An alias, or a factory's result: any class that it names may be the base.
                 aliased = [(found.path, ref) for use, ref in found.symbol.uses.refs if use == Use.VALUE]
                 pending += [alias for alias in aliased if alias not in pending and found.symbol.kind == Kind.VARIABLE]

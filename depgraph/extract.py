@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from .decorators import wrapping_of
 from .facts import DOCTESTS, MAIN, MODULE, THIS_MODULE, FileFacts, Kind, Symbol, Use, Uses
 from .parsing import Unparsable, parse
+from .scopes import FileContext
 from .syntax import (
     HOLDERS,
     Function,
@@ -28,9 +29,9 @@ from .syntax import (
     split_value,
     text_of,
 )
-from .uses import Collector, FileContext
+from .uses import Collector
 
-_EXECUTES = re.compile(rb"[ (=](?:exec|eval)\(")
+_EXECUTES = re.compile(rb"""[ (=](?:exec|eval)\(|\(f?["']from [\w.]+ import """)
 _DEFERS = re.compile("lazy|defer", re.IGNORECASE)
 
 
@@ -220,6 +221,8 @@ class _Extractor:
             sibling = f"{self.facts.symbols[owner].name}.{chain}"
             symbol.bases.append(sibling if owner and sibling in self.positions and chain != node.name else chain or "?")
             self.top.hint(base, Use.MENTION)
+            if chain and isinstance(base, ast.Subscript):
+                self.top.refer(Use.TOUCH, f"{chain}.__class_getitem__")
             if not chain:
                 self._run_on_import(base, owner)
                 symbol.bases += filter(None, map(chain_of, ast.iter_child_nodes(base)))

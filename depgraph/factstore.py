@@ -19,7 +19,7 @@ from .version import source_version
 _FILES_PER_TASK = 40
 _FILES_PER_READ = 8000  # bounds the source held in memory
 _WORTH_A_POOL = 2_000_000  # bytes
-_EXTRACTORS = "calls decorators extract facts newer_grammar parsing strings syntax textfacts uses"
+_EXTRACTORS = "calls decorators extract facts newer_grammar parsing scopes strings syntax textfacts uses"
 Task = list[tuple[str, str, bytes | None]]  # cache key, suffix, source
 
 

@@ -51,6 +51,8 @@ class Implicit:
                 if name in used_names:
                     graph.both(self.references.attribute(name), live, member.node)
                 continue
+            if (mangled := f"_{cls.symbol.name.rpartition('.')[2].lstrip('_')}{name}") in used_names:
+                graph.both(self.references.attribute(mangled), live, hierarchy.used(member))
             # A public method that nothing in the repository names is there for code outside it.
             for_outsiders = name in PROTOCOL_NAMES or (name not in used_names and name[0] != "_")
             if (

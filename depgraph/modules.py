@@ -114,7 +114,7 @@ class ModuleMap:
         # A script's folder, and a test's first folder that is no package, are on the path too.
         nearby = [above for above in _upwards(folder) if not self.in_library(above) and not self.is_package(above)]
         if name in sys.stdlib_module_names:
-            return tuple(stem for root in nearby[:1] if (stem := join(root, name)) in self.file_of)
+            return tuple(stem for root in (*nearby, "src") if (stem := join(root, name)) in self.file_of)
         rooted = [stem for root in self.roots if (stem := join(root, name)) in candidates]
         local = [stem for root in nearby if (stem := join(root, name)) in candidates]
         beside = join(folder, name)

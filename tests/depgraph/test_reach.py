@@ -437,6 +437,53 @@ case(
     "2",
 )
 
+ON_IMPORT = uses("import shop.tax", "pass")
+case("an aliased base", tax("class P: ...\nB = P\nclass S(B): ...") | ON_IMPORT, edit=("B = P", "B = 3"))
+case(
+    "a subscripted base",
+    tax("class B:\n    def __class_getitem__(cls, item): return 1\nclass S(B[int]): ...") | ON_IMPORT,
+)
+case(
+    "a new hook on subclassing",
+    tax("class B:\n    pass\nclass S(B): ...") | ON_IMPORT,
+    edit=("pass", "def __init_subclass__(cls): raise SystemError"),
+)
+case(
+    "super inside a nested scope",
+    tax("class B:\n    def __init__(s): return 1\nclass S(B):\n    def __init__(s): [super().__init__() for _ in 'a']")
+    | uses("from shop.tax import S", "S()"),
+)
+case(
+    "a mangled name",
+    tax("class A:\n    def __hidden(self): return 1") | uses("from shop.tax import A", "A()._A__hidden()"),
+)
+case(
+    "a package named like a standard one",
+    {"imp/__init__.py": RATE} | uses("import imp", "imp.rate()"),
+    "imp/__init__.py",
+)
+case(
+    "a setter that loses its property",
+    tax("class A:\n    @property\n    def s(self): ...\n    @s.setter\n    def s(self, v): ...") | ON_IMPORT,
+    edit=("    @property\n", ""),
+)
+case(
+    "a field that clashes with a slot",
+    tax("class A:\n    __slots__ = ('a',)") | ON_IMPORT,
+    edit=(",)", ",)\n    a = 0"),
+)
+case(
+    "a default that breaks a named tuple",
+    tax("from typing import NamedTuple\nclass A(NamedTuple):\n    a: int\n    b: int") | ON_IMPORT,
+    edit=("a: int", "a: int = 0"),
+)
+case(
+    "generated code, and a template that uses it",
+    tax("class Loop:\n    def index(self): return 1\n    def _step(self): self.index()")
+    | {"shop/compiler.py": "def build(text, names): write('from shop.tax import ' + ', '.join(names))"}
+    | uses("from shop.compiler import build", "build('{{ loop.index }}', [])"),
+)
+
 
 @pytest.mark.parametrize("name", CASES)
 def test_selection(repo, name):
