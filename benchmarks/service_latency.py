@@ -4,6 +4,7 @@ python benchmarks/service_latency.py CLONE [--revision REV] [--rate N] [--postgr
 """
 
 import argparse
+import gc
 import http.client
 import json
 import sys
@@ -54,6 +55,7 @@ def load(service: Service, body: bytes, rate: float) -> list[float]:
         indexed.set()
 
     threading.Thread(target=watch, daemon=True).start()
+    gc.disable()  # the sender's own pauses are not the service's
     sent, due = [], time.perf_counter()
     with ThreadPoolExecutor(64) as pool:
         while not indexed.wait(max(due - time.perf_counter(), 0)):

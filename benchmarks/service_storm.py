@@ -21,7 +21,7 @@ from service_storm import play_storm
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", choices=["sqlite", "postgresql"])
-    parser.add_argument("--pulls", type=int, default=66, help="each makes fifteen deliveries")
+    parser.add_argument("--pulls", type=int, default=45, help="each makes about 23 deliveries")
     parser.add_argument("--seed", type=int, default=0)
     options, started = parser.parse_args(), time.monotonic()
     with ExitStack() as stack:

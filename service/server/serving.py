@@ -1,5 +1,6 @@
 """Starts the parts of the service that its role asks for, and runs until a signal stops it."""
 
+import gc
 import signal
 import socket
 import sys
@@ -52,6 +53,7 @@ def serve(settings: Settings) -> None:
         )
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         log.info("Serving on http://%s:%s", host, listener.getsockname()[1])
+        gc.freeze()  # else a full collection of all that is imported stalls the webhooks behind it
         uvicorn.Server(config).run([listener])
 
 

@@ -14,12 +14,16 @@ from .locks import Held, advisory_lock, file_lock
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    """A worker's writes need not be `durable`: what a power cut takes is done again, and webhooks wait less."""
+
+    def __init__(self, settings: Settings, *, durable: bool = True) -> None:
         self._folder = settings.folder
         self.is_sqlite = not settings.database_url
         if self.is_sqlite:
             url = sa.URL.create("sqlite", database=str(self._folder / "suitegate.sqlite"))
             self.engine = sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+            pragma = f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
+            sa.event.listen(self.engine, "connect", lambda connection, _: connection.execute(pragma))
             # DBOS has a file of its own, so that its many writes never hold up a webhook.
             self.queue_url = f"sqlite:///{self._folder / 'queue.sqlite'}"
         else:

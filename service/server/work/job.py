@@ -29,7 +29,7 @@ class Job:
     def __init__(self, settings: Settings, repository: str, token: str, name: str, document: bytes) -> None:
         self.settings, self.repository, self.name = settings, repository, name
         self.event = msgspec.json.decode(document, type=Event)
-        self.database = Database(settings)
+        self.database = Database(settings, durable=False)
         self.plans = Plans(self.database, repository)
         self.runs = Runs(self.database, repository)
         self.incidents = Incidents(self.database, repository)

@@ -1,5 +1,6 @@
 """A worker process: hands the inbox to DBOS, keeps its index warm, and stands in for workers that died."""
 
+import gc
 import math
 import os
 import select
@@ -31,7 +32,7 @@ _TICK, _BATCH = 0.15, 50
 class Worker:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._id = settings, uuid.uuid4().hex
-        self._database = Database(settings)
+        self._database = Database(settings, durable=False)
         self._inbox = Inbox(self._database)
         self._stopping = False
 
@@ -43,6 +44,7 @@ class Worker:
         with self._database.lock(f"worker {self._id}") as held:
             assert held
             self._workflows = Workflows(self._settings, self._database, self._id)
+            gc.freeze()  # a long collection could fall inside a write, for which webhooks wait
             try:
                 self._loop(supervisor, held)
             finally:
