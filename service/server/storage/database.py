@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy import event
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
@@ -23,7 +24,7 @@ class Database:
             url = sa.URL.create("sqlite", database=str(self._folder / "suitegate.sqlite"))
             self.engine = sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
             pragma = f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
-            sa.event.listen(self.engine, "connect", lambda connection, _: connection.execute(pragma))
+            event.listen(self.engine, "connect", lambda connection, _: connection.execute(pragma))
             # DBOS has a file of its own, so that its many writes never hold up a webhook.
             self.queue_url = f"sqlite:///{self._folder / 'queue.sqlite'}"
         else:
