@@ -1,5 +1,8 @@
 """Attention of each query over its own list of workspace rows, which serve as both keys and values."""
 
+# Triton decides `PARTS == 2` and the dtypes as it compiles, which a type checker cannot follow.
+# pyright: reportPossiblyUnboundVariable=false, reportArgumentType=false
+
 import itertools
 import math
 from typing import NamedTuple
