@@ -10,7 +10,7 @@ demo: .venv/demo-ready
 	$(BIN)/suitegate demo
 
 test: .venv/test-ready
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile -rs
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile -ra
 
 lint: .venv/test-ready
 	$(BIN)/ruff check .
