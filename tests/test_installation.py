@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from gitrepo import GitRepo
-from shop import NEW_RATE, RATE_TEST, SHOP
+from tiny_shop import NEW_RATE, RATE_TEST, SHOP
 
 ROOT = Path(__file__).parent.parent
 SHIPPED = ("core/", "depgraph/", "fakes/", "kernels/", "service/", "suites/", "workflows/", "tests/kernels/")

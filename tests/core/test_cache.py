@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from shop import NEW_RATE, SHOP
+from tiny_shop import NEW_RATE, SHOP
 
 from suitegate.core.cache import Cache
 

@@ -1,5 +1,5 @@
 import pytest
-from shop import BOTH, NEW_RATE, OTHER_TEST, RATE_TEST, SHOP
+from tiny_shop import BOTH, NEW_RATE, OTHER_TEST, RATE_TEST, SHOP
 
 from suitegate.core.config_file import read_settings
 from suitegate.core.errors import InputError

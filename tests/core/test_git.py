@@ -5,7 +5,7 @@ import os
 
 import pytest
 from gitrepo import GitRepo
-from shop import BOTH, NEW_RATE, OTHER_TEST, RATE_TEST, SHOP
+from tiny_shop import BOTH, NEW_RATE, OTHER_TEST, RATE_TEST, SHOP
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import tomllib
 import msgspec
 import pytest
 from gitrepo import GitRepo
-from shop import NEW_RATE, OTHER_TEST, RATE_TEST, SHOP
+from tiny_shop import NEW_RATE, OTHER_TEST, RATE_TEST, SHOP
 
 from suitegate import api
 from suitegate.core.config_file import read_settings

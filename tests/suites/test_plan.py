@@ -1,7 +1,7 @@
 """Suites, statuses, shards and widening, in a repository laid out as the shipped preset expects."""
 
 import pytest
-from shop import BOTH, RATE_TEST, SHOP
+from tiny_shop import BOTH, RATE_TEST, SHOP
 
 from suitegate.suites.shards import make_shards
 

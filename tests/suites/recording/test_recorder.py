@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from gitrepo import GitRepo
@@ -81,9 +83,11 @@ OTHERS = {
 
 
 def interpreters():
-    newer = os.environ.get("SUITEGATE_TEST_PYTHON") or next(
-        filter(None, (shutil.which(f"python3.{minor}") for minor in range(12, 16))), None
-    )
+    on_path = filter(None, (shutil.which(f"python3.{minor}") for minor in range(12, 16)))
+    # pyenv puts a name on PATH for every version that it holds, and runs only the chosen ones.
+    found = [*on_path, *map(str, sorted(Path.home().glob(".pyenv/versions/3.1[2-9]*/bin/python")))]
+    working = (path for path in found if subprocess.run([path, "-V"], capture_output=True).returncode == 0)
+    newer = os.environ.get("SUITEGATE_TEST_PYTHON") or next(working, None)
     if sys.version_info >= (3, 12):
         return [sys.executable]
     return [sys.executable, pytest.param(newer, marks=pytest.mark.skipif(not newer, reason="no Python 3.12+"))]
