@@ -29,7 +29,10 @@ def text_causes(inquiry: Inquiry, path: str) -> Iterator[Cause]:
     """Even a comment matters to a test that reads the file."""
     index = inquiry.index
     readers = inquiry.reaching(path, f"the text of {path} changed", index.readers(path).nodes)
-    inspectors = index.union(index.attribute(TEXT)) & index.union(index.find(path, MODULE))
+    # `getsource` of a computed object: to read this file, the test must get hold of something in it.
+    held = (node for label, node in index.labels(path).items() if label != MODULE and not label.endswith(MENTIONED))
+    inspectors = index.union(index.attribute(TEXT))
+    inspectors &= inspectors and index.union(held)
     yield msgspec.structs.replace(readers, tests=readers.tests | inquiry.tests(inspectors), as_text=True)
 
 

@@ -383,6 +383,7 @@ for name, statement in {
     "path": "Path('shop/tax.py').read_text()",
     "scan": "[p.read_text() for p in (Path(__file__).parents[1] / 'shop').rglob('*.py')]",
     "getsource": "inspect.getsource(tax.other)",
+    "getsource of any object": "inspect.getsource([tax.other][0])",
     "__file__": "open(tax.__file__)",
 }.items():
     files = tax() | uses("import inspect\nfrom pathlib import Path\nfrom shop import tax", statement)
