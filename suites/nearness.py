@@ -29,7 +29,7 @@ def nearest_causes(causes: Sequence[Cause], index: Index | None) -> dict[str, Ne
     nearest: dict[str, Nearness] = {}
     causes = sorted(causes, key=lambda cause: (bool(cause.widening), cause.on_import, cause.as_text, len(cause.tests)))
     for cause in causes:
-        if cause.path in cause.tests and not cause.nodes and not cause.widening:
+        if cause.path in cause.tests and not (cause.nodes or cause.widening or cause.as_text):
             nearest[cause.path] = Nearness(cause, 0, f"{cause.text}.")
     for group in ([c for c in causes if not c.on_import], [c for c in causes if c.on_import]):
         by_node = {node: cause for cause in reversed(group) if not cause.widening for node in cause.nodes}
