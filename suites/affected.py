@@ -70,6 +70,7 @@ def _causes_of(
         yield inquiry.everything(path, f"{path} is listed under `everything`")
         return
     is_code = path.endswith(".py") and SUBMODULE not in (inquiry.base.modes.get(path), inquiry.head.modes.get(path))
+    has_reader = False
     if is_code:
         yield from text_causes(inquiry, path)
         changed = supposed or code_causes(inquiry, file)
@@ -77,8 +78,8 @@ def _causes_of(
             return
         yield from changed
     else:
-        readers = inquiry.index.readers(path)
-        yield inquiry.reaching(path, f"{path} {_verb(file)}", readers.nodes)
+        readers, has_reader = inquiry.index.readers(path)
+        yield inquiry.reaching(path, f"{path} {_verb(file)}", readers)
     by_owner = _owner_cause(inquiry, file)
     in_use = is_code and (path in inquiry.registry.tests or inquiry.index.union(inquiry.index.find(path, MODULE)))
     asks_jobs = ci_owner and not in_use and not by_owner and matcher(_MAY_SERVE_JOBS)(path)
@@ -89,7 +90,7 @@ def _causes_of(
     if shared := environment_cause(inquiry, file):
         yield shared
     elif not is_code:
-        yield from unowned_causes(inquiry, file, by_jobs is not None or inquiry.index.readers(path).owned)
+        yield from unowned_causes(inquiry, file, by_jobs is not None or has_reader)
 
 
 def _verb(file: FileChange) -> str:
