@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ...core.errors import InputError
 from ...core.snapshot import Snapshot
@@ -44,14 +44,8 @@ def check_change(project: Project, change: Change, *, tests: Iterable[str] | Non
     else:
         chosen = _existing(change.head, tests)
     after = examine_all(project, head, chosen)
-    earlier_path = _earlier_paths(change, [test for test, found in after.items() if found.faults])
-    before = examine_all(project, base, sorted(set(earlier_path.values())))
     silencer = Silencer(head)
-    new = [
-        (test, fault, silencer.silences(fault))
-        for test, found in after.items()
-        for fault in _introduced(found, before.get(earlier_path.get(test, "")))
-    ]
+    new = [(test, fault, silencer.silences(fault)) for test, fault in _new_faults(project, change, base, after)]
     changed = [file.path for file in change.files if file.new]
     findings = findings_of(head, [(test, fault) for test, fault, silenced in new if not silenced], changed)
     scope = " near the change" if tests is None else ""
@@ -70,11 +64,34 @@ def tests_named(project: Project, snapshot: Snapshot, names: Iterable[str]) -> l
                 chosen += found
                 break
         else:
-            close = "".join(f" Did you mean {path}?" for path in nearest(name, every))
+            folders = sorted({str(folder) for test in every for folder in PurePosixPath(test).parents[:-1]})
+            candidates = every if name.endswith(".py") else [*folders, *every]
+            close = "".join(f" Did you mean {path}?" for path in nearest(posixpath.normpath(name), candidates))
             raise InputError(
                 f"{name} is no Python file or folder of tests in {snapshot.label}.", f"Check the path.{close}"
             )
     return chosen
+
+
+def _new_faults(
+    project: Project, change: Change, base: Program, after: dict[str, Examination]
+) -> list[tuple[str, Fault]]:
+    faulty = {test: found for test, found in after.items() if found.faults and not base.agrees_with(found)}
+    earlier = _earlier_paths(change, list(faulty))
+
+    def compare(tests: list[str], only: dict[str, list[str]]) -> list[tuple[str, Fault]]:
+        before = examine_all(project, base, sorted({earlier[test] for test in tests if test in earlier}), only)
+        return [
+            (test, fault) for test in tests for fault in _introduced(after[test], before.get(earlier.get(test, "")))
+        ]
+
+    # Nearly all faults are doubtful and old, and following just their entries in the base is enough to show that.
+    doubtful = [test for test in faulty if test in earlier and not any(fault.certain for fault in after[test].faults)]
+    entries = {earlier[test]: sorted({fault.entry for fault in after[test].faults}) for test in doubtful}
+    unsettled = compare(doubtful, entries)
+    settled = set(doubtful) - {test for test, _ in unsettled}
+    found = compare([test for test in faulty if test not in settled], {})
+    return [(test, fault) for test, fault in found if test not in doubtful or (test, fault) in unsettled]
 
 
 def _introduced(after: Examination, before: Examination | None) -> Iterator[Fault]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from . import fixtures
@@ -18,9 +18,10 @@ from .models import containers, patches, testcase
 STEPS_PER_FILE = 400_000
 
 
-def examine(program: Program, test: str) -> Examination:
+def examine(program: Program, test: str, only: Collection[str] | None = None) -> Examination:
+    """With `only`, the module and those of its entries are followed, and no others."""
     reader = Reader(program, test)
-    session = Session(Machine(reader), test)
+    session = Session(Machine(reader), test, only)
     if error := reader.source(test).error:
         session.incomplete = error
     else:
@@ -45,8 +46,9 @@ def _is_main_guard(node: ast.stmt) -> bool:
 
 
 class Session:
-    def __init__(self, m: Machine, test: str) -> None:
+    def __init__(self, m: Machine, test: str, only: Collection[str] | None = None) -> None:
         self.m = m
+        self.only = only
         self.space = modules.space_at(m, test)
         self.body = modules.source_of(m, self.space).tree.body
         self.entries: list[str] = []
@@ -100,6 +102,9 @@ class Session:
             m.unsure |= bool(m.parked)
             m.parked = []
 
+    def _passes_over(self, name: str) -> bool:
+        return self.only is not None and not any(name in (entry, entry.partition(".")[0]) for entry in self.only)
+
     def _keep_shared(self, written: Delta) -> None:
         """What one test leaves on a fake that outlives it, a later test may or may not find."""
         for (table, key), value in written.items():
@@ -125,7 +130,7 @@ class Session:
         m = self.m
         names = dict.fromkeys(name for base in cls.mro for name in base.slots if type(name) is str)
         tests = {name: attributes.class_member(m, cls, name) for name in names if name.startswith("test")}
-        if not tests or ("__init__" in names and not testcase.is_case(cls)):
+        if not tests or ("__init__" in names and not testcase.is_case(cls)) or self._passes_over(cls.name):
             return
         with self._attempt(cls.name):
             marks = [mark for base in cls.mro for mark in base.marks]
@@ -147,6 +152,8 @@ class Session:
         return any(map(applies, marks))
 
     def _run_test(self, name: str, test: Function, cls: Class | None) -> None:
+        if self._passes_over(name):
+            return
         m = self.m
         inherited = [mark for base in (cls.mro if cls else []) for mark in base.marks]
         marks = test.marks + inherited + self.marks
@@ -190,7 +197,7 @@ class Session:
         )
 
     def _run_script(self) -> None:
-        for node in filter(_is_main_guard, self.body):
+        for node in () if self._passes_over("__main__") else filter(_is_main_guard, self.body):
             assert isinstance(node, ast.If)
             with self._attempt("__main__"):
                 # Under pytest this block does not run, so it is certain only in a file with no other entry.
@@ -204,6 +211,8 @@ class Session:
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node not in m.seen:
                 if self.spent > STEPS_PER_FILE:
                     return
+                if self._passes_over(node.name):
+                    continue
                 with self._attempt(node.name):
                     m.unsure = True
                     function = functions.plain(m, node)

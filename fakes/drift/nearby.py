@@ -87,11 +87,13 @@ class Search:
     def _affected(self, path: str, symbol: SymbolChange, head: Program) -> list[int]:
         index = self.index
         owner, _, name = symbol.name.rpartition(".")
+        module = index.find(path, MODULE)
         if symbol.name == MODULE:  # nearly every test imports a central module; `_naming` finds what that breaks
-            nodes = index.find(path, MODULE)
-            return nodes if index.union(nodes).bit_count() <= MANY_IMPORTERS else []
+            return module if index.union(module).bit_count() <= MANY_IMPORTERS else []
         if symbol.verb != "added":
-            nodes = index.symbol_nodes(path, symbol.name) + index.find(path, symbol.name + MENTIONED)
+            # The mention of a name that is imported elsewhere is the module's own node, which every importer reaches.
+            mentions = [node for node in index.find(path, symbol.name + MENTIONED) if node not in module]
+            nodes = index.symbol_nodes(path, symbol.name) + mentions
             return nodes + (index.symbol_nodes(path, owner) if owner and symbol.verb == "removed" else [])
         if symbol.is_function:  # it may be abstract, or override something
             matters = symbol.scope != "body" or name.startswith("__") or index.is_name_used(name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -115,6 +116,7 @@ def _attribute(m: Machine, node: ast.Attribute) -> Value:
     return attributes.read(m, owner, private_name(node.attr), node.value)
 
 
+@functools.lru_cache(1 << 14)
 def private_name(name: str) -> str:
     """Undo name mangling: members are kept under the `__name` that their class spells."""
     if name[0] == "_" and name[1:2].isupper() and "__" in name and not name.endswith("__"):

@@ -151,6 +151,33 @@ def test_a_path_that_may_run_is_a_warning_only_when_new(shop):
     assert shop.json("fakes", "check")["findings"] == []
 
 
+def test_an_old_doubtful_fault_is_no_news_and_hides_none(repo):
+    code = "import os\ndef price(cart): return os.getpid() and cart.tax\ndef ship(cart): return os.getpid()\n"
+    test = """
+        import shop, types
+        class TestCart:
+            def test_price(self): shop.price(types.SimpleNamespace())
+            def test_ship(self): shop.ship(types.SimpleNamespace())
+    """
+    repo.commit({"shop.py": code, "tests/test_cart.py": test})
+    repo.replace("shop.py", "cart.tax", "cart.tax + 1")
+    assert introduced(repo) == []
+    repo.replace("shop.py", "os.getpid()\n", "os.getpid() and cart.weight\n")
+    assert [(found["level"], "`weight`" in found["message"]) for found in introduced(repo)] == [("warning", True)]
+
+
+def test_editing_an_imported_function_follows_its_callers_and_not_every_importer(repo):
+    repo.commit(
+        {
+            "shop/util.py": "def tax(cart): return 1\ndef ship(cart): return 2\n",
+            "shop/other.py": "from shop.util import tax\n",
+            **{f"tests/test_{name}.py": f"from shop.util import {name}\n{name}(0)\n" for name in ("tax", "ship")},
+        }
+    )
+    repo.replace("shop/util.py", "return 1", "return 3")
+    assert repo.json("fakes", "check", "--base", "main")["examined"] == ["tests/test_tax.py"]
+
+
 def test_an_error_that_a_broad_handler_swallows_is_reported_apart(shop):
     body = "try:\n            self.budget\n        except Exception:\n            return 0\n        return len("
     shop.replace("shop/scheduler.py", "return len(", body)
@@ -268,6 +295,7 @@ def test_paths_limit_the_check_and_a_wrong_one_is_refused(shop):
     done = shop.cli("fakes", "check", "tests/test_schedule.py")
     assert done.returncode == 2
     assert TEST in done.stderr
+    assert "Did you mean other?" in shop.cli("fakes", "check", "otherr/").stderr
 
 
 @pytest.mark.parametrize("output", ["text", "markdown", "sarif"])
