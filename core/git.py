@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -11,6 +12,22 @@ from .errors import InputError
 
 # A hook's environment names the hook's repository, which need not be the one asked for.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_PATHSPEC_MODES = tuple(f"GIT_{mode}_PATHSPECS" for mode in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))
+# The user's own values of these would change what git prints.
+_PINNED = (
+    "color.ui=never",
+    "color.grep=never",
+    "diff.autoRefreshIndex=true",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+)
+_REFUSALS = {
+    "safe.directory": "If you trust its owner, add it to git's `safe.directory` setting.",
+    "cannot use bare repository": "If you trust it, set git's `safe.bareRepository=all`.",
+}
+_OLDEST = (2, 38)
 _USUAL_BRANCHES = ("origin/HEAD", "upstream/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
 _IDENTITY = {f"GIT_{who}_{key}": "suitegate" for who in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
 _WORTH_ONE_FETCH = 8
@@ -41,9 +58,11 @@ class Repository:
         done = cls(start, None).attempt("rev-parse", "--absolute-git-dir", "--show-toplevel")
         answers = [Path(os.fsdecode(line)) for line in done.stdout.splitlines()]
         if not answers:
+            complaint = _complaint(done)
+            remedies = (remedy for sign, remedy in _REFUSALS.items() if sign in complaint)
             raise InputError(
-                f"{start.resolve()} is not a git repository that can be read: {_complaint(done)}",
-                "Run this inside a checkout, or pass one with --repo.",
+                f"{start.resolve()} is not a git repository that can be read: {complaint}",
+                next(remedies, "Run this inside a checkout, or pass one with --repo."),
             )
         return cls(answers[0], answers[1] if len(answers) > 1 else None)
 
@@ -51,11 +70,12 @@ class Repository:
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git and leave its exit status to the caller."""
-        inherited = {key: value for key, value in os.environ.items() if key not in _INHERITED}
+        inherited = {key: value for key, value in os.environ.items() if key not in _INHERITED + _PATHSPEC_MODES}
         quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+        pinned = [word for setting in _PINNED for word in ("-c", setting)]
         try:
             return subprocess.run(
-                ["git", "-C", str(self.root or self.git_dir), *args],
+                ["git", "-C", str(self.root or self.git_dir), *pinned, *args],
                 input=stdin,
                 capture_output=True,
                 env={**inherited, **quiet, **(env or {})},
@@ -66,8 +86,14 @@ class Repository:
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         done = self.attempt(*args, stdin=stdin, env=env)
         if done.returncode:
-            raise GitError(f"git failed: {_complaint(done)}", "Check the repository with `git fsck`, or fetch again.")
+            remedy = self.upgrade_advice() or "Check the repository with `git fsck`, or fetch again."
+            raise GitError(f"git failed: {_complaint(done)}", remedy)
         return done.stdout
+
+    def upgrade_advice(self) -> str:
+        """Empty unless git is old. Most commands work with an old one, so this is asked only after a failure."""
+        version = tuple(map(int, re.findall(rb"\d+", self.attempt("version").stdout)[:2]))
+        return "This is git {}.{}; install {}.{} or newer.".format(*version, *_OLDEST) if () < version < _OLDEST else ""
 
     def find(self, revision: str, kind: str = "commit") -> str | None:
         """The id that `revision` names, or None."""
@@ -107,7 +133,8 @@ class Repository:
         """The id of the tree that merging `head` into `base` gives. No branch or file is touched."""
         done = self.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head)
         if done.returncode not in (0, 1) or not done.stdout:
-            raise GitError(f"git could not merge: {_complaint(done)}", "Merging needs git 2.38 and a common ancestor.")
+            remedy = self.upgrade_advice() or "Merging needs a common ancestor."
+            raise GitError(f"git could not merge: {_complaint(done)}", remedy)
         tree, *conflicts = split_paths(done.stdout)
         if done.returncode:
             raise MergeConflict(
@@ -118,13 +145,17 @@ class Repository:
 
     def commit_working_tree(self) -> str:
         """A commit on no branch that holds the working tree, untracked files included."""
+        import shutil
         import tempfile
 
         with tempfile.TemporaryDirectory() as folder:
             env = {"GIT_INDEX_FILE": os.path.join(folder, "index"), **_IDENTITY}
-            self.run("read-tree", "HEAD", env=env)
-            self.run("add", "--all", env=env)
-            tree = self.run("write-tree", env=env).decode().strip()
+            # The index alone knows what a sparse checkout leaves out, and which ignored files were added.
+            if (index := self.git_dir / "index").exists():
+                shutil.copy2(index, env["GIT_INDEX_FILE"])
+            scratch = ("-c", "core.safecrlf=false", "-c", "core.splitIndex=false")
+            self.run(*scratch, "add", "--all", "--sparse", env=env)
+            tree = self.run(*scratch, "write-tree", env=env).decode().strip()
             return self.run("commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "work", tree, env=env).decode().strip()
 
     def read_blobs(self, ids: Collection[str]) -> dict[str, bytes]:
@@ -160,6 +191,16 @@ class Repository:
             quietly = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none")
             wanted = "\n".join(absent).encode() + b"\n"
             self.run("-c", "fetch.negotiationAlgorithm=noop", "fetch", remote, *quietly, "--stdin", stdin=wanted)
+
+
+def setting_variables(*settings: tuple[str, str]) -> dict[str, str]:
+    """The environment variables that give git these settings, after any that it is given in that way already."""
+    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for position, (key, value) in enumerate(settings, first):
+        variables |= {f"GIT_CONFIG_KEY_{position}": key, f"GIT_CONFIG_VALUE_{position}": value}
+    return variables
 
 
 def split_paths(output: bytes) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import posixpath
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,8 @@ from .git import Repository, split_paths
 
 PLAIN, SYMLINK, SUBMODULE = "100644", "120000", "160000"
 MAX_FILE_BYTES = 16 * 2**20
+MAX_EDITED_BYTES = 256 * 2**20  # of edited and untracked files other than Python source
+MAX_LINKED_FILES = 500_000
 UNREADABLE = "is over the limit of 16 MiB, or absent from this clone"
 _MAX_LINKS = 8
 _REMEMBERED = 200
@@ -38,6 +41,7 @@ class Snapshot:
         self.commit = commit
         self._unstored: dict[str, bytes | None] = {}  # edited files' contents; None is too large to keep
         self._recent: dict[str, bytes] = {}
+        self._room = MAX_EDITED_BYTES
 
     @classmethod
     def of(cls, repo: Repository, revision: str | None) -> Snapshot:
@@ -119,6 +123,7 @@ class Snapshot:
             for path, blob in links.items()
         }
         copies = {}
+        plain = sorted(path for path in files if modes.get(path) not in (SYMLINK, SUBMODULE)) if links else []
         for path, target in targets.items():
             for _ in range(_MAX_LINKS):
                 target = targets.get(target, target)
@@ -126,10 +131,13 @@ class Snapshot:
                 copies[path] = files[target]
                 del modes[path]
             elif not path.startswith(f"{target}/"):  # a link to a folder above it would never end
-                inside = (other for other in files if other.startswith(f"{target}/") and other not in links)
-                copies |= {
-                    path + other[len(target) :]: files[other] for other in inside if modes.get(other) != SUBMODULE
-                }
+                inside = plain[bisect_left(plain, f"{target}/") : bisect_left(plain, f"{target}0")]  # `0` follows `/`
+                copies |= {path + other[len(target) :]: files[other] for other in inside}
+            if len(copies) > MAX_LINKED_FILES:
+                raise InputError(
+                    f"Symbolic links repeat more than {MAX_LINKED_FILES:,} files, counting up to {path}.",
+                    "Remove some of the links to large folders.",
+                )
         files |= copies
         return frozenset(copies)
 
@@ -157,7 +165,9 @@ class Snapshot:
     def _keep_file(self, location: Path, algorithm: str) -> str:
         try:
             status = location.stat()
-            if status.st_size <= MAX_FILE_BYTES:
+            charge = 0 if location.suffix == ".py" else status.st_size
+            if status.st_size <= MAX_FILE_BYTES and charge <= self._room:
+                self._room -= charge
                 return self._keep(location.read_bytes(), algorithm)
         except OSError as error:
             raise InputError(f"{location} cannot be read: {error.strerror}.", "Mend its permissions.") from None
