@@ -1,6 +1,6 @@
 """Sets the static causes of one change against recorded uses: whom each can really reach, and whom they overlook."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ...core.globs import matcher
 from ...core.snapshot import FileChange
@@ -15,8 +15,11 @@ MAX_NODES = 2000  # walked back from one cause
 
 
 class Evidence:
-    def __init__(self, inquiry: Inquiry, uses: Uses) -> None:
-        self.inquiry, self.uses = inquiry, uses
+    def __init__(
+        self, inquiry: Inquiry, uses: Uses, is_unfelt: Callable[[str, str], bool] = lambda path, name: False
+    ) -> None:
+        """`is_unfelt` names the edited functions that are known to do just what they did."""
+        self.inquiry, self.uses, self._is_unfelt = inquiry, uses, is_unfelt
         self._functions = uses.sources.functions
 
     def reached_by(self, cause: Cause) -> frozenset[str]:
@@ -31,9 +34,13 @@ class Evidence:
             only_read = cause.nodes and cause.nodes == (*self.inquiry.index.readers(path).nodes,)
             return cause.tests & self._may_read(cause) if only_read else cause.tests
         if self._needs_a_call(cause):
-            return cause.tests & (uses.running(path, cause.symbol or "") | uses.reading(path))
+            return cause.tests & (self._feeling(path, cause.symbol or "") | uses.reading(path))
         as_text = uses.reading(path) | uses.handing_over(path)
         return cause.tests & (as_text if cause.as_text else as_text | uses.loading(path))
+
+    def _feeling(self, path: str, name: str) -> set[str]:
+        runners = self.uses.running(path, name)
+        return set() if runners and self._is_unfelt(path, name) else runners
 
     def _is_plain_edit(self, path: str) -> bool:
         """A file that comes or goes is noticed without being opened."""
@@ -82,7 +89,7 @@ class Evidence:
             yield f"runs {path}", loading
             return
         for name in sorted(old.edited_in(new)):
-            yield f"runs `{name}` of {path}", uses.running(path, name)
+            yield f"runs `{name}` of {path}", self._feeling(path, name)
         if old.skeleton != new.skeleton:
             # The graph has judged the rest of the change only for the uses that it knows.
             yield f"imports {path}", loading.difference(self.inquiry.index.tests_reaching(path))

@@ -1,12 +1,12 @@
 """The functions of a Python file, split into bodies, which matter only when called, and everything else."""
 
 import ast
+import copy
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ...depgraph.parsing import parse
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from ...depgraph.syntax import Function
 
 
 class Functions:
@@ -32,6 +32,15 @@ class Functions:
     def at(self, lines: Iterable[int]) -> set[str]:
         return {self._owner[line] for line in lines if line in self._owner}
 
+    def definition(self, name: str) -> Function | None:
+        """A copy of the function; None unless the file defines it once, and under no condition."""
+        heads = self._heads.get(name, ())
+        if len(heads) != 1 or ("." not in name and heads[0] not in self._tree.body):
+            return None
+        function = copy.copy(heads[0])
+        function.body = self._bodies[name][0]
+        return copy.deepcopy(function)
+
     @cached_property
     def skeleton(self) -> str:
         """All of the file but its functions' bodies."""
@@ -39,9 +48,10 @@ class Functions:
 
     def edited_in(self, other: "Functions") -> set[str]:
         """The functions that `other` has in another form, or not at all."""
-        return {
-            name for name in self._heads if not self.has_same_head(name, other) or self._body(name) != other._body(name)
-        }
+        return {name for name in self._heads if not self.has_same_code(name, other)}
+
+    def has_same_code(self, name: str, other: "Functions") -> bool:
+        return self.has_same_head(name, other) and self._body(name) == other._body(name)
 
     def has_same_head(self, name: str, other: "Functions") -> bool:
         """Whether the two versions of a function cannot be told apart without running them."""

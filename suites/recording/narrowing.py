@@ -2,10 +2,12 @@
 
 A test behaves as it was recorded until it meets something that changed. So its trace holds at the base if nothing
 that changed since the recording reaches it, and then an edit that the trace does not touch cannot reach it either.
+A trace that no longer holds still tells which tests are unlikely to fail.
 """
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -19,6 +21,7 @@ from ..project import Change, Project
 from ..registry import Registry
 from .evidence import Evidence
 from .format import Recording, TraceKey
+from .refactors import is_refactor
 from .store import load_recordings
 from .uses import Sources, Uses
 
@@ -26,7 +29,10 @@ CiOwners = Callable[[Project, Change], CiOwner]
 
 
 class RecordedUse:
-    """For `Options.narrowing`. After `apply`, `dropped` and `added` name the tests that the recordings moved."""
+    """For `Options.narrowing`. After `apply`, `dropped` and `added` name the tests that the recordings moved.
+
+    `unlikely` names those that were not seen to use what changed, and stay only because their traces are outdated.
+    """
 
     def __init__(self, recordings: dict[str, Recording], unreadable: list[str], ci_owner: CiOwners | None) -> None:
         self._recordings, self._unreadable, self._ci_owner = recordings, unreadable, ci_owner
@@ -34,6 +40,7 @@ class RecordedUse:
         self.warnings = list(unreadable)
         self.dropped: set[str] = set()
         self.added: set[str] = set()
+        self.unlikely: set[str] = set()
 
     @classmethod
     def load(cls, locations: Iterable[str | os.PathLike[str]], ci_owner: CiOwners | None = None) -> "RecordedUse":
@@ -41,7 +48,7 @@ class RecordedUse:
         return cls(*load_recordings(map(Path, locations)), ci_owner)
 
     def apply(self, project: Project, change: Change, causes: list[Cause], backends: Collection[str]) -> list[Cause]:
-        self.warnings, self.dropped, self.added = list(self._unreadable), set(), set()
+        self.warnings, self.dropped, self.added, self.unlikely = list(self._unreadable), set(), set(), set()
         recordings = dict(self._known(project))
         if not recordings or change.base is None:
             return causes
@@ -50,12 +57,16 @@ class RecordedUse:
         static = set().union(*(cause.tests for cause in causes))
         reached = [evidence.reached_by(cause) for cause in causes]
         unreached = {test for cause, tests in zip(causes, reached, strict=True) for test in cause.tests - tests}
-        sound = self._sound(inquiry, recordings, unreached - set().union(*reached), backends)
+        needed = {test: _keys(inquiry.registry, test, backends) for test in unreached.difference(*reached)}
+        sound = _covered(needed, self._holding(inquiry, recordings, set().union(*needed.values())))
         narrowed = [
             msgspec.structs.replace(cause, tests=tests | (cause.tests - sound))
             for cause, tests in zip(causes, reached, strict=True)
         ]
-        narrowed += self._additions(evidence, causes, narrowed)
+        overlooked = list(evidence.overlooked(causes)) if set(inquiry.registry.tests).difference(*reached) else []
+        narrowed += _additions(inquiry.registry, overlooked, narrowed)
+        traced = _covered(needed, set().union(*(_whole(recording) for recording, _ in recordings.values())))
+        self.unlikely = traced.difference(sound, *(tests for _, _, tests in overlooked))
         selected = set().union(*(cause.tests for cause in narrowed))
         self.dropped, self.added = static - selected, selected - static
         if self.added:
@@ -73,29 +84,25 @@ class RecordedUse:
                     "It is another repository's, or the commit must be fetched."
                 )
 
-    def _sound(
-        self,
-        inquiry: Inquiry,
-        recordings: dict[str, tuple[Recording, Snapshot]],
-        candidates: set[str],
-        backends: Collection[str],
-    ) -> set[str]:
-        """The candidates that have, for each suite that could run them, a whole trace that still holds."""
-        needed = {test: _keys(inquiry.registry, test, backends) for test in candidates}
+    def _holding(
+        self, inquiry: Inquiry, recordings: dict[str, tuple[Recording, Snapshot]], wanted: set[TraceKey]
+    ) -> set[TraceKey]:
+        """Those of `wanted` that have a whole trace which still holds."""
         holding: set[TraceKey] = set()
         for name, (recording, snapshot) in recordings.items():
-            whole = {trace.key for trace in recording.traces if trace.gap is None} - holding
-            if useful := {key for keys in needed.values() for key in keys & whole}:
+            if useful := (wanted & _whole(recording)) - holding:
                 stale = self._stale(inquiry, name, recording, snapshot)
                 holding |= {key for key in useful if key[0] not in stale}
-        return {test for test, keys in needed.items() if keys and keys <= holding}
+        return holding
 
     def _stale(self, inquiry: Inquiry, name: str, recording: Recording, snapshot: Snapshot) -> set[str]:
         since = Change.between(snapshot, inquiry.base)
         if not since.files:
             return set()
         causes = find_causes(inquiry.project, since, self._ci_owner and self._ci_owner(inquiry.project, since))
-        evidence = Evidence(Inquiry(inquiry.project, since), Uses([(recording, snapshot)], self._sources))
+        earlier = Inquiry(inquiry.project, since)
+        is_unfelt = cache(partial(self._is_refactor, earlier, inquiry.head))
+        evidence = Evidence(earlier, Uses([(recording, snapshot)], self._sources), is_unfelt)
         recorded = {trace.test for trace in recording.traces}
         stale: set[str] = set()
         for cause in sorted(causes, key=lambda cause: not cause.widening):
@@ -106,15 +113,40 @@ class RecordedUse:
                 return stale
         return stale.union(*(tests for _, _, tests in evidence.overlooked(causes)))
 
-    @staticmethod
-    def _additions(evidence: Evidence, causes: list[Cause], narrowed: list[Cause]) -> list[Cause]:
-        missing = set(evidence.inquiry.registry.tests).difference(*(c.tests for c in narrowed if c.suites is None))
-        additions = []
-        for path, what, tests in evidence.overlooked(causes) if missing else ():
-            if found := frozenset(tests & missing):
-                additions.append(Cause(path, f"A recording shows that this test {what}, which changed", found))
-                missing -= found
-        return additions
+    def _is_refactor(self, since: Inquiry, head: Snapshot, path: str, name: str) -> bool:
+        """Whether a function does at the base what it did when recorded, through helpers that `head` leaves alone."""
+        recorded, base, changed = (self._sources.functions(side, path) for side in (since.base, since.head, head))
+        if not recorded or not base or not changed:
+            return False
+
+        def is_new_helper(helper: str) -> bool:
+            # Code that knew the name may put something else in its place.
+            was_known = helper.encode() in since.old_sources[path] or since.index.is_name_used(helper)
+            return helper in base and not was_known and base.has_same_code(helper, changed)
+
+        try:
+            return is_refactor(name, recorded, base, is_new_helper)
+        except RecursionError:
+            return False
+
+
+def _additions(registry: Registry, overlooked: list[tuple[str, str, set[str]]], narrowed: list[Cause]) -> list[Cause]:
+    missing = set(registry.tests).difference(*(cause.tests for cause in narrowed if cause.suites is None))
+    additions = []
+    for path, what, tests in overlooked:
+        if found := frozenset(tests & missing):
+            additions.append(Cause(path, f"A recording shows that this test {what}, which changed", found))
+            missing -= found
+    return additions
+
+
+def _whole(recording: Recording) -> set[TraceKey]:
+    return {trace.key for trace in recording.traces if trace.gap is None}
+
+
+def _covered(needed: dict[str, set[TraceKey]], traces: set[TraceKey]) -> set[str]:
+    """The tests that have one of `traces` for each suite that could run them."""
+    return {test for test, keys in needed.items() if keys and keys <= traces}
 
 
 def _keys(registry: Registry, test: str, backends: Collection[str]) -> set[TraceKey]:

@@ -172,6 +172,55 @@ def test_changes_since_the_recording(repo, earlier, expected):
     assert servers(repo) == expected
 
 
+EXTRACTION = (
+    "def choose(name): return name",
+    "def pick_one(name): return name\n\ndef choose(name): return pick_one(name)",
+)
+
+
+def test_a_trace_outlives_a_refactor_of_what_it_ran(repo):
+    repo.replace("app/server.py", *EXTRACTION)
+    repo.replace("app/server.py", "name = choose", "name: str = choose")
+    repo.commit()
+    repo.replace(*EDIT_SLOW)
+    assert servers(repo) == SLOW
+
+
+def test_a_trace_is_not_trusted_about_a_helper_that_came_after_it(repo):
+    repo.replace("app/server.py", *EXTRACTION)
+    repo.commit()
+    repo.replace("app/server.py", "def pick_one(name): return name", "def pick_one(name): return None")
+    assert servers(repo) == BOTH
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        ("def main", "pick_one = lambda name: 'slow'\n\ndef main"),
+        ("def main", "globals()['pick_one'] = lambda name: 'slow'\n\ndef main"),
+        ("def main():", "def main():\n    global pick_one; pick_one = lambda name: 'slow'"),
+        ("def pick_one(name): return name", "def pick_one(name): return 'slow'"),
+    ],
+    ids=["rebound", "patched", "rebound in a call", "steers"],
+)
+def test_what_only_looks_like_a_refactor_voids_the_trace(repo, beside):
+    repo.replace("app/server.py", *EXTRACTION)
+    repo.replace("app/server.py", *beside)
+    repo.commit()
+    repo.replace(*EDIT_SLOW)
+    assert servers(repo) == BOTH
+
+
+def test_a_new_call_of_an_empty_hook_voids_the_trace(repo):
+    hooks = "def on_start(): pass\ndef start(): return 1\ndef extra(): return 2\n"
+    repo.commit({"hooks.py": hooks, "test_it.py": "import hooks\nhooks.on_start = hooks.extra\nhooks.start()\n"})
+    run(repo, "-o", repo.recording, "test_it.py", command="record")
+    repo.replace("hooks.py", "return 1", "on_start(); return 1")
+    repo.commit()
+    repo.replace("hooks.py", "return 2", "raise SystemExit(1)")
+    assert plan(repo).paths() == ["test_it.py"]
+
+
 def test_new_dependencies_since_the_recording_void_it(repo):
     repo.commit({"requirements.txt": "torch"})
     repo.replace(*EDIT_SLOW)
