@@ -27,7 +27,8 @@ def examine(program: Program, test: str, only: Collection[str] | None = None) ->
     else:
         session.run()
     lookups = [(dotted, importer, paths) for (dotted, importer), paths in reader.modules.items()]
-    faults = _distinct(session.m.faults)
+    m = session.m
+    faults = _distinct([*m.faults, *(fault for function, fault in m.unless_called if function not in m.seen)])
     return Examination(
         faults=faults, entries=session.entries, incomplete=session.incomplete, files=reader.files, modules=lookups
     )
@@ -211,9 +212,15 @@ class Session:
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node not in m.seen:
                 if self.spent > STEPS_PER_FILE:
                     return
-                if self._passes_over(node.name):
-                    continue
-                with self._attempt(node.name):
-                    m.unsure = True
-                    function = functions.plain(m, node)
-                    functions.start(m, function, Args(more_positional=True, more_named=True))
+                if not self._passes_over(node.name):
+                    self._run_leftover(node)
+
+    def _run_leftover(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        m = self.m
+        with self._attempt(node.name):
+            m.unsure = True
+            function = functions.plain(m, node)
+            # A test that its decorators hid from us still gets its fixtures.
+            wanted = fixtures.wanted_names(function, skipped=0) if node.name.startswith("test") else []
+            request = fixtures.Request(m, self.fixtures, None, {})
+            functions.start(m, function, Args([], {name: request.value(name) for name in wanted}, True, True))

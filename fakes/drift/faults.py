@@ -13,6 +13,7 @@ RULES = {
     "stale-import": "A test imports a module or name that does not exist",
     "stale-patch": "A test patches a name that does not exist",
     "unset-mock-flag": "A flag that nobody set on a mock reads as true and picks a branch",
+    "unset-mock-value": "Code compares a member that nobody set on a mock",
     "unused-ignore": "A `suitegate: ignore` comment silences nothing",
     "swallowed-error": "A stale fake raises inside a broad handler, so the test may pass and check nothing",
 }

@@ -20,6 +20,7 @@ _RAISES = {
     "abstract-method": ("TypeError",),
     "empty-method": ("TypeError", "AttributeError"),
     "tuple-length": ("ValueError",),
+    "unset-mock-value": ("TypeError",),
     "stale-import": ("ImportError", "ModuleNotFoundError", "AttributeError"),
     "stale-patch": ("AttributeError", "ModuleNotFoundError"),
 }

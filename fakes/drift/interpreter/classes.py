@@ -20,6 +20,7 @@ from .values import (
     Frame,
     Function,
     Lazy,
+    Mock,
     Obj,
     Value,
 )
@@ -115,7 +116,16 @@ def allocate(m: Machine, cls: Value, args: Args | None = None) -> Value:
     if cls.abstract and (cls.test_side or m.in_test_code):
         _check_abstract(m, cls)
     label = f"{cls.name}.__new__()" if bare else cls.name if cls.test_side else None
+    if label is None and m.in_test_code and any(map(_has_stubbed_init, cls.mro)):
+        label, bare = f"{cls.name}() with a patched `__init__`", True
     return Obj(m.heap.clock, {}, cls, m.site, label, bare)
+
+
+def _has_stubbed_init(cls: Class) -> bool:
+    initializer = cls.slots.get("__init__")
+    if type(initializer) is Mock:
+        return "side_effect" not in initializer.slots
+    return type(initializer) is Function and initializer.test_side
 
 
 def _check_abstract(m: Machine, cls: Class) -> None:
@@ -150,7 +160,8 @@ def _initialise(m: Machine, obj: Obj, args: Args, checked: bool) -> None:
     for base in cls.mro:
         if "__init__" in base.slots:
             initializer = functions.force(m, base.slots["__init__"])
-            if type(initializer) not in (Function, Descriptor) or getattr(initializer, "loose", False):
+            is_seen = type(initializer) in (Function, Descriptor) or _has_stubbed_init(base)
+            if not is_seen or getattr(initializer, "loose", False):
                 m.heap.write(obj, OPEN, True)
             if OPEN in base.slots or "?" in cls.outside:  # a decorator or metaclass may take other arguments
                 args = Args(args.positional, args.named, args.more_positional, True)

@@ -51,7 +51,8 @@ def missing_member(m: Machine, owner: Obj | Mock | Class, name: str, doubt: int 
         label, cls, fix = owner.name, owner, f"Add `{name}` to the fake."
     else:
         label, cls = owner.fake or owner.cls.name, owner.cls
-        fix = f"Set `{name}` after `__new__`, which skips `__init__`." if owner.bare else f"Add `{name}` to the fake."
+        when = "after `__new__`, which skips" if label.endswith(".__new__()") else "by hand, as the test skips"
+        fix = f"Set `{name}` {when} `__init__`." if owner.bare else f"Add `{name}` to the fake."
     real = _real_member(cls, name)
     is_fake = owner.test_side if isinstance(owner, Class) else isinstance(owner, Mock) or owner.fake
     if not is_fake or (isinstance(owner, Mock) and not real):
@@ -173,6 +174,35 @@ def tuple_length(m: Machine, value: tuple[Value, ...], wanted: int) -> None:
             real=None if test_side else Place(*site, f"{name} returns"),
         )
         m.report(fault, "ValueError")
+
+
+def narrow_replacement(m: Machine, replacement: Function, original: Function, names: list[str]) -> None:
+    listed = ", ".join(f"`{name}`" for name in names)
+    fault = Fault(
+        rule="signature-mismatch",
+        subject=replacement.name,
+        member=", ".join(names),
+        message=f"{replacement.name}() is patched in for {original.name}, but does not take its {listed}",
+        fix=f"Give {replacement.name} the parameters of what it replaces.",
+        built=_built(replacement.site, replacement.name),
+        real=_defined(original),
+    )
+    m.report(fault, None, doubt=1)
+
+
+def unset_value(m: Machine, mock: Mock, use: str, raises: str) -> None:
+    """Doubtful always: code that was not followed may have configured the mock."""
+    path = mock.path.removeprefix(f"{mock.name}.")
+    fault = Fault(
+        rule="tuple-length" if raises == "ValueError" else "unset-mock-value",
+        subject=mock.name,
+        member=path.removesuffix(".return_value").rpartition(".")[2],
+        message=f"`{path}` is not set on the {mock.name}, and {_where(m)} {use} it",
+        fix=f"Set `{path}` on the mock.",
+        built=_built(mock.site, mock.name),
+        has=_names(mock.parent) if mock.parent else [],
+    )
+    m.report(fault, raises, doubt=1)
 
 
 def unset_flag(m: Machine, parent: Mock, node: ast.Attribute) -> None:

@@ -12,6 +12,7 @@ from .values import (
     OPEN,
     UNKNOWN,
     Args,
+    Choice,
     Class,
     Descriptor,
     External,
@@ -186,6 +187,8 @@ def _abandon(m: Machine, exit: Exit, since: int) -> Value:
 
 def resume(m: Machine, value: Value) -> Value:
     """Await a coroutine, or run a generator to its end and return a list of what it yields."""
+    if type(value) is Choice and any(type(option) is Suspended for option in value.options):
+        return m.fork(*(lambda option=option: resume(m, option) for option in value.options))
     if type(value) is not Suspended:
         return value if type(value) is not Hollow else UNKNOWN
     frame = _fresh(m, value.frame)

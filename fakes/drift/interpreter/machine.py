@@ -84,6 +84,7 @@ class Machine:
         self.handlers: list[Handler] = []
         self.parked: list[Parked] = []
         self.faults: list[Fault] = []
+        self.unless_called: list[tuple[Any, Fault]] = []  # guesses about functions, which a call to them settles
         self.entry = ""
         self.loaded: set[Space] = set()  # helper modules whose top level was followed
         self.forks = 0  # undecided branches that we are inside

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..models import containers, outside
+from ..models import containers, mocks, outside
 from . import attributes, calls, complaints
 from .machine import Machine
 from .values import (
@@ -155,6 +155,7 @@ def compare(m: Machine, op: ast.cmpop, a: Value, b: Value) -> bool | None:
     kind = type(op)
     if kind in ORDERINGS:
         _use(m, a, b)
+        mocks.compared(m, (a, b))
         a, b = _plain(a), _plain(b)
         pairs = [(x, y) for x in options(a) for y in options(b)]
         return agreed(ORDERINGS[kind](x, y) if type(x) in NUMBERS and type(y) in NUMBERS else None for x, y in pairs)

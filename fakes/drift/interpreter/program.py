@@ -148,7 +148,10 @@ class Program:
     def _is_on_path(self, stem: str, dotted: str, importer: str) -> bool:
         """Selection takes any file of the right name for a candidate; an accusation needs more."""
         root = stem[: -len(dotted)]
-        if root.rstrip("/") in self.modules.roots or importer.startswith(root):
+        if root.rstrip("/") in self.modules.roots:
+            return True
+        is_beside = posixpath.dirname(importer) == root.rstrip("/") and self.modules.file_of.get(stem) == f"{stem}.py"
+        if is_beside or (importer.startswith(root) and not self.modules.is_package(root.rstrip("/"))):
             return True
         return importer in self.snapshot.files and b"sys.path" in self.text(importer) and stem in self.modules.file_of
 

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from ..models import containers
+from ..models import containers, mocks
 from . import attributes, classes, complaints, expressions, functions, handling, loops, modules, operators
 from .machine import STEPS_PER_TEST, Exit, Machine, OutOfSteps
 from .values import CONSTANTS, MISSING, UNKNOWN, Choice, Seq, Value, join_all
@@ -57,6 +57,7 @@ def _unpack(m: Machine, targets: list[ast.expr], value: Value) -> list[Value]:
         return [*items[:star], m.new_list(items[star:end]), *items[end:]]
     if type(value) is tuple:
         complaints.tuple_length(m, value, count - (star is not None))
+    mocks.unpacked(m, value)
     return [UNKNOWN] * count
 
 

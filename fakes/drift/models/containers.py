@@ -42,6 +42,7 @@ STRING_METHODS = frozenset(
     "capitalize casefold endswith find isdigit lower lstrip partition removeprefix removesuffix rpartition rsplit "
     "rstrip split splitlines startswith strip title upper".split()
 )
+POPPERS = ("pop", "popleft")
 READERS = frozenset({"index", "count", "issubset", "issuperset", "isdisjoint", "union", "intersection", "difference"})
 
 
@@ -291,13 +292,13 @@ def _list_method(m: Machine, owner: Seq, name: str, args: Args) -> Value:
         m.heap.write(owner, ITEMS, ())
     elif name == "copy":
         return m.new_list(items, exact, owner.kind)
-    elif name == "pop" and exact and items and owner.kind is list and args.get(0, default=-1) in (0, -1):
-        first = args.get(0) == 0
+    elif name in POPPERS and exact and items and owner.kind is not set and args.get(0, default=-1) in (0, -1):
+        first = name == "popleft" or args.get(0) == 0
         m.heap.write(owner, ITEMS, tuple(items[1:] if first else items[:-1]))
         return items[0] if first else items[-1]
     elif name in READERS:
         return SOMETHING
     else:
-        extend(m, owner, args.positional[1:], exact=False)
-        return join_all([*items[:8], UNKNOWN])
+        extend(m, owner, args.positional[name != "appendleft" :], exact=False)
+        return join_all([*items[:8], UNKNOWN]) if name in POPPERS else UNKNOWN
     return None

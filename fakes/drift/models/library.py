@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from collections import deque
 
 from ..interpreter import calls, forgetting, functions, handling, modules
 from ..interpreter.machine import Machine
@@ -139,6 +140,12 @@ def _named_tuple(m: Machine, args: Args) -> Value:
     return records.named_tuple(m, args.get(0), fields)
 
 
+def _list_like(m: Machine, args: Args) -> Value:
+    """A `deque` or a `ModuleList`. Like a list it keeps what it is given, but it is none for `isinstance`."""
+    items, exact = containers.elements(m, args.get(0, default=UNKNOWN if args.named else ()))
+    return m.new_list(items, exact and len(args.values()) < 2, kind=deque)
+
+
 def _import_module(m: Machine, args: Args) -> Value:
     name = args.get(0, "name")
     return modules.require(m, name) if type(name) is str and not name.startswith(".") else UNKNOWN
@@ -191,6 +198,7 @@ MODELS: dict[str, Builtin] = {
     **dict.fromkeys(("copy.copy", "dataclasses.replace", "msgspec.structs.replace"), records.copy),
     **dict.fromkeys(("dataclasses.field", "msgspec.field"), records.field),
     **dict.fromkeys(("triton.autotune", "triton.heuristics"), outside.tuner),
+    **dict.fromkeys(("collections.deque", "torch.nn.ModuleList"), _list_like),
     "unittest.mock.patch": patches.patch,
     "unittest.mock.patch.object": patches.patch_object,
     "unittest.mock.patch.multiple": patches.patch_multiple,

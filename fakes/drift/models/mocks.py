@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ..interpreter import attributes, calls, complaints, functions, handling, signatures
 from ..interpreter.machine import Exit, Machine
@@ -146,9 +146,26 @@ def _next_result(m: Machine, results: Value) -> Value:
     return result
 
 
+def _is_unset(m: Machine, value: Value) -> bool:
+    """Real code has got hold of a member that nobody configured."""
+    return type(value) is Mock and bool(value.parent) and not (value.slots or value.children or m.in_test_code)
+
+
+def compared(m: Machine, operands: Iterable[Value]) -> None:
+    """A mock has no order, so `<`, `min` and their like raise."""
+    for operand in operands:
+        if _is_unset(m, operand):
+            complaints.unset_value(m, operand, "compares", "TypeError")
+
+
+def unpacked(m: Machine, value: Value) -> None:
+    """A mock is empty, or not iterable at all."""
+    if _is_unset(m, value):
+        complaints.unset_value(m, value, "unpacks", "ValueError")
+
+
 def used_as_flag(m: Machine, mock: Mock, node: ast.Attribute) -> None:
     """An unset member decides a branch. It is suspect where the test took care to set other flags to false."""
     parent = mock.parent
-    is_unset = not mock.slots and not mock.children
-    if parent and is_unset and not m.in_test_code and sum(value is False for value in parent.slots.values()) >= 2:
+    if parent and _is_unset(m, mock) and sum(value is False for value in parent.slots.values()) >= 2:
         complaints.unset_flag(m, parent, node)

@@ -34,7 +34,7 @@ from ..interpreter.values import (
     options,
     present,
 )
-from . import containers, outside
+from . import containers, mocks, outside
 
 Builtin = Callable[[Machine, Args], Value]
 LONGEST_RANGE = 8
@@ -201,6 +201,8 @@ def _quantifier(stop_at: bool) -> Builtin:
 def _numeric(function: Callable[..., Value]) -> Builtin:
     def compute(m: Machine, args: Args) -> Value:
         values, exact = args.positional, not args.more_positional and not args.named
+        if function in (min, max) and len(values) > 1 and "key" not in args.named:
+            mocks.compared(m, values)
         if len(values) == 1 and type(values[0]) in (Seq, tuple, Hollow):
             items, complete = containers.elements(m, values[0])
             values, exact = [items], exact and complete and all(type(item) in operators.NUMBERS for item in items)

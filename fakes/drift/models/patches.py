@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..interpreter import attributes, calls, complaints, forgetting, functions, modules
+from ..interpreter import attributes, calls, complaints, forgetting, functions, modules, signatures
 from ..interpreter.machine import Machine
 from ..interpreter.values import (
     MISSING,
@@ -123,10 +123,27 @@ def replace(m: Machine, owner: Value, name: Value, value: Value, must_exist: boo
         return
     if must_exist and type(owner) in (Space, Class, Obj, Mock) and not _has(m, owner, name):
         complaints.missing_patch_target(m, owner, name)
+    if type(value) is Function and value.test_side and type(owner) in (Space, Class):
+        _compare_with_original(m, owner, name, value)
     if type(owner) is Obj:
         m.heap.write(owner, name, value)
     else:
         attributes.write(m, owner, name, value)
+
+
+def _compare_with_original(m: Machine, owner: Space | Class, name: str, replacement: Function) -> None:
+    """Its caller may lie beyond the analysis, as in a running engine. The session drops this fault if it sees one."""
+    original = attributes.class_member(m, owner, name) if isinstance(owner, Class) else modules.member(m, owner, name)
+    if type(original) is not Function or original.test_side or original.loose or replacement.loose:
+        return
+    real, fake = signatures.of(original.node.args), signatures.of(replacement.node.args)
+    wanted = [*real.positional[len(fake.positional) :], *real.keyword_only]
+    lacking = [name for name in wanted if name not in fake.positional + fake.keyword_only]
+    if lacking and not fake.rest and not fake.rest_named:
+        recorded = len(m.faults)
+        complaints.narrow_replacement(m, replacement, original, lacking)
+        m.unless_called += [(replacement.node, fault) for fault in m.faults[recorded:]]
+        del m.faults[recorded:]
 
 
 def _has(m: Machine, owner: Value, name: str) -> bool:

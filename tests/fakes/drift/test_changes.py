@@ -111,8 +111,10 @@ def test_a_removed_module_is_not_mistaken_for_another_distribution(repo, stateme
     assert [(found["level"], found["rule"]) for found in introduced(repo)] == [("error", "stale-import")]
 
 
-def test_a_folder_named_like_another_distribution_is_not_accused(repo):
-    repo.commit({"tests/openai/test_api.py": "from openai import Client\nimport openai.types\n"})
+@pytest.mark.parametrize("packages", [[], ["tests/__init__.py", "tests/openai/__init__.py"]])
+def test_a_folder_named_like_another_distribution_is_not_accused(repo, packages):
+    test = "from openai import Client\nimport openai.types\n"
+    repo.commit({"tests/openai/test_api.py": test, **dict.fromkeys(packages, "")})
     assert repo.json("fakes", "check")["findings"] == []
 
 
@@ -194,6 +196,47 @@ def test_a_new_flag_on_a_mock_whose_other_flags_are_set(repo):
     (finding,) = introduced(repo)
     assert (finding["level"], finding["rule"]) == ("warning", "unset-mock-flag")
     assert "`remote`" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("use", "rule"),
+    [
+        ("pool.size > 1", "unset-mock-value"),
+        ("min(pool.size(), 8)", "unset-mock-value"),
+        ("a, b = pool.size()", "tuple-length"),
+        ("pool.free > 1", None),
+        ("pool.size == 1", None),
+    ],
+)
+def test_a_new_use_that_an_unset_mock_member_cannot_serve(repo, use, rule):
+    test = "from unittest.mock import MagicMock\nimport shop\ndef test(): shop.admit(MagicMock(free=1))\n"
+    repo.commit({"shop.py": "def admit(pool): pass\n", "tests/test_admit.py": test})
+    repo.replace("shop.py", "pass", use)
+    found = [(one["level"], one["rule"], "`size" in one["fix"]) for one in introduced(repo)]
+    assert found == [("warning", rule, True)] * bool(rule)
+
+
+@pytest.mark.parametrize(("last_line", "levels"), [("engine.serve()", ["warning"]), ("shop.Pool().take(1)", [])])
+def test_a_replacement_that_lacks_a_new_parameter_is_suspect_unless_seen_to_fit(repo, last_line, levels):
+    test = f"""
+        import engine, shop
+        def direct(test): return test
+        @(direct if engine.forks else lambda test: lambda **given: engine.spawn())
+        def test(monkeypatch):
+            monkeypatch.setattr(shop.Pool, "take", lambda self, n: n)
+            {last_line}
+    """
+    repo.commit({"shop.py": "class Pool:\n    def take(self, count): pass\n", "tests/test_pool.py": test})
+    repo.replace("shop.py", "count", "count, reserve=0")
+    assert [found["level"] for found in introduced(repo) if "`reserve`" in found["message"]] == levels
+
+
+def test_a_coroutine_under_a_decorator_of_another_distribution_is_followed(repo):
+    code = "import web\n@web.route('/')\nasync def info(state): return state.size\n"
+    test = "import asyncio, types, shop\ndef test(): asyncio.run(shop.info(types.SimpleNamespace(size=1)))\n"
+    repo.commit({"shop.py": code, "tests/test_info.py": test})
+    repo.replace("shop.py", "state.size", "state.uptime")
+    assert [found["rule"] for found in introduced(repo)] == ["missing-member"]
 
 
 def test_a_parameter_that_now_wants_a_record(repo):

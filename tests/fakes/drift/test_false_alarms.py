@@ -350,6 +350,23 @@ def unused(): real.use(NS())""",
         ---
         def test(): real.use(NS())
     """,
+    "patched_constructor_that_calls_the_real_one": """
+        class Scheduler:
+            def __init__(self): self.size = 1
+            def step(self): return self.size
+        ---
+        def test():
+            original = real.Scheduler.__init__
+            with mock.patch.object(real.Scheduler, "__init__", lambda self: original(self)):
+                real.Scheduler().step()
+            with mock.patch.object(real.Scheduler, "__init__", autospec=True, side_effect=original):
+                real.Scheduler().step()
+    """,
+    "deque_that_is_no_list_and_drops_items": """
+        def first(queue): return queue.extra if isinstance(queue, list) and queue[0].extra else queue[0].size
+        ---
+        def test(): real.first(collections.deque([NS(), NS(size=1)], maxlen=1))
+    """,
     "class_attribute_set_on_a_subclass_only": """
         ---
         class Mixin:

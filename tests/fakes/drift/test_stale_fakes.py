@@ -50,6 +50,33 @@ STALE = {
                 self.scheduler.queue = []
             def test(self): self.scheduler.step()
     """,
+    "constructor_patched_with_a_function": """
+        class Scheduler:
+            def __init__(self): self.needed = 1
+            def step(self): return self.needed
+        ---
+        def test():
+            with mock.patch.object(real.Scheduler, "__init__", lambda self: None):
+                scheduler = real.Scheduler()
+            scheduler.step()
+    """,
+    "base_constructor_patched_with_a_mock": """
+        class Base:
+            def __init__(self): self.needed = 1
+        class Scheduler(Base):
+            def __init__(self):
+                super().__init__()
+                self.size = 1
+            def step(self): return self.size + self.needed
+        ---
+        @mock.patch("REAL.Base.__init__", return_value=None)
+        def test(_): real.Scheduler().step()
+    """,
+    "through_a_deque": """
+        def step(queue): return queue.popleft().size + queue.popleft().needed
+        ---
+        def test(): real.step(collections.deque([NS(size=1), NS()]))
+    """,
     "skipped_constructor_of_library_subclass": """
         class Worker(threading.Thread):
             def __init__(self): self.needed = 1
