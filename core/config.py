@@ -91,6 +91,14 @@ class Boundary(_Table, frozen=True):
     words: tuple[str, ...] = ()
 
 
+class OtherHardware(_Table, frozen=True):
+    """What is never so in the suites of `backends`."""
+
+    backends: tuple[str, ...]
+    conditions: Globs = ()  # calls, as `is_hip()`, and imported variables, that are false there
+    paths: Globs = ()  # files whose classes get no instances there
+
+
 class Config(_Table, frozen=True):
     preset: str | None = None
     source_roots: tuple[str, ...] = ()
@@ -107,3 +115,4 @@ class Config(_Table, frozen=True):
     owners: tuple[Owner, ...] = ()
     boundaries: tuple[Boundary, ...] = ()
     github: GitHubSettings = msgspec.field(default_factory=GitHubSettings)
+    other_hardware: tuple[OtherHardware, ...] = ()

@@ -2,7 +2,7 @@
 
 import gc
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate, chain
 
@@ -12,19 +12,36 @@ from ..core.cache import Cache
 from ..core.config import Edge
 from ..core.progress import Progress
 from ..core.snapshot import Snapshot
-from .factstore import load_facts
+from .factstore import decode_facts, encoded_facts
 from .graph import NOWHERE, Graph
 from .link import Linker
 from .modules import ModuleMap
+from .processes import compute_aside, usable_cores
 from .stored import NO_CONDITION, StoredIndex
+
+_WORTH_A_PROCESS = 500  # files
 
 
 def build_index(
-    snapshot: Snapshot, modules: ModuleMap, tests: list[str], edges: Iterable[Edge], cache: Cache, progress: Progress
+    snapshot: Snapshot,
+    modules: ModuleMap,
+    tests: list[str],
+    edges: Iterable[Edge],
+    cache: Cache,
+    progress: Progress,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> bytes:
+    """Linking uses one core. `meanwhile` is work that can wait, done now only if there is another core for it."""
+
+    def link() -> tuple[bytes, Linker]:
+        linker = Linker(decode_facts(facts), modules, snapshot.files, tests, edges)
+        return msgspec.msgpack.encode(_store(linker, tests, linker.graph.solve(linker.roots))), linker
+
     with _collector_off():
-        linker = Linker(load_facts(snapshot, cache, progress), modules, snapshot.files, tests, edges)
-        stored = msgspec.msgpack.encode(_store(linker, tests, linker.graph.solve(linker.roots)))
+        facts = encoded_facts(snapshot, cache, progress)
+        if len(facts) >= _WORTH_A_PROCESS and usable_cores() > 1 and (stored := compute_aside(link, meanwhile)):
+            return stored
+        stored, linker = link()
         linker.names.release()
         del linker
     return stored

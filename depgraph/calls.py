@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .facts import OWN_CLASS, THIS_MODULE, Signal, Use
-from .strings import OWN_NAME, OWN_PACKAGE, is_name_pattern
+from .strings import AUTO_REGISTER, OWN_NAME, OWN_PACKAGE, is_name_pattern
 from .syntax import chain_of, last_name, text_of
 
 if TYPE_CHECKING:
@@ -42,11 +42,18 @@ def visit_call(code: Collector, call: ast.Call) -> None:
         for argument in (*call.args, *call.keywords):
             code.prose(argument)
         return
+    if len(code.scopes) == 1 and AUTO_REGISTER.fullmatch(chain_of(callee)):
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+            code.refer_to(Use.TYPE, argument)
+            code.refs.update([(Use.HANDED, f"{chain_of(callee)} {chain_of(argument)}")] if chain_of(argument) else ())
+        return
     special = _SPECIAL.get(name)
     handled = special(code, call) if special else 0
     if len(call.args) > 2:
         code.command_line(call.args)
     for argument in call.args[handled:]:
+        if is_lazy_namespace(call, argument):
+            continue
         if type(argument) is not ast.Name or argument.id not in ("__name__", "__package__"):
             code.visit(argument)
         elif "log" not in name.lower():
@@ -60,6 +67,12 @@ def visit_call(code: Collector, call: ast.Call) -> None:
             code.refs.add((Use.HANDED, f"{chain_of(callee)} {target}"))
         else:
             code.visit(keyword.value)
+
+
+def is_lazy_namespace(call: ast.Call, argument: ast.expr) -> bool:
+    """The `globals()` in `LazyLoader("name", globals(), "pkg.mod")`, which it only writes that name to."""
+    is_globals = type(argument) is ast.Call and last_name(argument.func) == "globals"
+    return is_globals and "lazy" in last_name(call.func).lower() and bool(text_of(call.args[0]))
 
 
 def visit_namespace_item(code: Collector, node: ast.Subscript) -> bool:
@@ -106,9 +119,25 @@ def _get_attribute(code: Collector, call: ast.Call) -> int:
         else:
             code.refs.add((Use.PATTERN, name))
             code.reflect(target, methods=False)
-    elif "*" in name and chain_of(call.args[1]) != (code.forwarded or None):
+    elif "*" in name and chain_of(call.args[1]) != (code.forwarded or None) and not walks_to_patch(code, target):
         code.reflect(target, methods=False)
     return 0
+
+
+def walks_to_patch(code: Collector, target: ast.expr) -> bool:
+    """`owner = getattr(owner, part)`, where all that is ever done with `owner` is to replace a member of it."""
+    if type(target) is not ast.Name or not code.function:
+        return False
+    loads, harmless, patches = 0, 0, False
+    for node in ast.walk(code.function):
+        match node:
+            case ast.Name(target.id, ast.Load()):
+                loads += 1
+            case ast.Assign([ast.Name(target.id)], ast.Call(ast.Name("getattr"), [ast.Name(target.id), *_])):
+                harmless += 1
+            case ast.Call(ast.Name("hasattr" | "setattr" as callee), [ast.Name(target.id), *_]):
+                harmless, patches = harmless + 1, patches or callee == "setattr"
+    return patches and loads == harmless
 
 
 def _replace_attribute(code: Collector, call: ast.Call) -> int:

@@ -11,7 +11,7 @@ import msgspec
 
 from .decorators import TRANSPARENT
 from .facts import MAIN, MODULE
-from .outline import DOCSTRING, Outline
+from .outline import DOCSTRING, Outline, outline_of
 from .parsing import Unparsable
 from .syntax import GENERICS, Function, callee_of, last_name, split_value
 
@@ -42,17 +42,15 @@ class SymbolChange(msgspec.Struct, frozen=True):
 def changed_symbols(old: bytes | None, new: bytes | None) -> list[SymbolChange]:
     """Comments and layout change nothing. Raises Unparsable for the new version; a broken old one counts as absent."""
     try:
-        after = None if new is None else Outline(new)
+        after = None if new is None else outline_of(new)
         try:
-            before = None if old is None else Outline(old)
+            before = None if old is None else outline_of(old)
         except Unparsable:
             return [SymbolChange(MODULE, "removed" if new is None else "changed", "module")]
         if before and after:
             return list(_Comparison(before, after).changes())
     except RecursionError:
         raise Unparsable("it is nested too deeply") from None
-    except UnicodeDecodeError:
-        raise Unparsable("it is not in the encoding that it declares") from None
     verb, only = ("added", after) if after else ("removed", before)
     symbols = [_change(name, verb, "body", found) for name, found in only.definitions.items()] if only else []
     return [SymbolChange(MODULE, verb, "module"), *symbols]

@@ -46,7 +46,7 @@ class Hierarchy:
         self._own_outside: dict[Definition, list[str]] = {}
         for cls in self.classes:
             self._find_bases(cls)
-        self.lineage = {cls: _closure(cls, self.bases) for cls in self.classes}
+        self.lineage = {cls: _closure([cls], self.bases) for cls in self.classes}
         self.outside = {
             cls: {name for above in self.lineage[cls] for name in self._own_outside[above] if not _is_plain(name)}
             for cls in self.classes
@@ -78,13 +78,12 @@ class Hierarchy:
         return self.built(definition) if definition.is_class else definition.node
 
     def descendants(self, cls: Definition) -> list[Definition]:
-        return _closure(cls, self.children)
+        return _closure([cls], self.children)
 
     def family(self, cls: Definition) -> list[Definition]:
         """The classes whose members `self` may have, in a method of `cls`."""
         if cls not in self._families:
-            related = (above for below in self.descendants(cls) for above in self.lineage[below])
-            self._families[cls] = list(dict.fromkeys(related))
+            self._families[cls] = _closure(self.descendants(cls), self.bases)
         return self._families[cls]
 
     def inherited(self, cls: Definition, name: str) -> list[Definition]:
@@ -158,8 +157,8 @@ def stored_by(function: Definition) -> list[str]:
     return function.symbol.wrapping.stores if function.symbol.wrapping else []
 
 
-def _closure(start: Definition, links: dict[Definition, list[Definition]]) -> list[Definition]:
-    found, seen = [start], {start}
+def _closure(starts: list[Definition], links: dict[Definition, list[Definition]]) -> list[Definition]:
+    found, seen = [*starts], {*starts}
     for current in found:
         for linked in links.get(current, ()):
             if linked not in seen:

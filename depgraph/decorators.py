@@ -29,6 +29,9 @@ def wrapping_of(function: Function, is_method: bool) -> Wrapping | None:
     own = [parameter.arg for parameter in parameters(function)][is_method:]
     direct = [node for statement in function.body for node in (statement, *getattr(statement, "body", ()))]
     returned = {last_name(node.value) for node in direct if isinstance(node, ast.Return) and node.value}
+    match [each for each in function.body if not isinstance(getattr(each, "value", None), ast.Constant)]:
+        case [ast.Return(ast.Call(other, [ast.Name(name)], []))] if own == [name] and isinstance(other, ast.Name):
+            return None if is_method or other.id == name else Wrapping(delegates=[other.id])  # another name for it
     hook = function.name in ("__init_subclass__", "__new__", "__init__")
     if not hook and (any(isinstance(node, Function) for node in direct) or returned.intersection(own[:1])):
         return _Flow(function, own).wrapping()

@@ -1,10 +1,12 @@
 """The facts of a Python file: its symbols, with what importing it runs kept apart from what calling them runs."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .calls import is_lazy_namespace
 from .decorators import wrapping_of
 from .facts import DOCTESTS, MAIN, MODULE, THIS_MODULE, FileFacts, Kind, Symbol, Use, Uses
 from .parsing import Unparsable, parse
@@ -32,6 +34,7 @@ from .syntax import (
 from .uses import Collector
 
 _EXECUTES = re.compile(rb"""[ (=](?:exec|eval)\(|\(f?["']from [\w.]+ import """)
+_BUILT_IN = frozenset(name for name in dir(builtins) if name[0] != "_")
 _DEFERS = re.compile("lazy|defer", re.IGNORECASE)
 
 
@@ -72,14 +75,18 @@ class _Extractor:
         for name, chain in self.context.global_imports:
             self._bind(name, chain)
         for symbol, code in zip(facts.symbols, self.collectors, strict=True):
-            symbol.uses = code.finish()
             if symbol.owner:
                 facts.symbols[symbol.owner].fields += sorted(code.fields)
             for name, chains in code.scopes[0].imports.items():
                 for chain in chains:
                     self._bind(name, chain)
+        built_in = frozenset() if facts.stars else _BUILT_IN.difference(self.positions, facts.imported)
+        for symbol, code in zip(facts.symbols, self.collectors, strict=True):
+            symbol.uses = uses = code.finish()
+            if symbol.kind == Kind.FUNCTION:  # these lead nowhere, and are a fifth of what linking would go through
+                uses.refs = [ref for ref in uses.refs if ref[1] not in built_in or ref[0] >= Use.DOTTED]
         facts.typing_only = sorted(facts.imported.keys() - self.at_run_time)
-        facts.spawns = self.context.spawns
+        facts.spawns, facts.republishes = self.context.spawns, self.context.republishes
 
     def _symbol(self, name: str, kind: int, line: int, owner: int) -> tuple[Symbol, Collector]:
         """Definitions that share a name are one symbol, since any of them may be the one in force."""
@@ -173,7 +180,9 @@ class _Extractor:
         for runs, part in split_value(value):
             if runs and isinstance(part, ast.Call) and _DEFERS.search(last_name(part.func)):
                 self._run_on_import(part.func, owner)
-                self.top.visit_all(argument for argument in part.args if text_of(argument) is None)
+                self.top.visit_all(
+                    arg for arg in part.args if text_of(arg) is None and not is_lazy_namespace(part, arg)
+                )
             elif runs and (copied := copied_table(part)):
                 self.top.refer(Use.TOUCH, copied)
             elif runs:

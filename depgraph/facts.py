@@ -97,3 +97,4 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
     lazy: dict[str, list[str]] | None = None  # in a module that computes its attributes: the strings beside each name
     spawns: bool = False  # it starts processes or runs code from files
     error: tuple[int, str] | None = None
+    republishes: bool = False  # it copies other modules' members into its own namespace, by computed names

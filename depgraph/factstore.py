@@ -2,7 +2,6 @@
 
 import gc
 import os
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from ..core.progress import Progress
 from ..core.snapshot import SUBMODULE, SYMLINK, UNREADABLE, Snapshot
 from .extract import python_facts, unreadable
 from .facts import FileFacts
+from .processes import start_worker, usable_cores
 from .textfacts import READABLE, text_facts
 from .version import source_version
 
@@ -24,6 +24,15 @@ Task = list[tuple[str, str, bytes | None]]  # cache key, suffix, source
 
 
 def load_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str, FileFacts]:
+    return decode_facts(encoded_facts(snapshot, cache, progress))
+
+
+def decode_facts(encoded: dict[str, bytes]) -> dict[str, FileFacts]:
+    decode = msgspec.msgpack.Decoder(FileFacts).decode
+    return {path: decode(data) for path, data in encoded.items()}
+
+
+def encoded_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str, bytes]:
     version = source_version(*(Path(__file__).with_name(f"{name}.py") for name in _EXTRACTORS.split()))
     keys = {
         path: f"facts:{version}:{blob}{_suffix(path)}"
@@ -42,40 +51,23 @@ def load_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str
                 advance(len(done))
             cache.put_many({keys[path]: fresh[keys[path]] for path in sources})  # an absent blob may yet be fetched
             encoded |= fresh
-    decode = msgspec.msgpack.Decoder(FileFacts).decode
-    return {path: decode(encoded[key]) for path, key in keys.items()}
+    return {path: encoded[key] for path, key in keys.items()}
 
 
 def _extract_all(work: Task) -> Iterator[dict[str, bytes]]:
     tasks = [work[start : start + _FILES_PER_TASK] for start in range(0, len(work), _FILES_PER_TASK)]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # A spawned worker would import the caller's main module, and forking beside threads can hang.
-    can_fork = hasattr(os, "fork") and threading.active_count() == 1
-    if cores < 2 or not can_fork or sum(len(source or b"") for _, _, source in work) < _WORTH_A_POOL:
+    cores = usable_cores()
+    if cores < 2 or sum(len(source or b"") for _, _, source in work) < _WORTH_A_POOL:
         yield from map(_extract, tasks)
         return
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    with ProcessPoolExecutor(min(cores, 16), get_context("fork"), _start_worker, (os.getpid(),)) as pool:
+    with ProcessPoolExecutor(min(cores, 16), get_context("fork"), start_worker, (os.getpid(),)) as pool:
         try:
             yield from pool.map(_extract, tasks)
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(parent: int) -> None:
-    import signal
-    import time
-
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    gc.freeze()
 
 
 def _extract(task: Task) -> dict[str, bytes]:

@@ -82,10 +82,10 @@ class Graph:
         """Reverse postorder, so that one sweep carries the bits along every edge that closes no cycle."""
         successors = self.edges.copy()
         extra: dict[int, list[int]] = defaultdict(list)
-        for cause, _, target in self.conjunctions:
-            extra[cause].append(target)
-        for cause, targets in extra.items():
-            successors[cause] = successors[cause] + targets
+        for _, condition, target in self.conjunctions:  # a class comes alive later than its methods' names are used
+            extra[condition].append(target)
+        for condition, targets in extra.items():
+            successors[condition] = successors[condition] + targets
         seen, finished = bytearray(len(successors)), []
         stack = [(-1, iter(roots))]
         while stack:

@@ -32,12 +32,16 @@ class Implicit:
             tables = self._tables_of(definition.path, chain)
             used = self.hierarchy.used(definition)
             if tables is None:
-                needs_instance = owner.is_class and not {"staticmethod", "classmethod"} & {
-                    *definition.symbol.decorators
-                }
+                is_static = {"staticmethod", "classmethod"} & {*definition.symbol.decorators}
+                needs_instance = owner.is_class and (not is_static or self._is_autograd_step(definition, owner))
                 graph.edges[self.hierarchy.live(owner) if needs_instance else module].append(used)
             for table in tables or ():
                 graph.both(table.node, module, used)
+
+    def _is_autograd_step(self, method: Definition, cls: Definition) -> bool:
+        """Static only because torch asks for it: nothing but the class's `apply` calls it."""
+        is_step = method.symbol.name.endswith((".forward", ".backward"))
+        return is_step and any(base.endswith("autograd.Function") for base in self.hierarchy.outside[cls])
 
     def link_class(self, cls: Definition, used_names: set[str]) -> None:
         hierarchy, graph = self.hierarchy, self.graph
@@ -72,12 +76,15 @@ class Implicit:
 
     def _constructors(self, cls: Definition) -> list[Definition]:
         """The nearest ones. Each leads on to its bases' own, if it calls them."""
-        found, pending = [], [(cls, name) for name in sorted(CONSTRUCTORS)]
-        for above, name in pending:
-            if name in above.members:
-                found.append(above.members[name])
-            else:
-                pending += [(base, name) for base in self.hierarchy.bases[above] if (base, name) not in pending]
+        found, lineage = [], self.hierarchy.lineage[cls]
+        for name in sorted(name for name in CONSTRUCTORS if any(name in above.members for above in lineage)):
+            pending, seen = [cls], {cls}
+            for above in pending:
+                if name in above.members:
+                    found.append(above.members[name])
+                else:
+                    pending += [base for base in self.hierarchy.bases[above] if base not in seen]
+                    seen.update(self.hierarchy.bases[above])
         return found
 
     def _link_creation(self, cls: Definition, module: int) -> None:

@@ -12,7 +12,7 @@ from .modules import stem_of
 from .names import Definition, Meaning, Names
 from .paths import Claim, FileFinder, Read, is_test_side
 from .references import Reach, References
-from .strings import HERE, OWN_NAME, OWN_PACKAGE
+from .strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE
 from .textfacts import NATIVE
 
 _ANCHOR = re.compile(r".*<([^<>]+)>(.*)", re.DOTALL)
@@ -71,6 +71,9 @@ class Indirect:
     def _handed(self, path: str, callee: str, target: str, into: Reach) -> None:
         """A registry's entry waits for the code that imports it, if the class that holds it has such code."""
         holders, outside = self.names.resolve(path, callee) if callee else ([], ["?"])
+        if AUTO_REGISTER.fullmatch(callee) and ":" not in target:
+            self._filed_with_transformers(path, target, not holders, into)
+            return
         members = [member for holder in holders for member in holder.members.values()]
         importers = [member for member in members if Signal.IMPORT in member.symbol.uses.names]
         if outside or not importers:
@@ -83,6 +86,16 @@ class Indirect:
         into.names |= reach.names
         for importer in importers:
             self.graph.both(importer.node, entry, loaded)
+
+    def _filed_with_transformers(self, path: str, chain: str, waits: bool, into: Reach) -> None:
+        """A class given to `AutoModel.register` is built once something loads a model."""
+        reach, entry, loaded = Reach(), self.graph.add(), self.graph.add()
+        self.references.chain(path, Use.VALUE, chain, reach)
+        self.graph.edges[loaded] += reach.nodes
+        into.nodes.add(entry if waits else loaded)
+        into.names |= reach.names
+        for loader in ("from_config", "from_pretrained", "for_model"):
+            self.graph.both(self.references.attribute(loader), entry, loaded)
 
     def command(self, word: str, into: Reach) -> None:
         if target := self.modules.layout.scripts.get(word):

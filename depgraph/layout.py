@@ -4,7 +4,7 @@ import configparser
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ import msgspec
 PACKAGING_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
+_NOT_FOR_TESTS = re.compile(r"docs?\b|documentation|lint|pre-commit|typing|release|gha-")
 _ENTRY_POINT = re.compile(r"""([\w.-]+)\s*=\s*([\w.]+:[\w.]+)""")
 
 
@@ -32,6 +33,7 @@ class Layout(msgspec.Struct):
     pytest_plugins: list[str] = []
     pytest: list[PytestSettings] = []
     used_by_dependencies: list[str] = []  # projects that, by their lock file, their own dependencies build on
+    unreadable: list[str] = []  # files whose settings are not known
 
 
 def declaring_files(files: Iterable[str]) -> list[str]:
@@ -41,7 +43,6 @@ def declaring_files(files: Iterable[str]) -> list[str]:
 
 
 def read_layout(texts: Mapping[str, bytes]) -> Layout:
-    """A file that cannot be understood declares nothing; a change to it runs everything all the same."""
     layout, pytest_tables = Layout(), {}
     for path, data in texts.items():
         folder, name = posixpath.split(path)
@@ -58,6 +59,7 @@ def read_layout(texts: Mapping[str, bytes]) -> Layout:
             reader = _read_setup_py if name == "setup.py" else _read_toml if name.endswith(".toml") else _read_ini
             table = reader(layout, folder, text)
         except (tomllib.TOMLDecodeError, configparser.Error, AttributeError, TypeError, RecursionError):
+            layout.unreadable.append(path)
             continue
         if table is not None or "pytest." in name:
             pytest_tables.setdefault(folder, {})[name] = table or {}
@@ -82,9 +84,26 @@ def _is_locked_as_dependency(manifest: str, lock: str) -> bool:
         own = normal(document.get("project") or document["tool"]["poetry"])
         packages = [package for package in tomllib.loads(lock)["package"] if normal(package) != own]
         outside = [package for package in packages if not {"editable", "virtual"} & {*package.get("source", ())}]
-        return any(own in map(normal, package.get("dependencies", ())) for package in outside)
+        needs = {normal(package): [*map(normal, package.get("dependencies", ()))] for package in outside}
+        groups = document.get("dependency-groups", {})
+        # What only the groups for documentation and upkeep install is not there when the tests run.
+        unused = [name for name in groups if _NOT_FOR_TESTS.match(name)]
+        idle = _closure([each for name in unused for each in groups[name] if isinstance(each, str)], needs, normal)
+        project = document.get("project", {})
+        lists = [project.get("dependencies", ()), *project.get("optional-dependencies", {}).values()]
+        lists += [wanted for name, wanted in groups.items() if name not in unused]
+        used = _closure([each for wanted in lists for each in wanted if isinstance(each, str)], needs, normal)
+        includes = any(isinstance(e, dict) and e.get("include-group") in unused for wanted in lists for e in wanted)
+        return any(own in needed and (includes or name in used or name not in idle) for name, needed in needs.items())
     except (tomllib.TOMLDecodeError, LookupError, AttributeError, TypeError, RecursionError):
         return False
+
+
+def _closure(requirements: list[str], needs: Mapping[str, list[str]], normal: Callable[[Any], str]) -> list[str]:
+    found = [*map(normal, requirements)]
+    for name in found:
+        found += [each for each in needs.get(name, ()) if each not in found]
+    return found
 
 
 def _read_toml(layout: Layout, folder: str, text: str) -> Mapping[str, Any] | None:
@@ -109,7 +128,7 @@ def _read_toml(layout: Layout, folder: str, text: str) -> Mapping[str, Any] | No
 
 def _read_ini(layout: Layout, folder: str, text: str) -> Mapping[str, Any] | None:
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
-    parser.read_string(text)
+    parser.read_file(text.splitlines())
     _add_package_dirs(layout, folder, _pairs(parser.get("options", "package_dir", fallback="")))
     if parser.has_section("options.entry_points"):
         for group, entries in parser.items("options.entry_points"):

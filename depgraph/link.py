@@ -1,7 +1,6 @@
 """Joins the facts of all files into one graph."""
 
 import fnmatch
-import re
 from collections.abc import Iterable
 
 from ..core.config import Edge
@@ -12,7 +11,7 @@ from .handover import Handovers
 from .implicit import Implicit
 from .indirect import Indirect
 from .modules import ModuleMap
-from .names import Definition, Names
+from .names import Definition, Names, Origin
 from .paths import is_test_side
 from .references import Reach, References
 from .testroots import TestRoots
@@ -42,6 +41,7 @@ class Linker:
         self.own_patterns: set[str] = set()
         self._models = {cls.symbol.name.rpartition(".")[2] for cls in hierarchy.classes if hierarchy.is_model(cls)}
         self._loose: dict[int, set[str]] = {}
+        self._shared: dict[tuple[Origin, int, str], Reach] = {}  # what is the same in every file that imports it
 
         for path, definitions in names.definitions.items():
             self._link_file(path, definitions)
@@ -75,12 +75,13 @@ class Linker:
                 self.graph.edges[module.node].append(self.names.module(package).node)
                 break
         resolved: dict[tuple[int, str], Reach] = {}
+        origins = self.names.origins(path)
         for definition in definitions:
             if definition.owner:
                 self.implicit.link_definition(definition)
-            self._link_code(definition, resolved)
+            self._link_code(definition, resolved, origins)
 
-    def _link_code(self, code: Definition, resolved: dict[tuple[int, str], Reach]) -> None:
+    def _link_code(self, code: Definition, resolved: dict[tuple[int, str], Reach], origins: dict[str, Origin]) -> None:
         uses = code.symbol.uses
         if not (uses.refs or uses.names or uses.own or uses.words):
             return
@@ -88,11 +89,9 @@ class Linker:
         nodes, names = reach.nodes, reach.names
         names.update(uses.names, uses.words)
         for ref in self._adjusted_refs(code):
-            if ref[0] == Use.HINT and ref[1].rpartition(".")[2] not in self._models:
-                continue
             known = resolved.get(ref)
             if known is None:
-                known = resolved[ref] = self._resolve(code.path, *ref)
+                known = resolved[ref] = self._recall(code.path, ref[0], ref[1], origins)
             if known is not _NO_REACH:
                 nodes |= known.nodes
                 names |= known.names
@@ -122,7 +121,7 @@ class Linker:
             return refs
         file = self.names.facts[code.path]
         if symbol.name == "__getattr__" and file.lazy:  # its callers name what it imports
-            return [ref for ref in refs if ref[0] not in (Use.LOAD, Use.RUN)]
+            return [ref for ref in refs if ref[0] not in (Use.LOAD, Use.RUN) and ref != (Use.VALUE, ".:")]
         is_field = symbol.kind == Kind.VARIABLE and owner.is_class
         by_framework = is_field and (self.hierarchy.is_model(owner) or self.hierarchy.is_open(owner))
         by_framework = by_framework or (bool(symbol.decorators) and self.implicit.is_registered(code))
@@ -137,6 +136,23 @@ class Linker:
             for found in self.names.resolve(code.path, chain)[0]:
                 self.graph.both(code.node, self.references.attribute(Signal.BUILD), self.hierarchy.used(found))
         return refs
+
+    def _recall(self, path: str, use: int, text: str, origins: dict[str, Origin]) -> Reach:
+        if use == Use.HINT and text.rpartition(".")[2] not in self._models:
+            return _NO_REACH
+        root, _, rest = text.partition(".")
+        if use == Use.IMPORT:
+            key = (self.names.origin(path, text), use, "")
+        elif use < Use.DOTTED and root in origins:
+            key = (origins[root], use, rest)
+        elif use < Use.DOTTED and root.isidentifier() and not rest and not self.names.may_know(path, root):
+            return _NO_REACH
+        else:
+            return self._resolve(path, use, text)
+        known = self._shared.get(key)
+        if known is None:
+            known = self._shared[key] = self._resolve(path, use, text)
+        return known
 
     def _resolve(self, path: str, use: int, text: str) -> Reach:
         reach = Reach()
@@ -192,7 +208,8 @@ class Linker:
                 if self.hierarchy.waits_for_use(member):
                     members.setdefault(name, []).append(member)
         for pattern, node in self.patterns.items():
-            for name in filter(re.compile(fnmatch.translate(pattern)).match, members):
+            literal = max(pattern.split("*"), key=len)
+            for name in fnmatch.filter([name for name in members if literal in name], pattern):
                 for member in members[name]:
                     assert member.owner
                     self.graph.both(node, self.hierarchy.live(member.owner), self.hierarchy.used(member))

@@ -1,10 +1,10 @@
 """What a global name stands for, through imports, re-exports, star imports and lazy modules."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from .facts import FileFacts, Kind, Symbol
+from .facts import FileFacts, Kind, Symbol, Use
 from .graph import IMPORTED, MENTIONED, NOWHERE, Graph
 from .modules import ModuleMap, stem_of
 
@@ -27,6 +27,7 @@ class Definition:
 
 
 NO_MEMBERS: dict[str, Definition] = {}
+Origin = tuple[str, tuple[str, ...]]  # an imported chain, and the stems at which it starts
 
 
 class Meaning(NamedTuple):
@@ -45,6 +46,9 @@ class Names:
         self.graph = graph
         self.definitions = {path: self._define(path, file) for path, file in facts.items() if path.endswith(".py")}
         self._meanings: dict[tuple[str, str], Meaning] = {}
+        self._origins: dict[tuple[str, str], Origin] = {}
+        self._stars: dict[str, list[str]] = {}
+        self._exports = cache(self.exported)
         self._imports: dict[tuple[str, str], tuple[list[str], list[int]]] = {}
 
     def module(self, path: str) -> Definition:
@@ -61,9 +65,24 @@ class Names:
     def may_know(self, path: str, name: str) -> bool:
         """A quick no for built-in names."""
         file = self.facts[path]
-        if name in file.imported or name in self.definitions[path][0].members or file.stars:
+        if name in file.imported or name in self.definitions[path][0].members or file.stars or file.republishes:
             return True
         return name == "__doc__" or path.endswith("__init__.py")
+
+    def origins(self, path: str) -> dict[str, Origin]:
+        """The names that one import alone binds. Two with the same origin mean the same, whatever their files."""
+        file, own = self.facts[path], self.module(path).members
+        if file.stars or file.republishes or path.endswith("__init__.py") or self.modules.is_package(stem_of(path)):
+            return {}
+        single = ((name, chains[0]) for name, chains in file.imported.items() if len(chains) == 1 and name not in own)
+        return {name: self.origin(path, chain) for name, chain in single}
+
+    def origin(self, path: str, chain: str) -> Origin:
+        key = (chain, path.rpartition("/")[0])
+        origin = self._origins.get(key)
+        if origin is None:
+            origin = self._origins[key] = chain, self.modules.start(chain.partition(":")[0], path)[0]
+        return origin
 
     def release(self) -> None:
         """Breaks the cycles between owners and members, so that the memory is freed without the collector."""
@@ -93,7 +112,12 @@ class Names:
         meaning = self._meanings.get((path, name))
         if meaning is None:
             meaning = self._meanings[path, name] = Meaning([], [], [], [])
-            self._search(path, stem_of(path), name, meaning, set(), from_inside=True)
+            file, own = self.facts[path], self.definitions[path][0].members.get(name)
+            borrows = name in file.imported or file.stars or file.republishes or path.endswith("__init__.py")
+            if own and not borrows:
+                meaning.definitions.append(own)  # by far the commonest case
+            else:
+                self._search(path, stem_of(path), name, meaning, set(), from_inside=True)
         return meaning
 
     def attribute(self, stem: str, name: str) -> Meaning:
@@ -112,10 +136,26 @@ class Names:
         names = {
             name for name in (*self.module(path).members, *file.imported, *(file.lazy or ())) if name.isidentifier()
         }
-        for star in file.stars:
-            for source in self.modules.stems(star[:-1], path):
-                names |= self.exported(source, seen | {stem})
+        for source in self._starred(path):
+            names |= self.exported(source, seen | {stem})
         return names
+
+    def _starred(self, path: str) -> list[str]:
+        """The modules whose names it takes over. A copy by computed names may be of any below it, or that it names."""
+        file = self.facts[path]
+        if not (file.stars or file.republishes):
+            return []
+        if path not in self._stars:
+            named = [star[:-1] for star in file.stars]
+            below: list[str] = []
+            if file.republishes:
+                refs = [ref for symbol in file.symbols for ref in symbol.uses.refs]
+                named += [text.partition(":")[0] for use, text in refs if use in (Use.DOTTED, Use.LOAD, Use.IMPORT)]
+                folder = f"{path.rpartition('/')[0]}/".lstrip("/")
+                inside = (stem for stem in self.modules.file_of if stem.startswith(folder))
+                below = [stem for stem in inside if self.modules.is_package(stem) or "/" not in stem[len(folder) :]]
+            self._stars[path] = [stem for dotted in named for stem in self.modules.stems(dotted, path)] + below
+        return self._stars[path]
 
     def _define(self, path: str, file: FileFacts) -> list[Definition]:
         definitions: list[Definition] = []
@@ -155,8 +195,8 @@ class Names:
             self.mention(path, name)
         for chain in file.imported.get(name, ()):
             self._follow_import(path, chain, into, seen)
-        for star in file.stars:
-            for source in self.modules.stems(star[:-1], path):
+        for source in self._starred(path):
+            if not file.republishes or name in self._exports(source):
                 self._search(self.file_of(source), source, name, into, seen)
         if from_inside or own or name.startswith("__"):
             return

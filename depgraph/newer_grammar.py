@@ -8,6 +8,8 @@ import libcst as cst
 # LibCST's parser overflows the native stack on deep nesting, where `ast` refuses politely.
 _MAX_DEPTH = 90
 _MAX_LINE = 5000
+_MAX_CHAIN = 500  # lines of one expression with no comma, or branches of one `if`
+_MARKS = re.compile(rb"[][(){},\n]|\\\r?\n|\b(?:elif|def)\b")
 
 
 def parse_newer(source: bytes | str) -> ast.Module | None:
@@ -20,10 +22,17 @@ def parse_newer(source: bytes | str) -> ast.Module | None:
 
 
 def _too_deep(source: bytes) -> bool:
-    depth = 0
-    for bracket in re.findall(rb"[][(){}]", source):
-        depth = max(0, depth + (1 if bracket in b"[({" else -1))
-        if depth > _MAX_DEPTH:
+    depth = chained = branches = 0
+    for mark in _MARKS.findall(source):
+        if mark in b"[({])}":
+            depth = max(0, depth + (1 if mark in b"[({" else -1))
+        elif mark == b"," or (mark == b"\n" and not depth):
+            chained = 0
+        elif mark.endswith(b"\n"):
+            chained += 1
+        else:
+            branches = branches + 1 if mark == b"elif" else 0
+        if depth > _MAX_DEPTH or max(chained, branches) > _MAX_CHAIN:
             return True
     return any(len(line) > _MAX_LINE for line in source.splitlines())
 

@@ -4,8 +4,7 @@ import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
-from importlib.util import decode_source
+from functools import cached_property, lru_cache
 
 from .facts import MAIN
 from .parsing import parse
@@ -30,7 +29,7 @@ _ALWAYS_BOUND = frozenset(dir(builtins)) | {"__file__", "__path__", "__class__",
 class Outline:
     def __init__(self, source: bytes) -> None:
         self.tree = parse(source)
-        self.lines = decode_source(source).split("\n")
+        self.lines = source.splitlines()
         self.postponed = postpones_annotations(self.tree)
         # Each with the branch that it stands in: moving a definition under an `if` changes it.
         self.definitions: dict[str, list[tuple[str, ast.stmt]]] = defaultdict(list)
@@ -41,7 +40,7 @@ class Outline:
         self._bound: set[str] = set()
         self._block(self.tree.body, "", "")
 
-    def text(self, node: ast.stmt) -> list[str]:
+    def text(self, node: ast.stmt) -> list[bytes]:
         first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
         return self.lines[first - 1 : node.end_lineno]
 
@@ -116,6 +115,12 @@ class Outline:
             self._bound.update(prefix + name.id for name in names if type(name.ctx) is ast.Store)
             unknown = {name.id for name in names} - _ALWAYS_BOUND - self._bound
             self.unbound.update(name for name in unknown if prefix + name not in self._bound)
+
+
+@lru_cache(maxsize=16)
+def outline_of(source: bytes) -> Outline:
+    """For readers that ask about the same changed files; they must leave it as it is."""
+    return Outline(source)
 
 
 def _evaluated_parts(node: ast.AST) -> Iterator[ast.AST]:

@@ -3,6 +3,8 @@
 import ast
 import warnings
 
+MAX_SOURCE_MIB = 4  # a tree can take a hundred times the size of its source
+
 
 class Unparsable(Exception):
     def __init__(self, reason: str, line: int = 1) -> None:
@@ -13,6 +15,8 @@ class Unparsable(Exception):
 
 def parse(source: bytes | str, *, newer_grammar: bool = True) -> ast.Module:
     """Syntax newer than this interpreter is rewritten first; line numbers stay true, columns may not."""
+    if len(source) > MAX_SOURCE_MIB << 20:
+        raise Unparsable(f"it is over the limit of {MAX_SOURCE_MIB} MiB for Python source")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:

@@ -13,6 +13,7 @@ import msgspec
 from ..core.globs import matcher
 
 _TEST_SIDE = re.compile(r"(?:^|/)(?:tests?|testing|\w+_tests?)/|(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$")
+_IN_EVERY_PROJECT = re.compile(r"(?:README|LICEN[SC]E|NOTICE|CHANGELOG)(?:\.\w+)?|\.git(?:ignore|attributes)")
 _EVERYWHERE = ("__init__.py", "conftest.py", "setup.py", "__main__.py")
 
 
@@ -118,6 +119,11 @@ class FileFinder:
                 glob = beside
             elif glob == f"**/{name}" and (name in _EVERYWHERE or ("*" in name and not is_test_side(reader))):
                 return  # a convention about other people's files
+        if glob == f"**/{name}" and _IN_EVERY_PROJECT.fullmatch(name) and not is_test_side(reader):
+            # Library code means a download's or a user's, or at most that of a project that holds the code.
+            folders = reader.split("/")[:-1]
+            yield from (Read("/".join([*folders[:n], name]), Claim.NAMED, False) for n in range(len(folders) + 1))
+            return
         yield Read(glob, Claim.NAMED, name.endswith(".py") or "*" not in name)
         # A path on another machine may end with one of the repository's.
         yield from (Read(path, Claim.NAMED, True) for path in self._by_name.get(name, ()) if _ends(glob, path))

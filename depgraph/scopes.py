@@ -31,6 +31,7 @@ class FileContext:
         self.constants: dict[str, str] = {}  # top-level variables that hold a known pattern
         self.global_imports: list[tuple[str, str]] = []  # made inside functions
         self.spawns = False
+        self.republishes = False
 
 
 class _Scope:
@@ -62,6 +63,7 @@ class ScopedUses:
         self.computed: dict[str, ast.expr] = {}  # variables that hold the result of such a lookup, and its object
         self.forwarded = ""  # the parameter of a `__getattr__`, whose callers name the attribute themselves
         self.receiver = ""
+        self.function: Function | None = None  # the innermost one
         self.discarded: ast.AST | None = None  # the expression whose value is thrown away
 
     def finish(self) -> Uses:
@@ -170,7 +172,9 @@ class ScopedUses:
             self.words.update(names)
         self.receiver = receiver or self.receiver
         self.given = self.given or names
+        outer, self.function = self.function, function
         self.in_scope(names, function.body, receiver)
+        self.function = outer
 
     def in_scope(self, bound: Iterable[str], nodes: Iterable[ast.AST], receiver: str = "") -> None:
         scope = _Scope(bound)

@@ -12,6 +12,7 @@ from .syntax import chain_of, last_name, text_of
 HERE = "<file>"  # the path of the file that holds the string
 OWN_NAME, OWN_PACKAGE = "<name>", "<package>"
 MAX_WORD = 120
+AUTO_REGISTER = re.compile(r"(?:transformers\.)?Auto[A-Z]\w+\.register")  # it only files the classes that it is given
 
 _DOTTED = re.compile(r"\.*[A-Za-z_]\w*(?:\.\w+)*(?::[\w.]+)?")
 _FILE = re.compile(r"[^\n]*[^/.\n]\.[A-Za-z][\w+]{0,11}|[\w.*/<>:=,+@-]*/[\w.*/=,+@-]*|[A-Z]\w*file|\.\w[\w.-]+")

@@ -20,11 +20,13 @@ _TOKEN = re.compile(r"[\w.:/-]+")
 def text_facts(suffix: str, source: bytes) -> FileFacts:
     text = source.decode("utf-8-sig", "replace")
     uses = Uses()
+    if "\0" in text:
+        return FileFacts([Symbol(MODULE, Kind.CODE, 1, uses)], error=(1, "it is not UTF-8 text"))
     if suffix in NATIVE:
         uses.refs = [(Use.IMPORT, name) for name in sorted(set(_INCLUDE.findall(text)))]
     if suffix not in INCLUDING and not _MANIFEST.search(text):
         tokens = {token for token in _TOKEN.findall(text) if len(token) <= MAX_WORD and not token[0].isdigit()}
-        refs = {meaning for token in tokens for meaning in meanings(token)}
+        refs = {meaning for token in tokens - {"README.md"} for meaning in meanings(token)}  # that one is for people
         if suffix in SCRIPTS or suffix in _SETTINGS:
             refs.update(meaning for line in text.splitlines() if " -" in line for meaning in meanings(line))
         uses.refs += sorted((use, target) for use, target in refs)

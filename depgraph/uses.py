@@ -2,7 +2,7 @@
 
 import ast
 
-from .calls import visit_call, visit_namespace_item
+from .calls import visit_call, visit_namespace_item, walks_to_patch
 from .facts import SUPER, Signal, Use
 from .scopes import ScopedUses
 from .strings import PATH_STEPS, is_name_pattern
@@ -147,9 +147,18 @@ class Collector(ScopedUses):
     def _assign(self, node: ast.Assign | ast.AnnAssign) -> None:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         value, scope = node.value, self.scopes[-1]
+        match targets, value:
+            case [ast.Subscript(ast.Call(ast.Name("globals")), ast.Name(key))], ast.Call(
+                ast.Name("getattr"), [source, ast.Name(member)]
+            ) if key == member and chain_of(source) and self.function and self.function.name != "__getattr__":
+                self.context.republishes = True  # a star import by hand: whoever uses a member names it
+                self.visit(source)
+                return
         name = targets[0].id if type(targets[0]) is ast.Name else ""
         first = name and name not in scope.bound
-        if value:
+        if type(value) is ast.Name and walks_to_patch(self, targets[0]):
+            self.refer(Use.TOUCH, value.id)
+        elif value:
             self.visit(value)
         self.visit_all(targets)
         if target := self.lookup(value):
@@ -176,7 +185,9 @@ class Collector(ScopedUses):
             self.refs.add((Use.COMMAND, texts[0]))
 
     def _compare(self, node: ast.Compare) -> None:
-        for operand in (node.left, *node.comparators):
+        # `"tests/ops/" in path` looks at a name, and reads nothing in that folder.
+        is_fragment = isinstance(node.ops[0], ast.In | ast.NotIn) and (text_of(node.left) or "").endswith("/")
+        for operand in (node.left, *node.comparators)[is_fragment:]:
             if chain := chain_of(operand):
                 self.refer(Use.TYPE, chain)
             else:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 _HERE = Path(__file__).parent
-_READERS = ("chains", "changes", "export", "index", "outline")  # they only look things up
+_READERS = ("branches", "chains", "changes", "export", "index", "outline")  # they only look things up
 
 
 def cache_key(kind: str, *inputs: object, version: str | None = None) -> str:

@@ -127,6 +127,7 @@ def _behind_unparsable_files(inquiry: Inquiry) -> Iterator[Cause]:
     for path, (line, reason) in inquiry.index.unparsable.items():
         text = f"{path}:{line} cannot be parsed in the base ({reason})"
         wider = f"{text}, so what it uses is not known and its tests are selected."
-        cause = inquiry.reaching(path, text, inquiry.index.find(path, MODULE), wider=wider)
+        users = inquiry.index.find(path, MODULE) if path.endswith(".py") else inquiry.index.readers(path).nodes
+        cause = inquiry.reaching(path, text, users, wider=wider)
         if cause.tests:
             yield cause

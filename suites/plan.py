@@ -58,6 +58,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     gpu_seconds: float = 0
     full_gpu_seconds: float = 0
     rerun: str | None = None  # the comment that runs the affected gated and nightly tests
+    dropped_by_recordings: tuple[str, ...] = ()  # the graph reaches them, and they do not use what changed
+    added_by_recordings: tuple[str, ...] = ()  # they use what changed, and the graph has no way there
 
     def paths(self, *statuses: Status) -> list[str]:
         """The affected test files with one of `statuses` (any, if none is given), best first."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -143,9 +143,12 @@ class Project:
         stored = self.cache.get(key)
         if stored is None:
             from ..depgraph.build import build_index
+            from .vocabulary import Vocabulary
 
             tests = test_paths(snapshot, config, self.layout(snapshot))
-            stored = build_index(snapshot, self.modules(snapshot), tests, config.edges, self.cache, self.progress)
+            for_ranking = partial(Vocabulary, snapshot, tests, self.cache)
+            modules = self.modules(snapshot)
+            stored = build_index(snapshot, modules, tests, config.edges, self.cache, self.progress, for_ranking)
             self.cache.put(key, stored)
         return Index(stored)
 

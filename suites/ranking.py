@@ -20,6 +20,7 @@ _MAX_FILES = 200  # whose lines are read
 _START_UP_SECONDS = 60
 # A longer test also does more, so its chance grows with its length: cost counts by its square root.
 _COST_POWER = 0.5
+_UNLIKELY = -8.0  # an outdated recording saw the test use nothing that changed: that outweighs any shared word
 
 
 def rank(
@@ -29,11 +30,13 @@ def rank(
     nearest: Mapping[str, Nearness],
     seconds: Mapping[str, float],
     failure_rates: Mapping[str, float],
+    unlikely: Iterable[str] = (),
 ) -> dict[str, tuple[str, ...]]:
     """The tests of `seconds`, best first, each with the signals that spoke for it. Edited tests lead."""
     odds = {test: -_COST_POWER * math.log(cost + _START_UP_SECONDS) for test, cost in seconds.items()}
     told: dict[str, list[tuple[float, str]]] = defaultdict(list)
     signals = [_graph_signals(nearest, len(project.registry(change.head).tests)), _failure_signals(failure_rates)]
+    signals.append((test, _UNLIKELY, "") for test in unlikely)
     paths = list(dict.fromkeys(cause.path for cause in causes if cause.tests and cause.path))
     if change.base and paths and len(seconds) > 1:
         signals += [_word_signals(project, change, paths), _history_signals(project, change, paths)]

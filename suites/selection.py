@@ -9,11 +9,13 @@ import msgspec
 from ..core.errors import InputError
 from ..core.globs import matcher
 from ..core.text import plural, some
+from ..depgraph.paths import is_test_side
 from . import presets
 from .affected import CiOwner, find_causes
 from .boundaries import passers_by
 from .budget import Budget
 from .causes import Cause
+from .hardware import bystanders
 from .nearness import Nearness, nearest_causes
 from .plan import STATUS_ORDER, Placement, Plan, PlannedSuite, PlannedTest, Status, Widening
 from .project import Change, Project
@@ -25,7 +27,10 @@ _MAX_RERUN = 20
 
 
 class Narrowing(Protocol):
-    """Knowledge of what tests really run, which may take tests from causes and add causes."""
+    """Knowledge of what tests really run, which may take tests from causes and add causes.
+
+    After `apply` it may name tests in `dropped`, `added` and `unlikely`; the last stay, and rank low.
+    """
 
     warnings: list[str]
 
@@ -73,16 +78,21 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
     for path, reason in options.must_run.items():
         nearest[path] = Nearness(Cause(path, reason, frozenset([path])), 0, reason)
     planner = _Planner(registry, causes, nearest, options)
-    signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates)
+    dropped, added, unlikely = (set(getattr(options.narrowing, name, ())) for name in ("dropped", "added", "unlikely"))
+    unlikely -= options.must_run.keys()
+    signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates, unlikely)
     planner.promote(signals, project.config.promote_minutes * 60)
     if not options.everything:
-        planner.thin_out(passers_by(project, change, causes) - options.must_run.keys())
+        planner.thin_out(passers_by(project, change, causes), "It only loads that code on its way in.")
+        for backend, idle in bystanders(project, change, causes).items():
+            indirect = {path for path in idle if not nearest[path].direct}
+            planner.thin_out(indirect, f"On {backend}, that code is for other hardware.", backend)
     if options.budget and not options.everything:
         planner.defer(signals, options.budget)
     tests = tuple(planner.planned_test(path, found) for path, found in signals.items())
     suites = _planned_suites(tests, registry)
     waiting = [test.path for test in tests if test.status in ("gated", "nightly")]
-    warnings = [*_warnings(project, registry, tests), *(options.narrowing.warnings if options.narrowing else ())]
+    warnings = [*_warnings(project, change, tests), *(options.narrowing.warnings if options.narrowing else ())]
     return Plan(
         base=change.base and change.base.commit,
         head=change.head.commit,
@@ -97,6 +107,8 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
         gpu_seconds=sum(suite.seconds for suite in suites if registry.suites[suite.backend, suite.name].gpus),
         full_gpu_seconds=planner.full_seconds(gpu_only=True),
         rerun=f"/rerun-test {' '.join(waiting[:_MAX_RERUN])}" if waiting else None,
+        dropped_by_recordings=tuple(sorted(dropped - signals.keys())),
+        added_by_recordings=tuple(sorted(added & signals.keys())),
     )
 
 
@@ -112,7 +124,7 @@ class _Planner:
         self._usual: dict[SuiteKey, Status] = {key: self._suite_status(key) for key in registry.suites}
         self._chosen = {key for key in registry.suites if not options.backends or key[0] in options.backends}
         anywhere = set(options.must_run).union(*(cause.tests for cause in causes if cause.suites is None))
-        self._passing: set[str] = set()
+        self._notes: dict[str, str] = {}
         self.placements: dict[str, list[Placement]] = {}
         for path in sorted(nearest.keys() & registry.tests.keys()):
             suites = self._chosen
@@ -139,16 +151,18 @@ class _Planner:
                     allowance -= cost
                     placed[position] = msgspec.structs.replace(placement, status="run", promoted=True)
 
-    def thin_out(self, passing: set[str]) -> None:
+    def thin_out(self, alike: set[str], note: str, backend: str | None = None) -> None:
         """Of tests that would all fail alike, each suite runs its quickest."""
-        self._passing, covered = passing, set()
+        alike, covered = alike - self.options.must_run.keys(), set()
         places = [
             (one.seconds, path, at)
-            for path in passing & self.placements.keys()
+            for path in alike & self.placements.keys()
             for at, one in enumerate(self.placements[path])
+            if backend in (None, one.backend)
         ]
         for _, path, position in sorted(places):
             placement = self.placements[path][position]
+            self._notes[path] = f" {note}"
             if placement.status == "run" and self._on_gpu(placement):
                 if (placement.backend, placement.name) in covered:
                     self.placements[path][position] = msgspec.structs.replace(placement, status="deferred")
@@ -171,7 +185,7 @@ class _Planner:
     def planned_test(self, path: str, signals: tuple[str, ...]) -> PlannedTest:
         placed, near = self.placements[path], self.nearest[path]
         status = STATUS_ORDER[min((STATUS_ORDER.index(placement.status) for placement in placed), default=-1)]
-        reason = near.reason + " It only loads that code on its way in." * (path in self._passing)
+        reason = near.reason + self._notes.get(path, "")
         return PlannedTest(path, status, tuple(placed), reason, signals, near.direct)
 
     def full_seconds(self, gpu_only: bool) -> float:
@@ -219,7 +233,10 @@ def _planned_suites(tests: Iterable[PlannedTest], registry: Registry) -> tuple[P
     return tuple(planned)
 
 
-def _warnings(project: Project, registry: Registry, tests: Sequence[PlannedTest]) -> Iterable[str]:
+def _warnings(project: Project, change: Change, tests: Sequence[PlannedTest]) -> Iterable[str]:
+    registry = project.registry(change.head)
+    if unreadable := [path for path in project.layout(change.head).unreadable if not is_test_side(path)]:
+        yield f"{some(unreadable, 2)} cannot be read as UTF-8 TOML or INI, so tests named there may be missed."
     if not registry.tests:
         yield "No test file was found, so nothing was examined. Name them under `tests` in suitegate.toml."
     given = {rule["name"] for rule in presets.load(project.config.preset or presets.NO_PRESET).get("suites", ())}

@@ -14,7 +14,7 @@ from ..depgraph.classes import HOOKS, PROTOCOL_NAMES
 from ..depgraph.facts import DOCTESTS, MAIN, MODULE, Signal
 from ..depgraph.graph import IMPORTED, LIVE, MEMBERS, MENTIONED, NOWHERE, TEXT
 from ..depgraph.modules import stem_of
-from ..depgraph.outline import DOCSTRING, Outline
+from ..depgraph.outline import DOCSTRING, outline_of
 from ..depgraph.parsing import Unparsable
 from ..depgraph.paths import is_test_side
 from .causes import Cause, Inquiry
@@ -107,7 +107,7 @@ def _import_is_safe(inquiry: Inquiry, path: str, change: SymbolChange) -> bool:
     if len(sources) != 1:
         return False
     try:
-        script = Outline(inquiry.head.read(sources[0])).script
+        script = outline_of(inquiry.head.read(sources[0])).script
     except Unparsable:
         return False
     # A module that imports between its definitions may be in a cycle, and only half made when it is asked.

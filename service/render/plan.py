@@ -55,8 +55,14 @@ def waiting(plan: Plan) -> str:
     return " ".join(sentences + [f"Affected but not run: {', '.join(parts)}."] * bool(parts))
 
 
+def recorded(plan: Plan) -> str:
+    moved = {"left out": plan.dropped_by_recordings, "added": plan.added_by_recordings}
+    parts = [f"{verb} {plural(len(tests), 'test file')}" for verb, tests in moved.items() if tests]
+    return f"Recordings {' and '.join(parts)}." if parts else ""
+
+
 def plan_text(plan: Plan, detail: bool = False) -> str:
-    blocks = [[headline(plan), saving(plan)]]
+    blocks = [[headline(plan), saving(plan), recorded(plan)]]
     if plan.suites:
         blocks.append(_aligned([_HEADER, *_suite_rows(plan.suites, None if detail else _SUITES, one_line)]))
     if plan.widened:
@@ -80,7 +86,7 @@ def plan_text(plan: Plan, detail: bool = False) -> str:
 
 def plan_markdown(plan: Plan, detail: bool = False) -> str:
     """Every string of the plan is treated as untrusted."""
-    blocks = [f"**{headline(plan)}** {saving(plan)}".strip()]
+    blocks = [f"**{headline(plan)}** {saving(plan)}".strip(), recorded(plan)]
     if plan.suites:
         blocks.append(markdown_table(_HEADER, _suite_rows(plan.suites, None if detail else 40, markdown_text)))
     if plan.widened:
