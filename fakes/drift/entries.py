@@ -28,7 +28,7 @@ def examine(program: Program, test: str, only: Collection[str] | None = None) ->
         session.run()
     lookups = [(dotted, importer, paths) for (dotted, importer), paths in reader.modules.items()]
     m = session.m
-    faults = _distinct([*m.faults, *(fault for function, fault in m.unless_called if function not in m.seen)])
+    faults = _distinct([*m.faults, *(fault for function, fault in m.unless_called if function not in m.called)])
     return Examination(
         faults=faults, entries=session.entries, incomplete=session.incomplete, files=reader.files, modules=lookups
     )

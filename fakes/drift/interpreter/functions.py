@@ -131,6 +131,8 @@ def _enter(m: Machine, function: Function, args: Args, check: bool = True) -> Va
     node = function.node
     check = check and not function.loose
     given = signatures.match(m, function, signatures.of(node.args), function.defaults, args, check)
+    if not (args.more_positional and args.more_named):
+        m.called.add(node)
     if not effort.worth_following(m, function, args):
         forgetting.skip_call(m, function, args)
         return UNKNOWN

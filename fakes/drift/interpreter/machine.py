@@ -85,6 +85,7 @@ class Machine:
         self.parked: list[Parked] = []
         self.faults: list[Fault] = []
         self.unless_called: list[tuple[Any, Fault]] = []  # guesses about functions, which a call to them settles
+        self.called: set[Any] = set()  # functions, with arguments that we saw
         self.entry = ""
         self.loaded: set[Space] = set()  # helper modules whose top level was followed
         self.forks = 0  # undecided branches that we are inside
