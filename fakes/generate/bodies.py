@@ -8,7 +8,6 @@ import copy
 import symtable
 import textwrap
 from collections import defaultdict
-from importlib.util import decode_source
 
 from ..interface.decorators import kind_given_by
 from ..interface.functions import last_name, mangled, parameters_of
@@ -100,7 +99,7 @@ def _constant(sources: Sources, routine: Routine, name: str) -> str | None:
 def _text(sources: Sources, routine: Routine, statements: list[ast.stmt]) -> list[str]:
     """The source as written, comments and all, unless moving it would change its meaning."""
     expected = ast.dump(ast.Module(statements, []))
-    lines = decode_source(sources.finder.read(routine.module.path)).split("\n")
+    lines = [line.decode(errors="replace") for line in sources.finder.read(routine.module.path).splitlines()]
     for node in ast.walk(routine.node):
         if isinstance(node, ast.AnnAssign) and node.value and node.annotation.end_lineno == node.lineno:
             line = lines[node.lineno - 1].encode()  # columns count bytes

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ...core.errors import InputError
+from ...core.text import markdown_block, markdown_code
 from .. import options
 from . import _fakes_check
 
@@ -31,6 +32,7 @@ command.add_command(_fakes_check.command, "check")
 @click.option(
     "-o",
     "--output",
+    "file",
     type=click.Path(path_type=Path, dir_okay=False, allow_dash=True),
     metavar="FILE",
     help="Where the fake lives; - prints it.  [default: fake_<class>.py]",
@@ -47,11 +49,12 @@ command.add_command(_fakes_check.command, "check")
 @options.repo_option
 @options.head_option
 @options.config_option
+@options.format_option()
 @click.pass_context
 def generate(
     ctx: click.Context,
     target: str | None,
-    output: Path | None,
+    file: Path | None,
     real: bool | None,
     used_by: tuple[str, ...],
     check: bool,
@@ -59,6 +62,7 @@ def generate(
     repo: Path,
     head: str | None,
     config: Path | None,
+    output: str,
 ) -> None:
     """Write a strict fake of CLASS, as a module that needs nothing but Python.
 
@@ -67,7 +71,7 @@ def generate(
     """
     from ...fakes.generate.generator import Generator
 
-    printing = output == Path("-")
+    printing = file == Path("-")
     if target is None and (real is not None or used_by or printing):
         raise click.UsageError("--real, --used-by and `--output -` need a CLASS.")
     if check and (printing or force):
@@ -76,9 +80,9 @@ def generate(
     snapshot = project.snapshot(head)
     generator = Generator(snapshot, project.modules(snapshot))
     if target is not None:
-        drafts = [generator.draft(target, Path(os.devnull) if printing else output, real, used_by)]
-    elif output is not None:
-        drafts = [generator.redraft(output)]
+        drafts = [generator.draft(target, Path(os.devnull) if printing else file, real, used_by)]
+    elif file is not None:
+        drafts = [generator.redraft(file)]
     else:
         root = project.repo.root
         paths = [Path(os.path.relpath(root / path)) for path in generator.generated_files()] if root else []
@@ -87,23 +91,36 @@ def generate(
         drafts = [generator.redraft(path) for path in paths]
     for draft in drafts:
         options.warn(draft.warnings)
-        if printing:
+        if not check and not printing and draft.state != "current":
+            draft.save(force)
+        if printing and output == "text":
             click.echo(draft.new.text(), nl=False)
-        else:
-            options.print_text(_checked(draft) if check else _saved(draft, force))
+        elif output != "json":
+            options.print_text(_outcome(draft, check, printing, markdown=output == "markdown"))
+    if output == "json":
+        options.print_json({"fakes": [_record(draft, check, printing) for draft in drafts]})
     if check and any(draft.state != "current" for draft in drafts):
         ctx.exit(1)
 
 
-def _checked(draft: Draft) -> str:
+def _outcome(draft: Draft, check: bool, printing: bool, markdown: bool) -> str:
+    if printing:
+        return markdown_block(draft.new.text().rstrip(), "python")
+    path, name = (markdown_code(word) if markdown else word for word in (str(draft.path), draft.new.recipe.name))
     if draft.state == "current":
-        return f"{draft.path} is up to date."
-    difference = f"\n{draft.diff()}" if draft.old else ""
-    return f"{draft.path} {_PROBLEMS[draft.state]}. Run this again without --check.{difference}"
+        return f"{path} is up to date."
+    if not check:
+        return f"Wrote {name} to {path}."
+    difference = f"\n{markdown_block(draft.diff(), 'diff') if markdown else draft.diff()}" if draft.old else ""
+    return f"{path} {_PROBLEMS[draft.state]}. Run this again without --check.{difference}"
 
 
-def _saved(draft: Draft, force: bool) -> str:
-    if draft.state == "current":
-        return f"{draft.path} is up to date."
-    draft.save(force)
-    return f"Wrote {draft.new.recipe.name} to {draft.path}."
+def _record(draft: Draft, check: bool, printing: bool) -> dict[str, object]:
+    recipe = draft.new.recipe
+    record: dict[str, object] = {"class": recipe.target, "fake": recipe.name, "warnings": draft.warnings}
+    if printing:
+        return record | {"source": draft.new.text()}
+    is_outdated = draft.state != "current"
+    difference = draft.diff() if draft.old and is_outdated else ""
+    written = is_outdated and not check
+    return record | {"path": str(draft.path), "state": draft.state, "written": written, "diff": difference}

@@ -1,5 +1,6 @@
 """`suitegate fakes generate`."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -96,6 +97,28 @@ def test_the_command_writes_checks_and_refreshes(shop):
     use = "from fake_pool import FakePool; print(FakePool(swa_kv_pool__page_size=64).page_size())"
     alone = subprocess.run([sys.executable, "-S", "-c", use], cwd=shop.path, capture_output=True, text=True)
     assert alone.stdout == "64\n", alone.stderr
+
+
+def test_json_and_markdown_say_what_was_found_and_done(shop):
+    def said(*args):
+        (fake,) = json.loads(shop.cli("fakes", "generate", *args, "--format", "json").stdout)["fakes"]
+        return fake
+
+    assert "class FakePool" in said("Pool", "-o", "-")["source"]
+    first = said("Pool")
+    assert (first["class"], first["path"], first["state"]) == ("shop/pool.py::Pool", "fake_pool.py", "missing")
+    assert first["written"] and not said()["written"]
+    shop.replace("shop/pool.py", "def row_bytes", "def row_size")
+    stale = said("--check")
+    assert (stale["state"], stale["written"]) == ("stale", False) and "+    def row_size" in stale["diff"]
+    done = shop.cli("fakes", "generate", "--check", "--format", "markdown")
+    assert done.returncode == 1 and done.stdout.startswith("`fake_pool.py` is out of date") and "```diff" in done.stdout
+
+
+def test_a_stray_latin_1_byte_in_a_comment_does_not_stop_the_copying(shop):
+    pool = shop.path / "shop/pool.py"
+    pool.write_bytes(pool.read_bytes().replace(b"Rounded down", b"Arrondi \xe0 moins"))
+    assert "WINDOW // sizes[0]" in generator_for(shop).draft("Pool", real=True).new.code
 
 
 def test_printing_writes_nothing_and_keeps_the_types(shop):
