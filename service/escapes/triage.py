@@ -152,7 +152,7 @@ class _Judge:
         return self._unconfirmed(episode, others + self._unreached(failure))
 
     def _unconfirmed(self, episode: Episode, evidence: list[Evidence]) -> Judgement:
-        step = "Run the test on the default branch to confirm; then `suitegate postmortem` finds the commit."
+        step = f"Run the test on {self._without_it} to confirm; then `suitegate postmortem` finds the commit."
         if episode.fix:
             step = f"Update the branch: the test passes at {episode.fix.commit[:10]}."
         return Judgement("broken-on-main", evidence + _last_good(episode), step, episode.sightings[0].run.started)
@@ -166,20 +166,30 @@ class _Judge:
         base = self._base_passed(episode, failure.path)
         passed = [Evidence(f"It passes on this change's base, {base.commit[:10]}.", base.url)] if base else []
         reach = [Evidence(self.affected[failure.path])] if self.affected and failure.path in self.affected else []
+        if failure.path in self.drifted:
+            reach = []  # the plan's reason is then the same finding
         if flakes and not direct and not reach and not is_repeatable(failure):
             return self._flaky(flakes, "The test has a record of failing by chance.")
         if direct or (base and (reach or is_repeatable(failure))):
             return Judgement("this-change", direct + reach + passed, "Fix the change, or update the test to match it.")
         if reach:
             doubt = Evidence("No run of the test on this change's base is recorded, and no other change shows this.")
-            step = "Fix the change. If the failure looks unrelated, run the test on the default branch."
+            step = f"Fix the change. If the failure looks unrelated, run the test on {self._without_it}."
             return Judgement("this-change", [*reach, doubt, *(flake.evidence for flake in flakes[-1:])], step)
         unreached = self._unreached(failure)
         if unreached and is_repeatable(failure):
             return self._unconfirmed(episode, [*unreached, Evidence("This kind of error does not come by chance.")])
         evidence = (unreached or [Evidence("What the change reaches is not known.")]) + passed
         evidence.append(Evidence("No other recorded run shows this failure."))
-        return Judgement("unknown", evidence, "Rerun the test. If it fails again, run it on the default branch.")
+        step = f"Rerun the test. If it fails again, run it on {self._without_it}."
+        if not self.run.pr and not self.changed:
+            step = "If the log is of the default branch, `suitegate postmortem --log` finds the commit that broke it."
+        return Judgement("unknown", evidence, step)
+
+    @property
+    def _without_it(self) -> str:
+        """Where the test runs without this change. One that has no pull request may be on the default branch."""
+        return "the default branch" if self.run.pr else "this change's base"
 
     def _direct_evidence(self, failure: Failure) -> list[Evidence]:
         if failure.path in self.drifted:

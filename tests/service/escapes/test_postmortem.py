@@ -224,7 +224,9 @@ def test_triage_from_the_command_line(story, tmp_path):
 
     broke = story.break_fake()
     assert cause() == "unknown"
-    assert cause("--base", story.start, "--head", broke) == "this-change"
+    assert "suitegate postmortem" in story.json("triage", log)["verdicts"][0]["next_step"]
+    (own,) = story.json("triage", log, "--base", story.start, "--head", broke)["verdicts"]
+    assert own["cause"] == "this-change" and sum("page_size" in found["text"] for found in own["evidence"]) == 1
     story.git("checkout", "-qb", "taxes")
     head = story.unrelated()
     assert cause() == "broken-on-main"
