@@ -1,7 +1,7 @@
 """Which tests were edited together with which files, in the history before a base."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 import msgspec
@@ -10,6 +10,7 @@ from ..core.cache import Cache
 from ..core.git import Repository
 
 _COMMITS = 2000
+_HALF_LIFE = 60  # commits
 _SWEEPING = 40  # a commit of more files says nothing about any two of them
 
 
@@ -17,15 +18,18 @@ class CoChange(msgspec.Struct, frozen=True):
     together: dict[str, float]  # for each test, how much of the changed files' history it shares, from 0 to 1
     commits: dict[str, int]  # the number of those commits
     churn: dict[str, int]  # how often the test was edited at all
+    fresh: dict[str, float] = {}  # the same, with old and sweeping edits counting for little
+    beside: dict[str, float] = {}  # as `together`, for the test's folder
 
 
 def cochange(repo: Repository, base: str, changed: Collection[str], tests: Collection[str], cache: Cache) -> CoChange:
     edits, shared = defaultdict(int), defaultdict(lambda: defaultdict(float))
     result, changed, tests = CoChange({}, {}, {}), set(changed), set(tests)
-    for paths in _history(repo, base, cache):
+    for age, paths in enumerate(_history(repo, base, cache)):
         edited = tests.intersection(paths)
         for test in edited:
             result.churn[test] = result.churn.get(test, 0) + 1
+            result.fresh[test] = result.fresh.get(test, 0) + 0.5 ** (age / _HALF_LIFE) / math.sqrt(len(edited))
         if sources := changed.intersection(paths):
             for path in sources:
                 edits[path] += 1
@@ -33,9 +37,18 @@ def cochange(repo: Repository, base: str, changed: Collection[str], tests: Colle
                     shared[test][path] += 1 / math.sqrt(len(edited) * len(paths))
             result.commits.update({test: result.commits.get(test, 0) + 1 for test in edited})
     scores = {test: sum(by[path] / (edits[path] + 2) for path in sorted(by)) for test, by in shared.items()}
-    top = max(scores.values(), default=1)
-    result.together.update({test: score / top for test, score in scores.items()})
+    result.together.update(_scaled(scores))
+    folders, sizes = defaultdict(float), Counter(test.rpartition("/")[0] for test in tests)
+    for test in sorted(scores):
+        folder = test.rpartition("/")[0]
+        folders[folder] += scores[test] / math.sqrt(sizes[folder])
+    result.beside.update(_scaled({test: share for test in tests if (share := folders.get(test.rpartition("/")[0]))}))
     return result
+
+
+def _scaled(scores: dict[str, float]) -> dict[str, float]:
+    top = max(scores.values(), default=1)
+    return {test: score / top for test, score in scores.items()}
 
 
 def _history(repo: Repository, base: str, cache: Cache) -> list[list[str]]:

@@ -4,6 +4,7 @@ Each signal adds to a test's log-odds. docs/selection.md says where the weights 
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -12,14 +13,15 @@ from .causes import Cause
 from .cochange import cochange
 from .nearness import Nearness
 from .project import Change, Project
-from .vocabulary import NAME, SETTING, TEXT, Vocabulary, changed_text, words_of
+from .vocabulary import NAME, NAME_STEM, SETTING, TEXT, TITLE_STEM, Vocabulary, changed_text, words_of
 
 Signal = tuple[str, float, str]  # a test, what it adds, and the reason in words
 _WORTH_TELLING = 0.7
 _MAX_FILES = 200  # whose lines are read
 _START_UP_SECONDS = 60
-# A longer test also does more, so its chance grows with its length: cost counts by its square root.
-_COST_POWER = 0.5
+# A longer test also does more, so its chance grows with its length: cost counts by this power.
+_COST_POWER = 0.4
+_DEFINED = re.compile(r"(?:def|class) (\w+)")
 _UNLIKELY = -8.0  # an outdated recording saw the test use nothing that changed: that outweighs any shared word
 
 
@@ -34,7 +36,7 @@ def rank(
 ) -> dict[str, tuple[str, ...]]:
     """The tests of `seconds`, best first, each with the signals that spoke for it. Edited tests lead."""
     odds = {test: -_COST_POWER * math.log(cost + _START_UP_SECONDS) for test, cost in seconds.items()}
-    told: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    told: dict[str, dict[str, float]] = defaultdict(dict)
     signals = [_graph_signals(nearest, len(project.registry(change.head).tests)), _failure_signals(failure_rates)]
     signals.append((test, _UNLIKELY, "") for test in unlikely)
     paths = list(dict.fromkeys(cause.path for cause in causes if cause.tests and cause.path))
@@ -43,10 +45,15 @@ def rank(
     for test, weight, reason in (signal for group in signals for signal in group):
         if test in odds:
             odds[test] += weight
-            if weight >= _WORTH_TELLING:
-                told[test].append((weight, reason))
+            if weight >= _WORTH_TELLING / 4:
+                told[test][reason] = told[test].get(reason, 0) + weight
     order = sorted(odds, key=lambda test: (nearest[test].steps != 0, -round(odds[test], 6), test))
-    return {test: tuple(reason for _, reason in sorted(told.get(test, ()), reverse=True)) for test in order}
+    return {test: _worth_telling(told.get(test, {})) for test in order}
+
+
+def _worth_telling(weights: Mapping[str, float]) -> tuple[str, ...]:
+    strongest = sorted(((weight, reason) for reason, weight in weights.items()), reverse=True)
+    return tuple(reason for weight, reason in strongest if weight >= _WORTH_TELLING)
 
 
 def _graph_signals(nearest: Mapping[str, Nearness], known: int) -> Iterator[Signal]:
@@ -69,17 +76,32 @@ def _failure_signals(failure_rates: Mapping[str, float]) -> Iterator[Signal]:
 def _word_signals(project: Project, change: Change, paths: list[str]) -> Iterator[Signal]:
     assert change.base
     old, new = (side.read_many(paths[:_MAX_FILES]) for side in (change.base, change.head))
-    in_code = _weights(text for path in old | new for text in changed_text(old.get(path, b""), new.get(path, b"")))
-    names = [path.rpartition(".")[0] or path for path in paths]
-    in_names = _weights(names)
+    edits = [changed_text(old.get(path, b""), new.get(path, b"")) for path in old | new]
+    in_code = _weights(text for edit in edits for text in edit)
+    in_guards = _weights(guards for _, guards in edits)
+    defined = _weights(" ".join(_DEFINED.findall("\n".join(edit))) for edit in edits)
+    in_names = _weights(path.rpartition(".")[0] or path for path in paths)
     everywhere = {word: math.hypot(in_code.get(word, 0), 1.4 * in_names.get(word, 0)) for word in in_code | in_names}
+    whole = {word: weight for word, weight in everywhere.items() if "_" in word}
     vocabulary = Vocabulary(change.base, project.index(change.base).tests, project.cache)
+    sets = "it sets `{}`, which the changed code or its conditions mention"
+    shares = "it shares rare words with the change, such as `{}`"
+    named_alike = "its path and a changed file's share `{}`"
+    named_after = "its path holds `{}`, which the changed code mentions"
     for field, words, weight, reason in (
-        (SETTING, in_code, 3.2, "it sets `{}`, which the changed code or its conditions mention"),
-        (TEXT, everywhere, 2.7, "it shares rare words with the change, such as `{}`"),
-        (NAME, in_names, 2.5, "its path and a changed file's share `{}`"),
-        (NAME, in_code, 1.8, "its path holds `{}`, which the changed code mentions"),
-        (SETTING, in_names, 1.7, "it sets `{}`, which a changed file is named after"),
+        (SETTING, in_code, 1.5, sets),
+        (SETTING, in_guards, 1.0, sets),
+        (SETTING, in_names, 1.6, "it sets `{}`, which a changed file is named after"),
+        (TEXT, everywhere, 3.0, shares),
+        (TEXT, whole, 0.4, shares),
+        (NAME, in_names, 1.2, named_alike),
+        (NAME_STEM, in_names, 0.7, named_alike),
+        (NAME, in_code, 0.9, named_after),
+        (NAME_STEM, in_code, 0.9, named_after),
+        (NAME_STEM, in_guards, 0.7, named_after),
+        (NAME_STEM, defined, 0.2, named_after),
+        (TITLE_STEM, in_code, 0.9, "its tests are named after `{}`, which the changed code mentions"),
+        (TITLE_STEM, in_names, 0.5, "its tests and a changed file are named after `{}`"),
     ):
         scores, best = vocabulary.match(field, words)
         yield from ((test, weight * score, reason.format(best[test])) for test, score in scores.items())
@@ -93,10 +115,9 @@ def _history_signals(project: Project, change: Change, paths: list[str]) -> Iter
     if change.base and change.base.commit:
         past = cochange(project.repo, change.base.commit, paths, project.registry(change.head).tests, project.cache)
         for test, share in past.together.items():
-            yield (
-                test,
-                2.1 * math.sqrt(share),
-                f"{plural(past.commits[test], 'earlier commit')} edited it with these files",
-            )
-        for test, count in past.churn.items():
-            yield test, 0.5 * math.log1p(count), f"it was edited {plural(count, 'time')} of late"
+            commits = plural(past.commits[test], "earlier commit")
+            yield test, 1.5 * math.sqrt(share), f"{commits} edited it with these files"
+        for test, share in past.beside.items():
+            yield test, 0.9 * math.sqrt(share), "tests in its folder were edited with these files"
+        for test, weight in past.fresh.items():
+            yield test, 0.7 * math.log1p(3 * weight), "it was edited of late"

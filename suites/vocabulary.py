@@ -19,15 +19,19 @@ from ..depgraph.version import cache_key, source_version
 
 # A term's first character says where in a test it stands.
 TEXT, NAME, SETTING = "t", "n", "s"
+NAME_STEM, TITLE_STEM = "N", "T"  # the starts of the words in its path, and in the names of its tests and kits
 
 _IDENTIFIER = re.compile(r"[A-Za-z][\w-]{2,60}")
 _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 # What a test sets: flags, environment variables, keywords and short strings, such as a backend's or a model's name.
 _SETTING = re.compile(r"""["' ]--([\w-]+)|\b([A-Z]+_[A-Z_\d]+)\b|\b(\w+)=|["']([\w./-]{3,60})["']""")
+_TITLE = re.compile(r"(?:class|def) +([Tt]est\w+)|^from [\w.]*(?:kits|fixtures|mixins)\.(\w+)", re.MULTILINE)
+_STEM = 6  # letters, so that `validate` meets `validation`
 _GUARD = re.compile(r"\s*(?:if|elif|case|def|async def|class)\b")
 _COMMON = 0.25  # a term in more of the tests than this tells none of them apart
 _BUCKETS = 4096  # so that one lookup decodes little
 _MAX_LINES = 2000  # of one file's change
+Sizes = dict[str, list[int]]  # for the fields in which length is held against a test
 
 
 class Vocabulary:
@@ -41,7 +45,7 @@ class Vocabulary:
         if stored is None:
             stored = msgspec.msgpack.encode(_invert(self.tests, _terms_by_test(snapshot, self.tests, cache, version)))
             cache.put(key, stored)
-        self._buckets, self._sizes = msgspec.msgpack.decode(stored, type=tuple[list[msgspec.Raw], list[int]])
+        self._buckets, self._sizes = msgspec.msgpack.decode(stored, type=tuple[list[msgspec.Raw], Sizes])
 
     def _holders(self, term: str) -> array[int] | None:
         held = msgspec.msgpack.decode(self._buckets[_bucket(term)]).get(term)
@@ -50,13 +54,15 @@ class Vocabulary:
     def match(self, field: str, words: Mapping[str, float]) -> tuple[dict[str, float], dict[str, str]]:
         """Each test's score, from 0 to 1, and its most telling word. Rare words count most, and long files less."""
         scores, best = [0.0] * len(self.tests), {}
-        found = [(word, held) for word in words if (held := self._holders(field + word))]
+        terms = {field + (_stem(word) if field in (NAME_STEM, TITLE_STEM) else word): word for word in sorted(words)}
+        found = [(word, held) for term, word in terms.items() if (held := self._holders(term))]
         weighted = [(words[word] * math.log(1 + len(self.tests) / len(held)) ** 2, word, held) for word, held in found]
         for weight, word, held in sorted(weighted, key=lambda row: row[:2]):
             best.update(dict.fromkeys(held, word))
             for position in held:
                 scores[position] += weight
-        damped = {at: scores[at] / (1 if field == NAME else math.sqrt(self._sizes[at] + 100)) for at in best}
+        sizes = self._sizes.get(field)
+        damped = {at: scores[at] / (math.sqrt(sizes[at] + 100) if sizes else 1) for at in best}
         top = max(damped.values(), default=1)
         return {self.tests[at]: damped[at] / top for at in best}, {self.tests[at]: word for at, word in best.items()}
 
@@ -108,18 +114,25 @@ def _terms_by_test(snapshot: Snapshot, tests: list[str], cache: Cache, version: 
     cache.put_many(fresh)
     for path in tests:
         own = (fresh.get(keys[path]) or stored.get(keys[path], b"")).decode().split()
-        yield own + [NAME + word for word in words_of(path.removesuffix(".py"))]
+        name = words_of(path.removesuffix(".py"))
+        yield [*own, *(NAME + word for word in name), *{NAME_STEM + _stem(word) for word in name}]
 
 
 def _terms(text: str) -> str:
     settings = words_of(" ".join({"".join(groups) for groups in _SETTING.findall(text)}))
-    return " ".join([*(TEXT + word for word in words_of(text)), *(SETTING + word for word in settings)])
+    titles = set(map(_stem, words_of(" ".join(map("".join, _TITLE.findall(text))))))
+    fields = {TEXT: words_of(text), SETTING: settings, TITLE_STEM: titles}
+    return " ".join(field + word for field, words in fields.items() for word in words)
 
 
-def _invert(tests: list[str], terms: Iterable[list[str]]) -> tuple[list[dict[str, bytes]], list[int]]:
-    holders, sizes = defaultdict(list), []
+def _stem(word: str) -> str:
+    return word if "_" in word else word[:_STEM]
+
+
+def _invert(tests: list[str], terms: Iterable[list[str]]) -> tuple[list[dict[str, bytes]], Sizes]:
+    holders, lengths, titles = defaultdict(list), [], [0] * len(tests)
     for position, held in enumerate(terms):
-        sizes.append(len(held))
+        lengths.append(len(held))
         for term in held:
             holders[term].append(position)
     most = max(_COMMON * len(tests), 5)
@@ -127,7 +140,9 @@ def _invert(tests: list[str], terms: Iterable[list[str]]) -> tuple[list[dict[str
     for term, held in holders.items():
         if len(held) <= most:
             buckets[_bucket(term)][term] = array("I", held).tobytes()
-    return buckets, sizes
+        for position in held if term[0] == TITLE_STEM else ():
+            titles[position] += 5  # a title has about a fifth of the words of what it stands for
+    return buckets, {TEXT: lengths, SETTING: lengths, TITLE_STEM: titles}
 
 
 def _bucket(term: str) -> int:

@@ -67,3 +67,17 @@ def test_history_gives_failure_rates_and_durations(servers, tmp_path):
     (tmp_path / "runs.json").write_text(json.dumps({"version": 1, "runs": [run]}))
     assert first(servers, "--history", tmp_path / "runs.json")["path"] == LAST
     assert servers.json("select", "--history", tmp_path / "runs.json")["seconds"] == 560
+
+
+def test_another_form_of_a_word_in_its_path(servers):
+    servers.commit({"server.py": SERVER.replace("enable_lora", "validate"), "tests/test_validation.py": server_test()})
+    best = first(servers)
+    assert best["path"] == "tests/test_validation.py"
+    assert "its path holds `validate`, which the changed code mentions" in best["signals"]
+
+
+def test_a_neighbour_of_a_test_that_changed_with_the_file(servers):
+    servers.commit({f"tests/{folder}/test_{name}.py": server_test() for folder in "xy" for name in "mn"})
+    servers.commit({"tests/y/test_m.py": server_test() + "#", "server.py": SERVER + "#"})
+    servers.replace("server.py", "return 1", "return 2")
+    assert [test["path"] for test in servers.json("select")["tests"][:2]] == ["tests/y/test_m.py", "tests/y/test_n.py"]
