@@ -63,6 +63,15 @@ runs:
         python-version: "3.13"
         update-environment: false # the tests keep their own Python
 
+    # In a container the checkout is another user's, and actions/checkout trusts it only while it runs itself.
+    - name: Trust the checkout
+      id: trust
+      shell: bash
+      run: |
+        if [[ "$(git rev-parse --git-dir 2>&1)" == *safe.directory* ]]; then
+          git config --global --add safe.directory "$(pwd -P)"
+        fi
+
     - name: Install suitegate
       id: install
       shell: bash
@@ -71,11 +80,20 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         if [ -z "$PROGRAM" ]; then
-          PROGRAM="$RUNNER_TEMP/suitegate/venv/bin/suitegate"
+          PROGRAM="$RUNNER_TEMP/suitegate/start"
           if [ ! -x "$PROGRAM" ]; then
+            venv="$RUNNER_TEMP/suitegate/venv"
+            prepare=:
+            # In a container or on a self-hosted runner, that Python must be told where its own library is.
+            if ! "$PYTHON" -I -c '' 2>/dev/null; then
+              printf -v prepare 'export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}"%q' "${PYTHON%/bin/*}/lib"
+            fi
+            eval "$prepare"
             # -I keeps the checkout's files from standing in for venv and pip.
-            "$PYTHON" -I -m venv "$RUNNER_TEMP/suitegate/venv"
-            "$RUNNER_TEMP/suitegate/venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+            "$PYTHON" -I -m venv "$venv"
+            "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+            printf '#!/usr/bin/env bash\n%s\nexec %q "$@"\n' "$prepare" "$venv/bin/suitegate" > "$PROGRAM"
+            chmod +x "$PROGRAM"
           fi
         fi
         echo "program=$PROGRAM" >> "$GITHUB_OUTPUT"

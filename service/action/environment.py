@@ -3,7 +3,8 @@
 import json
 import os
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from ...core.git import Repository
 from ...core.text import one_line
 from ..escapes.runs import Run, load_runs
 from ..github.client import Client, fit
-from ..github.clone import Clone
+from ..github.clone import Clone, credential_variables
 from ..github.records import Event, decode
 from ..github.transport import Pacing
 from ..github.workspace import Workspace
@@ -61,10 +62,22 @@ class Step:
         try:
             repo = Repository.open(".")
         except InputError as error:
-            raise InputError(error.message, "Run actions/checkout before this step.") from None
+            raise InputError(error.message, "Run actions/checkout before this step, with git installed.") from None
         clone = Clone(repo, f"{variable('GITHUB_SERVER_URL')}/{repository}.git", lambda: token)
         history = _history()
         return Workspace(client, clone, known_runs=lambda: history)
+
+
+@contextmanager
+def current_step() -> Iterator[Step]:
+    """A sparse or filtered checkout fetches files in the middle of any git command, so each is given the token."""
+    step, before = Step(), dict(os.environ)
+    os.environ.update(credential_variables(f"{variable('GITHUB_SERVER_URL')}/", variable("GITHUB_TOKEN")))
+    try:
+        yield step
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
 def _history() -> list[Run]:

@@ -8,7 +8,7 @@ import msgspec
 from ...core.errors import InputError
 from ...suites.plan import Plan
 from ...suites.project import Change
-from ..github.records import Pull
+from ..github.records import MergeGroup, Pull
 from ..github.runs import PULL_EVENTS, latest_runs
 from ..github.workspace import Workspace
 from .environment import Step, annotate
@@ -24,7 +24,8 @@ def event_report(step: Step, backends: Sequence[str], only_deferred: bool) -> Re
         pull = _as_it_is_now(workspace, event.pull_request)
         return pull_report(workspace, pull, _merge_change(workspace, pull, head), backends)
     if step.event_name == "merge_group" and event.merge_group:
-        return change_report(workspace, _since(workspace, event.merge_group.base_sha, head), head, backends=backends)
+        change = _since(workspace, _queue_base(workspace, event.merge_group), head)
+        return change_report(workspace, change, head, backends=backends)
     if step.event_name not in ("push", "workflow_dispatch"):
         change = _everything(workspace, head, f"A `{step.event_name}` run has no change to go by.")
         return change_report(
@@ -59,6 +60,19 @@ def _merge_change(workspace: Workspace, pull: Pull, merge: str) -> Change | None
     # unless they are in the new base already, as a squash-merged parent's are.
     brought = workspace.change(tip, base, merged=True)
     return workspace.change(base if brought.base and not brought.files else tip, merge)
+
+
+def _queue_base(workspace: Workspace, group: MergeGroup) -> str:
+    """`base_sha` holds the entries ahead in the queue. Where they may merge on this one's checks, they count too."""
+    branch = group.base_ref.removeprefix("refs/heads/")
+    tip = workspace.clone.branch(branch) if branch else None
+    landed = tip and workspace.clone.merge_base(tip, group.base_sha)
+    if not landed or landed == group.base_sha:
+        return group.base_sha
+    with suppress(InputError):
+        if workspace.client.queue_checks_every_entry(branch):
+            return group.base_sha
+    return landed
 
 
 def _since(workspace: Workspace, before: str, head: str) -> Change:

@@ -41,7 +41,8 @@ def report_markdown(report: Report) -> str:
 def post_report(client: Client, pull: int, report: Report) -> None:
     """Keep the pull request's one comment up to date, unless it has moved on to another head."""
     text = report_markdown(report)
-    with client.lock(f"plan of {pull}"):
+    # GitHub may want `issues: write` for a lock. The workflow's concurrency group keeps its own runs apart.
+    with client.lock(f"plan of {pull}", required=False):
         if client.pull(pull).head.sha == report.head:
             client.keep_comment(pull, MARKER, text)
 

@@ -68,7 +68,8 @@ class _Versioned(msgspec.Struct):
 def pull_report(workspace: Workspace, pull: Pull, change: Change | None = None, backends: Sequence[str] = ()) -> Report:
     """The plan of a pull request merged into its base. `change` is that merge, where GitHub has made it already."""
     change, label = change or workspace.pull_change(pull), workspace.settings.full_label
-    forced = f"The pull request has the label `{label}`." if label in pull.label_names else None
+    has_label = label.lower() in map(str.lower, pull.label_names)  # GitHub ignores a label's case
+    forced = f"The pull request has the label `{label}`." if has_label else None
     report = change_report(
         workspace, change, pull.head.sha, labels=pull.label_names, backends=backends, everything=forced
     )

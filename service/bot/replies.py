@@ -18,7 +18,8 @@ WAITING, RUNNING = "⏳", "🔄"
 PENDING_FOR = timedelta(days=2)
 _ICONS = {"success": "✅", "failure": "❌", "timed_out": "❌"}
 _LINE = re.compile(
-    r"^(?P<head>🚀 .*: )(?P<icon>\S+) (?P<note>.*) <!--rrt:(?P<index>\d+)(?P<done>:done)?--><!--(?P<request>\w+)-->$",
+    r"^(?P<head>🚀 .*: )(?P<icon>\S+) (?P<note>.*) <!--rrt:(?P<index>\d+)(?P<done>:done)?--><!--(?P<request>\w+)-->"
+    r"(?=\r?$)",  # an edit on GitHub's page saves the comment with CRLF
     re.MULTILINE,
 )
 _RUN = re.compile(r"/runs/(\d+)\)")

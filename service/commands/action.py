@@ -33,11 +33,12 @@ def command(
 
         sys.exit(install(read_shard(shard)) if mode == "install" else run(read_shard(shard), record))
 
-    from ..action.environment import Step
+    from ..action.environment import current_step
     from ..action.steps import Inputs, plan_step, verdict_step
 
     inputs = Inputs(backends.replace(",", " ").split(), shadow, comment, only_deferred)
-    if mode == "plan":
-        plan_step(Step(), inputs)
-    elif not verdict_step(Step(), inputs):
-        sys.exit(1)
+    with current_step() as step:
+        if mode == "plan":
+            plan_step(step, inputs)
+        elif not verdict_step(step, inputs):
+            sys.exit(1)

@@ -5,7 +5,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import IO, Any, TypeVar
@@ -15,7 +15,7 @@ from github import Auth
 
 from ...core.errors import InputError
 from .locks import LabelLocks
-from .records import Artifact, CheckRun, Comment, Issue, Pull, Push, Repo, User, WorkflowJob, WorkflowRun, decode
+from .records import RED, Artifact, CheckRun, Comment, Issue, Pull, Push, Repo, User, WorkflowJob, WorkflowRun, decode
 from .transport import GitHubError, Pacing, Transport
 
 T = TypeVar("T")
@@ -46,10 +46,19 @@ class Client:
         self._locked = False
 
     @contextmanager
-    def lock(self, subject: str) -> Iterator[None]:
-        """Exclude other jobs with this subject. Locks do not nest: the outer one covers whatever is made under it."""
+    def lock(self, subject: str, *, required: bool = True) -> Iterator[None]:
+        """Exclude other jobs with this subject. Locks do not nest: the outer one covers whatever is made under it.
+
+        Unless it is `required`, a token that may not take locks goes on without one.
+        """
         outer = self._locked
-        with nullcontext() if outer else self._lock(subject):
+        with ExitStack() as stack:
+            try:
+                if not outer:
+                    stack.enter_context(self._lock(subject))
+            except GitHubError as error:
+                if required or error.status != 403:
+                    raise
             self._locked = True
             try:
                 yield
@@ -121,6 +130,12 @@ class Client:
         ]
         return max(pulls, key=lambda p: (p.head.sha == run.head_sha, p.state == "open", p.number), default=None)
 
+    def queue_checks_every_entry(self, branch: str) -> bool:
+        """Whether a ruleset says that each entry of the merge queue must pass, and not only the last of a group."""
+        rules = self.transport.pages(f"{self._url}/rules/branches/{quote(branch, safe='')}")
+        queues = [rule.get("parameters", {}) for rule in rules if rule["type"] == "merge_queue"]
+        return {queue.get("grouping_strategy") for queue in queues} == {"ALLGREEN"}
+
     def last_push(self, repository: str, branch: str) -> Push | None:
         """The latest update of a branch, by GitHub's clock. None if the token cannot see that repository."""
         with suppress(GitHubError):
@@ -182,8 +197,17 @@ class Client:
         def find() -> Issue | None:
             return next(self.issues(label, marker, "all"), None)
 
+        remedy = "Or set `incidents = false` under [github]."
+        # GitHub would drop the label without a word, and an issue that cannot be found again is opened again.
+        if self._about.get("permissions", {}).get("push") is False and self._login:
+            raise InputError(f"{self._login} may not label issues.", f"Give that account write access. {remedy}")
         body = {"title": title[:256], "body": fit(f"{marker}\n{text}"), "labels": [label]}
-        return self._create(Issue, marker, "/issues", body, find)
+        try:
+            return self._create(Issue, marker, "/issues", body, find)
+        except GitHubError as error:
+            if error.status != 410:
+                raise
+            raise GitHubError(410, "The repository has issues turned off.", f"Turn them on. {remedy}") from error
 
     def edit_issue(self, number: int, body: str, *, close: bool = False) -> None:
         closing = {"state": "closed", "state_reason": "completed"} if close else {}
@@ -221,9 +245,7 @@ class Client:
     def jobs(self, run: WorkflowRun) -> list[WorkflowJob]:
         """The jobs as of that attempt of the run, with those that it kept from earlier attempts."""
         listed = self._list(WorkflowJob, f"/actions/runs/{run.id}/jobs", "jobs", filter="all")
-        jobs = sorted((job for job in listed if job.run_attempt <= run.run_attempt), key=lambda job: job.run_attempt)
-        last = {job.name: job.run_attempt for job in jobs}
-        return [job for job in jobs if job.run_attempt == last[job.name]]
+        return standing_jobs(job for job in listed if job.run_attempt <= run.run_attempt)
 
     def job_log(self, job_id: int) -> AbstractContextManager[IO[bytes]]:
         return self.transport.download(f"{self._url}/actions/jobs/{job_id}/logs")
@@ -285,6 +307,22 @@ class Client:
             made = self.transport.once("POST", self._url + path, body, find)
             self.transport.poll(find, 5)  # the next holder of the lock must see it
             return made if isinstance(made, shape) else decode(made, shape)
+
+
+def standing_jobs(listed: Iterable[WorkflowJob]) -> list[WorkflowJob]:
+    """Of the jobs of several attempts, those that no later attempt has replaced."""
+    jobs = sorted(listed, key=lambda job: job.run_attempt)
+    last = {job.name: job.run_attempt for job in jobs}
+    # GitHub lists a job that an attempt kept once more, under a new id. The log is the original's.
+    originals = {(job.name, job.started_at, job.completed_at, job.conclusion): job for job in reversed(jobs)}
+    standing = []
+    for job in jobs:
+        # A red job that the latest attempt neither kept nor ran again is a shard of a plan that was made anew.
+        replaced = job.conclusion in RED and job.run_attempt < jobs[-1].run_attempt
+        if job.run_attempt == last[job.name] and not replaced:
+            original = originals[job.name, job.started_at, job.completed_at, job.conclusion]
+            standing.append(original if job.completed_at and original.run_attempt < job.run_attempt else job)
+    return standing
 
 
 def is_person(user: User | None) -> bool:

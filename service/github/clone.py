@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from ...core.errors import InputError
-from ...core.git import Repository
+from ...core.git import Repository, setting_variables
 from .transport import Unavailable
 
 _DEPTHS = ("--depth=100", "--depth=1000", "--unshallow")
@@ -26,7 +26,8 @@ class Clone:
 
     def branch(self, name: str) -> str | None:
         """The commit that a branch is at now, fetched. None if the branch is gone."""
-        listing = self._remote("ls-remote", self._url, f"refs/heads/{name}") or ""
+        # Without `--heads`, GitHub sends a ref for every pull request that there ever was.
+        listing = self._remote("ls-remote", "--heads", self._url, f"refs/heads/{name}") or ""
         tips = {ref: commit for commit, _, ref in (line.partition("\t") for line in listing.splitlines())}
         tip = tips.get(f"refs/heads/{name}")
         if tip is None or not self.has(tip):
@@ -99,18 +100,17 @@ class Clone:
         complaint = b""
         for wait in (0, 1, 4):
             time.sleep(wait)
-            done = self.repo.attempt(*args, env=self._credentials())
+            done = self.repo.attempt(*args, env=credential_variables(self._url, self._token()))
             if done.returncode == 0:
                 return done.stdout.decode(errors="replace")
             if _ABSENT.search(complaint := done.stderr):
                 return None
-        raise Unavailable(f"git could not fetch from {self._url}: {complaint.decode(errors='replace').strip()}")
+        said = f"git could not fetch from {self._url}: {complaint.decode(errors='replace').strip()}"
+        raise Unavailable(f"{said} {self.repo.upgrade_advice()}".strip())
 
-    def _credentials(self) -> dict[str, str]:
-        basic = base64.b64encode(f"x-access-token:{self._token()}".encode()).decode()
-        # The empty value drops the header that actions/checkout may have left: GitHub refuses two.
-        key, values = f"http.{self._url}.extraheader", ("", f"Authorization: Basic {basic}")
-        env = {"GIT_CONFIG_COUNT": str(len(values))}
-        for position, value in enumerate(values):
-            env |= {f"GIT_CONFIG_KEY_{position}": key, f"GIT_CONFIG_VALUE_{position}": value}
-        return env
+
+def credential_variables(url: str, token: str) -> dict[str, str]:
+    """The environment in which git sends `token` to `url` and the addresses below it."""
+    key, basic = f"http.{url}.extraheader", base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    # The empty value drops the header that actions/checkout may have left: GitHub refuses two.
+    return setting_variables((key, ""), (key, f"Authorization: Basic {basic}"))

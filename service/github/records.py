@@ -103,6 +103,11 @@ class WorkflowRun(Struct, frozen=True):
         return self.status == "completed"
 
     @property
+    def ran(self) -> bool:
+        """Whether it has ended with results: it was not skipped, and does not await a maintainer's approval."""
+        return self.completed and self.conclusion not in ("skipped", "action_required")
+
+    @property
     def red(self) -> bool:
         return self.conclusion in RED
 
@@ -138,6 +143,7 @@ class CheckRun(Struct, frozen=True):
 class MergeGroup(Struct, frozen=True):
     base_sha: str
     head_sha: str
+    base_ref: str = ""
 
 
 class Event(Struct, frozen=True):

@@ -12,7 +12,7 @@ from ...depgraph.version import cache_key
 from ..escapes.runs import Job, Run, RunRecords
 from ..logs.reading import read_log
 from ..logs.records import LogReport
-from .client import timestamp
+from .client import Client, timestamp
 from .records import RED, Pull, WorkflowJob, WorkflowRun
 from .reruns import is_partial, tested_commit
 from .transport import GitHubError
@@ -24,6 +24,7 @@ PULL_EVENTS = ("pull_request", "pull_request_target")
 BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 # A workflow's token has 1,000 requests an hour, which these bound what one triage may spend.
 RECENT, RECENT_PULL_RUNS, RECENT_MAIN_RUNS, FIRST_FAILED = timedelta(hours=48), 12, 4, 4
+LOG_DELAY, LOG_PATIENCE = timedelta(minutes=2), 10  # a log is stored only after its job has ended
 
 
 def read_run(workspace: Workspace, run: WorkflowRun, logs: Logs = "all", pull: Pull | None = None) -> Run | None:
@@ -102,20 +103,26 @@ def _files(workspace: Workspace, commit: str) -> Collection[str]:
 
 
 def _read_log(workspace: Workspace, job: WorkflowJob, files: Callable[[], Collection[str]]) -> LogReport | None:
-    key = cache_key("job log", workspace.client.html_url, job.id)
+    client = workspace.client
+    key = cache_key("job log", client.html_url, job.id)
     if stored := workspace.cache.get(key):
         return msgspec.json.decode(stored, type=LogReport)
-    try:
-        paths = files()  # may fetch, which the download's address would not outlast
-        with workspace.client.job_log(job.id) as stream:
-            report = read_log(stream, job.name, paths)
-    except GitHubError as error:
-        if error.status not in (404, 410):  # expired, or the job never started
-            raise
-        return None
-    if report.outcome != "unknown":  # else the download may have broken off
+    paths = files()  # may fetch, which the download's address would not outlast
+    just_ended = job.conclusion != "cancelled" and job.completed_at and client.now() - job.completed_at < LOG_DELAY
+    report = client.transport.poll(lambda: _download_log(client, job, paths), LOG_PATIENCE if just_ended else 1)
+    if report and report.outcome != "unknown":  # else the download may have broken off
         workspace.cache.put(key, msgspec.json.encode(report))
     return report
+
+
+def _download_log(client: Client, job: WorkflowJob, paths: Collection[str]) -> LogReport | None:
+    try:
+        with client.job_log(job.id) as stream:
+            return read_log(stream, job.name, paths)
+    except GitHubError as error:
+        if error.status not in (404, 410):  # not stored yet, expired, or the job never started
+            raise
+        return None
 
 
 def runs_at(workspace: Workspace, commit: str) -> list[WorkflowRun]:

@@ -4,6 +4,7 @@ PyGithub's own retry is off: it repeats a POST after a 5xx, which may have taken
 either, because they hide refusals behind `False` and cannot be built from a webhook's payload.
 """
 
+import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -136,20 +137,20 @@ class Transport:
         for _ in range(self.pacing.attempts * 2):
             try:
                 headers, data = self._requester.requestJsonAndCheck(verb, url, dict(query), input=body)
-            except requests.RequestException as error:
+            except (requests.RequestException, json.JSONDecodeError) as error:  # the latter: a reply was cut short
                 raise _Uncertain(f"{type(error).__name__} on {verb} {url}") from error
             except GithubException as error:
                 if error.status >= 500:
                     raise _Uncertain(f"{error.status} on {verb} {url}") from error
                 if (wait := self._rate_limit_wait(error)) is None:
-                    said = error.data.get("message", "") if isinstance(error.data, dict) else ""
-                    raise GitHubError(error.status, f"GitHub refused {verb} {url}: {error.status} {said}") from error
+                    raise _refusal(f"{verb} {url}", error) from error
                 if (waited := waited + wait) > self.pacing.longest_wait:
                     break
                 time.sleep(wait)
             else:
                 if "date" in headers:
                     self.skew = parsedate_to_datetime(headers["date"]).timestamp() - time.time()
+                _check_answer(f"{verb} {url}", headers, data)
                 return headers, data
         raise Unavailable(f"GitHub's rate limit holds for {waited:.0f} seconds or more.")
 
@@ -164,6 +165,24 @@ class Transport:
         if error.status == 429 or isinstance(error, RateLimitExceededException):
             return 60 * self.pacing.pause
         return None
+
+
+def _refusal(request: str, error: GithubException) -> GitHubError:
+    data = error.data if isinstance(error.data, dict) else {}
+    # The message of a 422 is only "Validation Failed".
+    details = data.get("errors")
+    said = f"{data.get('message', '')} {json.dumps(details)[:300] if details else ''}".strip()
+    wanted = (error.headers or {}).get("x-accepted-github-permissions") if error.status == 403 else None
+    remedy = f"Grant the token these permissions: {wanted.replace(';', ' or')}." if wanted else ""
+    return GitHubError(error.status, f"GitHub refused {request}: {error.status} {said}", remedy)
+
+
+def _check_answer(request: str, headers: Mapping[str, str], data: Any) -> None:
+    """PyGithub takes any status below 400 for success."""
+    if isinstance(data, dict) and data.get("message") == "Moved Permanently":  # a write gets a 307
+        raise GitHubError(307, f"GitHub did not carry out {request}: it has moved.", "Use the repository's new name.")
+    if data and "location" not in headers and headers.get("content-type", "").startswith("text/html"):
+        raise GitHubError(502, f"{request} gave a web page.", "Check the API's address, and any proxy before it.")
 
 
 def _open(location: str) -> requests.Response:

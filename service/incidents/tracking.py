@@ -24,7 +24,7 @@ TRIED_FOR = timedelta(days=1)  # in which a test is not started again on the sam
 
 
 def observe(workspace: Workspace, run: WorkflowRun) -> list[str]:
-    if not workspace.settings.incidents or not run.completed or run.conclusion == "skipped":
+    if not workspace.settings.incidents or not run.ran:
         return []
     may_prove = run.event in BRANCH_EVENTS
     if not (run.red or may_prove):

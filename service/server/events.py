@@ -16,7 +16,7 @@ def stages_for(name: str, event: Event) -> list[Stage]:
             return ["plan", "bot"]
         return ["describe"] if event.action in ("edited", "closed") else []
     if name == "workflow_run" and (run := event.workflow_run):
-        if not run.completed or run.conclusion == "skipped":
+        if not run.ran:
             return ["bot"]
         return ["record", "bot", "triage"] if run.red else ["record", "bot"]
     if name == "issue_comment" and event.issue and event.comment:

@@ -56,7 +56,15 @@ def installation_token(world, request):
 
 @route("GET", "")
 def repository(world, request):
-    return 200, world.repo()
+    return 200, world.repo() | world.about
+
+
+@route("GET", "/rules/branches/{branch}")
+def rules(world, request):
+    sizes = ("max_entries_to_build", "max_entries_to_merge", "min_entries_to_merge")
+    numbers = dict.fromkeys((*sizes, "check_response_timeout_minutes", "min_entries_to_merge_wait_minutes"), 5)
+    parameters = numbers | {"grouping_strategy": world.queue_strategy, "merge_method": "SQUASH"}
+    return 200, [{"type": "merge_queue", "parameters": parameters}] if world.queue_strategy else []
 
 
 @route("GET", "/activity")
@@ -107,6 +115,8 @@ def list_issues(world, request):
 
 @route("POST", "/issues")
 def open_issue(world, request):
+    if world.about.get("has_issues") is False:
+        raise Refusal(410, "Issues has been disabled in this repository.")
     body, number = checked(request.body["body"]), next(world.numbers)
     world.issues[number] = {
         "number": number,
@@ -181,6 +191,8 @@ def add_comment(world, request):
 @route("POST", "/labels")
 def create_label(world, request):
     name = request.body["name"]
+    if not world.may_create_labels:
+        raise Refusal(403, "You do not have permission to create labels on this repository.")
     if name in world.labels or len(name) > 50 or len(request.body.get("description", "")) > 100:
         raise Refusal(422, "Validation Failed")
     world.labels[name] = request.body
@@ -251,7 +263,11 @@ def list_jobs(world, request):
 
 @route("GET", "/actions/jobs/{job_id}/logs")
 def job_log(world, request):
-    if (log := world.jobs[int(request.job_id)]["_log"]) is None:
+    job = world.jobs[int(request.job_id)]
+    if job.get("_unstored"):
+        job["_unstored"] -= 1
+        raise Refusal(404, "Not Found")
+    if (log := job["_log"]) is None:
         raise Refusal(410, "Gone")
     return 302, log
 

@@ -32,7 +32,7 @@ class Runner:
             action,
             {"GITHUB_ACTION_PATH": str(action), **dict(env)},
         )
-        self.caches = {}
+        self.caches, self.python = {}, sys.executable
 
     def workflow(self, run, payload, only=None):
         """Execute a started run, or `only` some of its jobs. Returns its jobs by name."""
@@ -113,7 +113,7 @@ class Runner:
                 self.github.upload(job.run, given["name"], {file.name: file.read_bytes()})
         else:
             assert name == "actions/setup-python"
-        return True, {"python-path": sys.executable}
+        return True, {"python-path": str(self.python)}
 
     def _composite(self, job, given, scope):
         action = yaml.safe_load((self.action / "action.yml").read_text())

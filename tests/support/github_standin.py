@@ -69,6 +69,10 @@ class StandIn(World):
         """Spoil the next requests whose "VERB path" matches the pattern, in one of the FAULTS' ways."""
         self.planned += [(re.compile(request), fault)] * times
 
+    def reply_once(self, request, status, headers, body):
+        """Answer the next matching request with exactly this."""
+        self.fail(request, (status, tuple(headers.items()), body))
+
     def chaos(self, rate, seed=0):
         """Spoil this share of all requests."""
         self.fault_rate, self.random = rate, random.Random(seed)
@@ -78,6 +82,8 @@ class StandIn(World):
         path, query = urlsplit(target).path.removeprefix("/api/v3"), dict(parse_qsl(urlsplit(target).query))
         self.requests.append(f"{verb} {path}")
         fault = self._fault(f"{verb} {path}")
+        if isinstance(fault, tuple):
+            return fault[0], dict(fault[1]), fault[2]
         limited = {
             "before": (503, {}, "Service Unavailable"),
             "secondary": (403, {"Retry-After": "0"}, "You have exceeded a secondary rate limit."),

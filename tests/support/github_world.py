@@ -32,6 +32,7 @@ class World:
         self.ids = itertools.count(1000)
         self.numbers = itertools.count(1)
         self.permissions = {"maintainer": "write"}
+        self.about, self.queue_strategy, self.may_create_labels = {}, None, True
         self.issues, self.pulls, self.comments, self.runs, self.checks, self.labels = {}, {}, {}, {}, {}, {}
         self.artifacts, self.jobs, self.pushes = {}, {}, {}
         self.reactions, self.dispatches, self.reruns, self.events = [], [], [], []

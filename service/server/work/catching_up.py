@@ -63,7 +63,7 @@ def _unrecorded_runs(job: Job, since: datetime) -> list[WorkflowRun]:
     missed = [
         run
         for run in finished_runs(job.client, since)
-        if run.event in PULL_EVENTS + BRANCH_EVENTS and run.conclusion != "skipped"
+        if run.event in PULL_EVENTS + BRANCH_EVENTS and run.ran
         if (run.id, run.run_attempt) not in stored
     ]
     return sorted(missed, key=lambda run: run.updated_at)

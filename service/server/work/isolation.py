@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy.exc import OperationalError
 
 from ....core.errors import InputError
+from ....core.git import setting_variables
 from ...github.transport import GitHubError, Unavailable
 from ..events import Stage
 from ..logs import log, redactor, start_logging
@@ -86,6 +87,7 @@ def _run(
     os.nice(_NICENESS)
     signal.alarm(TIME_LIMIT)
     start_logging(settings, token)
+    os.environ.update(setting_variables(("safe.bareRepository", "all")))  # a job opens only the service's own mirror
     try:
         job = Job(settings, repository, token, name, document)
         outcome = Outcome("done", " ".join(STAGES[stage](job)))

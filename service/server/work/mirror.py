@@ -34,14 +34,14 @@ class Mirror:
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(parents=True)
         repo = Repository(unfinished, None)
-        repo.run("init", "--quiet", "--bare", "--template=")
+        repo.run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")  # as GitHub has
         for name, value in _SETTINGS.items():
             repo.run("config", name, value)
         unfinished.rename(self._folder)
 
     def tidy(self) -> None:
         """Remove what a killed git left: a lock would keep a branch from ever moving again."""
-        for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep"):
+        for pattern in ("*.lock", "refs/**/*.lock", "reftable/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep"):
             for path in self._folder.glob(pattern):
                 if path.stat().st_mtime < time.time() - _ABANDONED_AFTER:
                     path.unlink(missing_ok=True)

@@ -147,3 +147,39 @@ def test_the_contract_catches_wrong_requests_and_replies(github):
     assert "unknown field colour" in found
     assert "'merged' is not one of" in found
     assert "$.number" in found
+
+
+def test_a_reply_that_is_cut_short_is_asked_for_again(github):
+    github.reply_once("GET", 200, {}, b'{"number": 1, "he')
+    assert github.client().pull(1).number == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "body", "said"),
+    [
+        (307, {"Location": "/repositories/1"}, b'{"message": "Moved Permanently"}', "new name"),
+        (200, {"Content-Type": "text/html"}, b"<h1>Sign in</h1>", "a web page"),
+        (403, {"X-Accepted-GitHub-Permissions": "issues=write; pull_requests=write"}, b"{}", "issues=write or pull"),
+        (422, {}, b'{"message": "Validation Failed", "errors": [{"field": "name"}]}', '"field": "name"'),
+    ],
+)
+def test_a_write_that_had_no_effect_says_why(github, status, headers, body, said):
+    github.reply_once("POST", status, headers, body)
+    with pytest.raises(GitHubError, match=said):
+        github.client().add_labels(1, ["x"])
+
+
+@pytest.mark.parametrize(
+    ("about", "said"),
+    [({"has_issues": False}, "turned off"), ({"permissions": {"push": False}}, "robot may not label")],
+)
+def test_no_issue_is_opened_that_could_not_be_found_again(github, about, said):
+    github.about = about
+    with pytest.raises(InputError, match=said):
+        github.client(PERSONAL_TOKEN).issue_once("incident", MARKER, "Title", "text")
+    assert not github.issues
+
+
+def test_an_apps_token_opens_issues_though_it_is_said_not_to_push(github):
+    github.about = {"permissions": {"push": False}}
+    assert github.client().issue_once("incident", MARKER, "Title", "text").number in github.issues
