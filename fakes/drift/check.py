@@ -13,7 +13,7 @@ from ...suites.discovery import test_paths
 from ...suites.project import Change, Project
 from .examiner import examine_all
 from .faults import Examination, Fault
-from .interpreter.program import Program
+from .interpreter.program import TEST_SIDE, Program
 from .nearby import nearby_tests
 from .report import DriftReport, findings_of
 from .silencing import Silencer
@@ -45,7 +45,11 @@ def check_change(project: Project, change: Change, *, tests: Iterable[str] | Non
         chosen = _existing(change.head, tests)
     after = examine_all(project, head, chosen)
     silencer = Silencer(head)
-    new = [(test, fault, silencer.silences(fault)) for test, fault in _new_faults(project, change, base, after)]
+    new = [
+        (test, fault, silencer.silences(fault))
+        for test, fault in _new_faults(project, change, base, after)
+        if not _is_just_written(fault, base, head)
+    ]
     changed = [file.path for file in change.files if file.new]
     findings = findings_of(head, [(test, fault) for test, fault, silenced in new if not silenced], changed)
     scope = " near the change" if tests is None else ""
@@ -103,8 +107,16 @@ def _introduced(after: Examination, before: Examination | None) -> Iterator[Faul
                 f.certain and f.key == fault.key for f in after.faults
             ) > len(old):
                 yield fault
-        elif not old and fault.entry in before.entries:  # a new test's author has just seen which way it goes
-            yield fault
+        elif not old and not fault.unlikely and fault.entry in before.entries:
+            yield fault  # not for a new test, whose author has just seen which way it goes
+
+
+def _is_just_written(fault: Fault, base: Program, head: Program) -> bool:
+    """A doubtful use that the change itself puts into test code, and so fits what its author has in mind."""
+    path = fault.chain[-1].path
+    if fault.certain or not fault.member or not TEST_SIDE.search(path) or path not in base.snapshot.files:
+        return False
+    return all(name in head.text(path) and name not in base.text(path) for name in fault.member.encode().split(b", "))
 
 
 def _earlier_paths(change: Change, tests: list[str]) -> dict[str, str]:

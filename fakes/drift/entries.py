@@ -37,7 +37,7 @@ def examine(program: Program, test: str, only: Collection[str] | None = None) ->
 def _distinct(faults: list[Fault]) -> list[Fault]:
     """For each fault and each place where its fake is built, the most certain and most direct way to it."""
     best = {}
-    for fault in sorted(faults, key=lambda fault: (fault.doubt > 0, len(fault.chain))):
+    for fault in sorted(faults, key=lambda fault: (fault.doubt > 0, fault.unlikely, len(fault.chain))):
         best.setdefault((fault.key, fault.built or fault.chain[-1]), fault)
     return list(best.values())
 

@@ -33,6 +33,7 @@ class Fault(msgspec.Struct, kw_only=True):
     fix: str
     entry: str = ""  # the test function
     doubt: int = 0  # undecided branches on the way
+    unlikely: bool = False  # on the way lies a `raise` that the test expects, so it most likely ends there
     chain: list[Place] = []  # from the test to the failing use
     built: Place | None = None
     real: Place | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import posixpath
 import re
@@ -74,15 +75,28 @@ class Search:
         except Unparsable:
             return set()  # the check names such a file
         starts = [node for symbol in symbols for node in self._affected(file.path, symbol, head)]
+        callers = {test for symbol in symbols for test in self._callers(file.path, symbol, head)}
         found = self.index.paths(self._walk(starts, DIRECT))
         if len(found) <= CROWD:
-            return set(found)
+            return callers.union(found)
         # Of a crowd, those with no fake matter only if they spell a name that changed.
         names = {
             part.encode() for symbol in symbols for part in symbol.name.split(".")[-1 if symbol.is_function else 0 :]
         }
         spelling = {test for test in found if any(name in self.base.text(test) for name in names)}
-        return spelling.union(self.index.paths(self._walk(starts, -1)))
+        return spelling.union(callers, self.index.paths(self._walk(starts, -1)))
+
+    def _callers(self, path: str, symbol: SymbolChange, head: Program) -> list[str]:
+        """The tests that name a method whose parameters change, however far away its object is made."""
+        owner, _, name = symbol.name.rpartition(".")
+        if not (owner and symbol.is_function) or symbol.verb == "added":
+            return []
+        if symbol.verb == "changed" and _parameters(self.base, path, symbol) == _parameters(head, path, symbol):
+            return []
+        reaching = self.index.tests_reaching(f"{path}::{symbol.name}")
+        spelled = re.compile(rb"\.%s\b" % name.encode())
+        found = [test for test in reaching if spelled.search(self.base.text(test))]
+        return found if len(found) <= CROWD else []  # a name such as `forward` says nothing
 
     def _affected(self, path: str, symbol: SymbolChange, head: Program) -> list[int]:
         index = self.index
@@ -166,6 +180,13 @@ class Search:
         if label.startswith(MODULE):
             return path in self.changed
         return label != LAUNCHED and node not in self._programs and bool(path or not label)
+
+
+def _parameters(program: Program, path: str, method: SymbolChange) -> list[str]:
+    nodes: list[ast.AST] = [program.source(path).tree]
+    for part in method.name.split("."):
+        nodes = [inner for node in nodes for inner in getattr(node, "body", ()) if getattr(inner, "name", "") == part]
+    return [ast.dump(node.args) for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
 
 
 def _naming(index: Index, file: FileChange, base: Program, head: Program) -> Iterator[str]:

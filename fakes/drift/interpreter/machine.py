@@ -278,6 +278,8 @@ class Machine:
         if self.muted:
             return
         fault.entry, fault.doubt = self.entry, self.doubt + doubt
+        expected = {name for handler in self.handlers if handler.expects for name in handler.names} - {"?"}
+        fault.unlikely = any(not expected.isdisjoint(parked.exit.names) for parked in self.parked)
         for frame in self.stack:
             place = Place(frame.space.path or "", frame.line, frame.function.name if frame.function else "<module>")
             if fault.chain and (fault.chain[-1].path, fault.chain[-1].text) == (place.path, place.text):

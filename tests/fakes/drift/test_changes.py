@@ -168,6 +168,24 @@ def test_an_old_doubtful_fault_is_no_news_and_hides_none(repo):
     assert [(found["level"], "`weight`" in found["message"]) for found in introduced(repo)] == [("warning", True)]
 
 
+def test_what_lies_behind_the_raise_that_a_test_expects_is_no_news(repo):
+    code = "import os\ndef price(cart):\n    if os.getpid(): raise ValueError\n    return 1\n"
+    test = "import pytest, shop, types\ndef test():\n    with pytest.raises({}): shop.price(types.SimpleNamespace())\n"
+    tests = {"tests/test_value.py": test.format("ValueError"), "tests/test_key.py": test.format("KeyError")}
+    repo.commit({"shop.py": code, **tests})
+    repo.replace("shop.py", "return 1", "return cart.tax")
+    assert [found["tests"] for found in introduced(repo)] == [["tests/test_key.py"]]
+
+
+def test_a_doubtful_call_is_news_unless_the_change_itself_wrote_it(repo):
+    code = "class Plain:\n    def load(self, size): pass\ndef loader(): return __import__('x').find() or Plain()\n"
+    repo.commit({"shop.py": code, "tests/test_load.py": "import shop\ndef test(): shop.loader().load(size=1)\n"})
+    repo.replace("shop.py", "size", "count")
+    assert [found["level"] for found in introduced(repo)] == ["warning"]
+    repo.replace("tests/test_load.py", "size=1", "count=1, lazily=True")
+    assert introduced(repo) == []
+
+
 def test_editing_an_imported_function_follows_its_callers_and_not_every_importer(repo):
     repo.commit(
         {
