@@ -21,6 +21,7 @@ _MAX_FILES = 200  # whose lines are read
 _START_UP_SECONDS = 60
 # A longer test also does more, so its chance grows with its length: cost counts by this power.
 _COST_POWER = 0.4
+_SHARES = "it shares rare words with the change"
 _DEFINED = re.compile(r"(?:def|class) (\w+)")
 _UNLIKELY = -8.0  # an outdated recording saw the test use nothing that changed: that outweighs any shared word
 
@@ -52,8 +53,9 @@ def rank(
 
 
 def _worth_telling(weights: Mapping[str, float]) -> tuple[str, ...]:
-    strongest = sorted(((weight, reason) for reason, weight in weights.items()), reverse=True)
-    return tuple(reason for weight, reason in strongest if weight >= _WORTH_TELLING)
+    """Strongest first, but shared words last: they are the broadest signal, and tell a reader the least."""
+    told = [reason for reason, weight in weights.items() if weight >= _WORTH_TELLING]
+    return tuple(sorted(told, key=lambda reason: (reason.startswith(_SHARES), -weights[reason], reason)))
 
 
 def _graph_signals(nearest: Mapping[str, Nearness], known: int) -> Iterator[Signal]:
@@ -85,7 +87,7 @@ def _word_signals(project: Project, change: Change, paths: list[str]) -> Iterato
     whole = {word: weight for word, weight in everywhere.items() if "_" in word}
     vocabulary = Vocabulary(change.base, project.index(change.base).tests, project.cache)
     sets = "it sets `{}`, which the changed code or its conditions mention"
-    shares = "it shares rare words with the change, such as `{}`"
+    shares = _SHARES + ", such as `{}`"
     named_alike = "its path and a changed file's share `{}`"
     named_after = "its path holds `{}`, which the changed code mentions"
     for field, words, weight, reason in (
