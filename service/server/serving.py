@@ -54,6 +54,7 @@ def serve(settings: Settings) -> None:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         log.info("Serving on http://%s:%s", host, listener.getsockname()[1])
         gc.freeze()  # else a full collection of all that is imported stalls the webhooks behind it
+        sys.setswitchinterval(0.001)  # a webhook needs the interpreter several times, and a busy page holds it
         uvicorn.Server(config).run([listener])
 
 

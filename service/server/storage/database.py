@@ -1,6 +1,6 @@
 """The connection, with the little that differs between SQLite and PostgreSQL."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -13,6 +13,12 @@ from ....core.errors import InputError
 from ..settings import Settings
 from .locks import Held, advisory_lock, file_lock
 
+# Whoever commits past this many pages copies the journal into the database. A worker gets there first.
+_FOR_WEBHOOKS = "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 20000"
+_FOR_WORKERS = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1000"
+# By default each of DBOS's commits waits for the disk three times, and webhooks queue behind it.
+_FOR_THE_QUEUE = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+
 
 class Database:
     """A worker's writes need not be `durable`: what a power cut takes is done again, and webhooks wait less."""
@@ -23,15 +29,16 @@ class Database:
         if self.is_sqlite:
             url = sa.URL.create("sqlite", database=str(self._folder / "suitegate.sqlite"))
             self.engine = sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
-            pragma = f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
-            event.listen(self.engine, "connect", lambda connection, _: connection.execute(pragma))
+            pragmas = _FOR_WEBHOOKS if durable else _FOR_WORKERS
+            event.listen(self.engine, "connect", _running(pragmas))
             # DBOS has a file of its own, so that its many writes never hold up a webhook.
-            self.queue_url = f"sqlite:///{self._folder / 'queue.sqlite'}"
+            self.queue_url = url.set(database=str(self._folder / "queue.sqlite")).render_as_string()
+            self.queue_options: dict[str, Any] = {"pool_events": [(_running(_FOR_THE_QUEUE), "connect")]}
         else:
             url = _postgresql_url(settings.database_url)
             patience = {"connect_timeout": 10}
             self.engine = sa.create_engine(url, connect_args=patience, pool_pre_ping=True, hide_parameters=True)
-            self.queue_url = url.render_as_string(hide_password=False)
+            self.queue_url, self.queue_options = url.render_as_string(hide_password=False), {}
 
     def rows(self, query: sa.Executable) -> Sequence[Any]:
         with self.engine.connect() as connection:
@@ -60,6 +67,10 @@ class Database:
         if self.is_sqlite:
             return file_lock(self._folder / "suitegate.lock", subject, wait=wait)
         return advisory_lock(self.engine, subject, wait=wait)
+
+
+def _running(pragmas: str) -> Callable[[Any, Any], object]:
+    return lambda connection, _: connection.executescript(pragmas)
 
 
 def _postgresql_url(text: str) -> sa.URL:

@@ -5,7 +5,8 @@ is to be repeated makes it `waiting` again, so the inbox alone says what is left
 """
 
 import time
-from typing import Literal, get_args
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 import sqlalchemy as sa
@@ -31,22 +32,39 @@ class Delivery(msgspec.Struct):
     note: str
 
 
+class Arrival(NamedTuple):
+    id: str
+    repository: str
+    event: str
+    document: bytes
+
+
 class Inbox:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._listing = sa.select(*(deliveries.c[name] for name in Delivery.__struct_fields__))
+        insert = database.insert(deliveries)
+        again = {name: insert.excluded[name] for name in ("time", "state", "faults", "due", "note")}
+        self._adding = insert.on_conflict_do_update(
+            index_elements=["id"],
+            set_=again | {"attempt": deliveries.c.attempt + 1},
+            where=deliveries.c.state == "failed",
+        ).execution_options(preserve_rowcount=True)
 
     def add(self, delivery_id: str, repository: str, event: str, document: bytes) -> bool:
         """False for a duplicate. Delivering a failed one again gives it a new start."""
-        now = time.time()
-        fresh = {"time": now, "state": "waiting", "faults": 0, "due": now, "note": ""}
-        row = {"id": delivery_id, "repository": repository, "event": event, "document": document, "attempt": 1}
-        statement = self._database.insert(deliveries).values(row | fresh)
-        again = fresh | {"attempt": deliveries.c.attempt + 1}
-        failed = deliveries.c.state == "failed"
-        return bool(
-            self._database.write(statement.on_conflict_do_update(index_elements=["id"], set_=again, where=failed))
-        )
+        return self.add_all([Arrival(delivery_id, repository, event, document)])[0]
+
+    def add_all(self, arrivals: Sequence[Arrival]) -> list[bool]:
+        """`add` for each, with one commit and so one wait for the disk."""
+        fresh = {"state": "waiting", "attempt": 1, "faults": 0, "note": ""}
+        rows = [arrival._asdict() | fresh | dict.fromkeys(("time", "due"), time.time()) for arrival in arrivals]
+        new = [False] * len(rows)
+        with self._database.engine.begin() as connection:
+            # In the order of their ids, so that two transactions cannot wait for each other's rows.
+            for position in sorted(range(len(rows)), key=lambda position: arrivals[position].id):
+                new[position] = bool(connection.execute(self._adding, rows[position]).rowcount)
+        return new
 
     def get(self, delivery_id: str) -> Delivery | None:
         return next(iter(self._list(self._listing.where(deliveries.c.id == delivery_id))), None)
@@ -79,8 +97,13 @@ class Inbox:
         oldest = self._database.rows(sa.select(sa.func.min(deliveries.c.time)).where(_UNFINISHED))[0][0]
         return time.time() - oldest if oldest else 0
 
-    def handed_over(self, delivery: Delivery) -> None:
-        self._move(delivery, state="working")
+    def handed_over(self, *handed: Delivery) -> None:
+        """In one transaction: each may keep a webhook waiting."""
+        same = [deliveries.c.id == sa.bindparam("key"), deliveries.c.attempt == sa.bindparam("number")]
+        update = deliveries.update().where(*same, deliveries.c.state == "waiting").values(state="working")
+        if rows := [{"key": key, "number": attempt} for key, attempt in sorted((d.id, d.attempt) for d in handed)]:
+            with self._database.engine.begin() as connection:
+                connection.execute(update, rows)
 
     def finish(self, delivery: Delivery, note: str) -> None:
         self._move(delivery, state="done", note=note[:_NOTE_LIMIT])

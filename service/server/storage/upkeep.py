@@ -39,7 +39,7 @@ def prune(database: Database) -> None:
     """Incidents are kept for good, and so is any delivery that has not ended."""
     now, deliveries = time.time(), schema.deliveries
     ended = deliveries.c.state.in_(["done", "failed"])
-    database.write(deliveries.delete().where(ended, deliveries.c.time < now - DELIVERY_DAYS * DAY))
+    _delete(database, deliveries, ended, deliveries.c.time < now - DELIVERY_DAYS * DAY)
     database.write(schema.workers.delete().where(schema.workers.c.seen < now - DAY))
     database.write(schema.held_locks.delete().where(schema.held_locks.c.time < now - DAY))
     cutoff, runs, results = now - HISTORY_DAYS * DAY, schema.runs, schema.results
@@ -47,4 +47,10 @@ def prune(database: Database) -> None:
     for key in database.rows(sa.select(*runs.primary_key).where(runs.c.time < cutoff)):
         database.write(*(table.delete().filter_by(**key._asdict()) for table in (results, schema.flakes, runs)))
     for table in (schema.plans, schema.pulls):
-        database.write(table.delete().where(table.c.time < cutoff))
+        _delete(database, table, table.c.time < cutoff)
+
+
+def _delete(database: Database, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> None:
+    """The search takes no lock, and each deletion a short one."""
+    for key in database.rows(sa.select(*table.primary_key).where(*conditions)):
+        database.write(table.delete().filter_by(**key._asdict()).where(*conditions))

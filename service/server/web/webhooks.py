@@ -3,7 +3,6 @@
 import asyncio
 import hmac
 import re
-from concurrent.futures import ThreadPoolExecutor
 from tempfile import SpooledTemporaryFile
 from urllib.parse import unquote_to_bytes
 
@@ -16,7 +15,8 @@ from ...github.records import Event
 from ..events import stages_for
 from ..settings import Settings
 from ..storage.database import Database
-from ..storage.inbox import Inbox
+from ..storage.inbox import Arrival
+from .intake import Intake
 
 MAX_BODY = 25 << 20  # GitHub sends nothing larger
 READ_WITHIN = 10  # seconds, after which GitHub has given up too
@@ -27,9 +27,7 @@ _BAD_SIGNATURE = "The signature is missing or wrong. Give GitHub and SUITEGATE_W
 
 
 def webhook_routes(settings: Settings, database: Database) -> APIRouter:
-    router, inbox = APIRouter(), Inbox(database)
-    # Threads that no slow page can take. SQLite has one writer, and makes the others sleep rather than queue.
-    writers = ThreadPoolExecutor(1 if database.is_sqlite else 4)
+    router, intake = APIRouter(), Intake(database)
 
     @router.post("/webhook", include_in_schema=False)
     async def receive(request: Request) -> JSONResponse:
@@ -45,8 +43,7 @@ def webhook_routes(settings: Settings, database: Database) -> APIRouter:
             raise HTTPException(404, "This repository is not served here. Allow it with --repository.")
         if not stages_for(name, event):
             return JSONResponse({"status": "ignored"})
-        document = msgspec.json.encode(event)
-        new = await asyncio.wrap_future(writers.submit(inbox.add, key, repository, name, document))
+        new = await asyncio.wrap_future(intake.store(Arrival(key, repository, name, msgspec.json.encode(event))))
         return JSONResponse({"status": "stored" if new else "duplicate"}, 202 if new else 200)
 
     return router

@@ -69,8 +69,7 @@ class Worker:
                 if time.monotonic() - last[chore] >= seconds:
                     last[chore] = time.monotonic()
                     chore()
-            for delivery in self._inbox.due(self._settings.repositories, _BATCH):
-                self._workflows.start(delivery)
+            self._workflows.start(*self._inbox.due(self._settings.repositories, _BATCH))
             self._workflows.wake_queues()
 
     def _mind_the_others(self) -> None:

@@ -32,6 +32,7 @@ class Workflows:
             config={
                 "name": "suitegate",
                 "system_database_url": database.queue_url,
+                "db_engine_kwargs": database.queue_options,
                 "application_version": VERSION,
                 "executor_id": worker,
                 "serializer": DBOSPortableJSONSerializer(),  # not pickle
@@ -67,13 +68,14 @@ class Workflows:
 
         return delivery
 
-    def start(self, delivery: Delivery) -> None:
+    def start(self, *due: Delivery) -> None:
         """Safe to repeat, here or in another worker: DBOS keeps one workflow of an id."""
-        queue = self._commands if delivery.event == "issue_comment" else self._events
-        with SetWorkflowID(_workflow_id(delivery)):
-            queue.enqueue(self._workflow, delivery.id, delivery.attempt)
-        self._inbox.handed_over(delivery)
-        self._stirred = time.monotonic()
+        for delivery in due:
+            queue = self._commands if delivery.event == "issue_comment" else self._events
+            with SetWorkflowID(_workflow_id(delivery)):
+                queue.enqueue(self._workflow, delivery.id, delivery.attempt)
+            self._stirred = time.monotonic()
+        self._inbox.handed_over(*due)
 
     def wake_queues(self) -> None:
         """DBOS looks at a queue once a second: too seldom just after a workflow has come or gone."""

@@ -3,15 +3,17 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 import pytest
+import sqlalchemy as sa
 from ci_logs import run, shard
 
 from suitegate.service.escapes.runs import RunRecords
 from suitegate.service.server.settings import Settings
 from suitegate.service.server.storage import runs as stored_runs
 from suitegate.service.server.storage import schema, upkeep
-from suitegate.service.server.storage.inbox import MAX_FAULTS, PATIENCE, Inbox
+from suitegate.service.server.storage.inbox import MAX_FAULTS, PATIENCE, Arrival, Inbox
 from suitegate.service.server.storage.migrating import open_database
 from suitegate.service.server.storage.runs import Runs
+from suitegate.service.server.web.intake import Intake
 
 A, B = "tests/test_a.py", "tests/test_b.py"
 NOW = datetime.now(UTC)
@@ -118,3 +120,26 @@ def test_pruning_keeps_what_is_recent_or_unfinished(database):
     upkeep.prune(database)
     assert [delivery.id for delivery in inbox.latest(None, None)] == ["unfinished"]
     assert (runs.get(1, 1), [result.run for result in runs.results_of(A, 9)]) == (None, [2])
+
+
+def test_deliveries_that_arrive_during_a_commit_share_the_next(database):
+    intake, commits, later = Intake(database), [], []
+
+    @sa.event.listens_for(database.engine, "commit")
+    def arrive(_):
+        if not commits:
+            later.extend(intake.store(Arrival(key, "acme/shop", "push", b"{}")) for key in "cbca")
+        commits.append(1)
+
+    assert intake.store(Arrival("a", "acme/shop", "push", b"{}")).result()
+    assert [future.result() for future in later] == [True, True, False, False]
+    assert len(commits) == 2
+    inbox = Inbox(database)
+    inbox.handed_over(inbox.get("a"), inbox.get("c"))
+    assert [delivery.id for delivery in inbox.due(("acme/shop",), 9)] == ["b"]
+
+
+def test_a_failed_commit_is_no_answer(database):
+    schema.deliveries.drop(database.engine)
+    with pytest.raises(sa.exc.DBAPIError):
+        Intake(database).store(Arrival("a", "acme/shop", "push", b"{}")).result()
