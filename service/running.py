@@ -108,8 +108,9 @@ def choose_jobs(project: Project, request: Request) -> list[Job]:
     if request.deferred and not request.plan:
         raise InputError("Only a plan has deferred tests.", "Pass the JSON of `select --budget` with --plan.")
     number, count = _read_shard(request.shard or "1/1")
-    registry = project.registry(project.snapshot(None))
-    chooser = Chooser(work_tree(project), registry, request.suites, request.backends)
+    tree = project.snapshot(None)
+    addopts = [option for settings in project.layout(tree).pytest for option in settings.addopts]
+    chooser = Chooser(work_tree(project), project.registry(tree), request.suites, request.backends, addopts)
     whole = request.everything or (request.suites and not request.sources)
     if count is None and (whole or request.tests or request.deferred):
         raise InputError(f"Shard {number} of how many?", f"Write --shard {number}/N.")

@@ -15,7 +15,7 @@ from ..running.attempt import Attempt
 from ..running.results import FileResult, RunResults
 from ..running.runner import Observer
 from ..running.saving import save
-from ..running.verdict import read_records
+from ..running.verdict import Report, read_records
 from .collecting import Collector, Locator
 from .format import Recording, Trace, encode, merge
 from .launches import is_python
@@ -86,7 +86,7 @@ def _log_of(attempt: Attempt) -> Path:
 def _gap_in_run(attempt: Attempt, result: FileResult) -> str | None:
     if result.status not in ("passed", "flaky"):
         return f"it did not pass: {result.reason}"
-    if attempt.job.selectors:
+    if attempt.job.selectors or Report(attempt.case_log).is_partial:
         return "only some of its tests were run"
     if skipped := [case.name for case in result.cases if case.status == "skipped"]:
         return f"it skipped {some(skipped, 1)}, which may run another time"

@@ -1,5 +1,6 @@
 """Turns a plan, suites or named tests into jobs."""
 
+import json
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from ...core.text import nearest, plural, some
 from ..assembly import CPU
 from ..plan import Plan, Status
 from ..registry import Entry, Registry, Suite, SuiteKey, TestFile
+from ..shards import deal
 from .jobs import Job
 
 PLAN_SCHEMA = 1
@@ -20,8 +22,15 @@ class Chooser:
     """Makes jobs for the files of the working tree at `root`, within `suites` and `backends` where those are given."""
 
     def __init__(
-        self, root: Path, registry: Registry, suites: Sequence[str] = (), backends: Sequence[str] = ()
+        self,
+        root: Path,
+        registry: Registry,
+        suites: Sequence[str] = (),
+        backends: Sequence[str] = (),
+        addopts: Sequence[str] = (),
     ) -> None:
+        """`addopts` are the options in the repository's pytest settings."""
+        self.addopts = addopts
         self.root, self.registry, self.suites, self.backends = root, registry, suites, backends
         _require_known("backend", backends, registry.backends())
         _require_known(
@@ -65,7 +74,7 @@ class Chooser:
         for spec in specs:
             location, _, selector = spec.partition("::")
             for path in self._find(location):
-                wanted.setdefault(path, []).append(_selector(selector) if selector else None)
+                wanted.setdefault(path, []).append(_selector(selector, path) if selector else None)
         return [
             self._job(path, self._home(path), [] if None in selectors else list(dict.fromkeys(filter(None, selectors))))
             for path, selectors in wanted.items()
@@ -118,6 +127,8 @@ class Chooser:
         if not (self.root / suite.cwd).is_dir():
             raise InputError(f"Suite {suite.name} runs in {suite.cwd}, which is not a folder.", "Mend its `cwd`.")
         plain_script = suite.style == "pytest" and test.has_main and not test.defines_tests and not selectors
+        if plain_script and "--doctest-modules" in (*self.addopts, *suite.args) and (self.root / path).is_file():
+            plain_script = b">>> " not in (self.root / path).read_bytes()
         return Job(
             path=path,
             selectors=list(selectors),
@@ -137,19 +148,12 @@ class Chooser:
 
 def share_of(jobs: Sequence[Job], number: int, count: int) -> list[Job]:
     """Shard `number` of `count` balanced ones, in the jobs' order."""
-    loads = [0.0] * min(count, len(jobs))
-    mine = []
-    for place in sorted(range(len(jobs)), key=lambda place: (-jobs[place].seconds, jobs[place].path)):
-        lightest = loads.index(min(loads))
-        loads[lightest] += jobs[place].seconds or 1
-        if lightest == number - 1:
-            mine.append(place)
-    return [jobs[place] for place in sorted(mine)]
+    order = sorted(range(len(jobs)), key=lambda place: (-jobs[place].seconds, jobs[place].path))
+    shards = deal(((jobs[place].seconds or 1, 0) for place in order), min(count, len(jobs)))
+    return [jobs[place] for place, shard in sorted(zip(order, shards, strict=True)) if shard == number - 1]
 
 
 def read_plan(data: bytes, name: str) -> Plan:
-    import json
-
     try:
         document = json.loads(data)
         if isinstance(document, dict) and isinstance(schema := document.get("schema"), int) and schema > PLAN_SCHEMA:
@@ -169,10 +173,12 @@ def _distinct(jobs: Iterable[Job]) -> list[Job]:
     return list(first.values())
 
 
-def _selector(text: str) -> str:
-    """`Class.method[a.b]` as pytest spells it."""
+def _selector(text: str, path: str) -> str:
+    """`Class.method[a.b]` as pytest spells it. A doctest's name has dots, and holds that of its module."""
     name, bracket, parameters = text.partition("[")
-    return name.replace(".", "::") + bracket + parameters
+    module = Path(path.removesuffix("/__init__.py")).stem
+    is_doctest = module in name.split(".") and not module.lower().startswith("test")
+    return text if is_doctest else name.replace(".", "::") + bracket + parameters
 
 
 def _require_known(kind: str, names: Sequence[str], known: Sequence[str]) -> None:

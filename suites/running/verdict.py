@@ -23,19 +23,21 @@ class Report:
     """The cases of one attempt. Phases, subtests and the ranks of a distributed test count once, by their worst."""
 
     def __init__(self, log: Path) -> None:
-        self.called_directly = False
+        notes: set[str] = set()
         finished: dict[str, Case] = {}
         started: list[str] = []
         for name, status, seconds, message in read_records(log) if log.exists() else ():
-            if status == "called":
-                self.called_directly = True
-            elif status == "started":
+            notes.add(status)
+            if status == "started":
                 started.append(name)
             elif status in ("passed", "failed", "skipped"):
                 known = finished.get(name)
                 if known is None or _SEVERITY[status] > _SEVERITY[known.status]:
                     printable = message.encode("utf-8", "replace").decode()
                     finished[name] = Case(name, status, round(float(seconds), 3), printable)
+        self.called_directly = "called" in notes
+        self.all_deselected = "deselected" in notes
+        self.is_partial = "partial" in notes  # pytest chose among the tests by what earlier runs left behind
         self.unfinished = [name for name in dict.fromkeys(started) if name not in finished]
         self.cases = [*finished.values(), *(Case(name, "failed", message=UNFINISHED) for name in self.unfinished)]
 
@@ -54,7 +56,8 @@ def judge(job: Job, exit_code: int, report: Report) -> tuple[Status, str]:
     if failed:
         hidden = ", though the file exited with status 0" if exit_code == 0 else ""
         return "failed", f"{failed} of {plural(len(report.cases), 'test')} failed{hidden}"
-    nothing_collected = exit_code == NOTHING_COLLECTED and not passed and (skipped or job.style == "pytest")
+    explained = skipped or report.all_deselected or job.style == "pytest"
+    nothing_collected = exit_code == NOTHING_COLLECTED and not passed and explained
     if exit_code and not nothing_collected:
         return "failed", _describe_exit(exit_code)
     if passed and (missing := _unmatched(job.selectors, report.cases)):
@@ -71,6 +74,8 @@ def _judge_without_cases(job: Job, report: Report) -> tuple[Status, str]:
         return "passed", "called its tests itself, and exited with status 0"
     if job.selectors:
         return "failed", f"no test matches {', '.join(job.selectors)}"
+    if report.all_deselected:
+        return "skipped", "pytest's options deselected every test"
     if not job.defines_tests:
         return ("passed", "exited with status 0") if job.style == "script" else ("skipped", "holds no tests")
     if job.style == "script" and not job.has_main:

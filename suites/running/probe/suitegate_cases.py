@@ -21,6 +21,10 @@ LOG = "SUITEGATE_CASE_LOG"
 SCRIPT = "SUITEGATE_CASE_SCRIPT"
 SELECTORS = "SUITEGATE_CASE_SELECTORS"
 MESSAGE_LIMIT = 8000
+NOTHING_COLLECTED = 5
+# Options of pytest, by their `dest`. The second kind picks other tests on another day.
+FILTERS = ("markexpr", "keyword", "deselect")
+CHOOSING_BY_STATE = ("lf", "stepwise", "stepwise_skip", "testmon")
 
 
 def start() -> None:
@@ -74,10 +78,26 @@ class Session:
 
 
 def _case_name(node_id: str) -> str:
+    if node_id.rfind("@") > node_id.rfind("]") and "::" in node_id.rpartition("@")[0]:
+        node_id = node_id.rpartition("@")[0]  # the group that xdist appends
     return node_id.partition("::")[2] or "(module)"
 
 
 class PytestSession(Session):
+    deselected = False
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        options = vars(session.config.option)
+        if any(map(options.get, CHOOSING_BY_STATE)):
+            self.report("", "partial")
+        # With xdist only the workers know what was deselected.
+        filtered = self.deselected or (options.get("dist", "no") != "no" and any(map(options.get, FILTERS)))
+        if exitstatus == NOTHING_COLLECTED and filtered:
+            self.report("", "deselected")
+
+    def pytest_deselected(self, items: list[Any]) -> None:
+        self.deselected |= bool(items)
+
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self.selectors:
             items[:] = [item for item in items if is_selected(_case_name(item.nodeid), self.selectors)]
@@ -90,7 +110,8 @@ class PytestSession(Session):
         self.report(_case_name(nodeid), "started")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.outcome in ("failed", "skipped") or (report.passed and report.when == "call"):
+        ended = report.when == "call" and not type(report).__name__.lower().startswith("subtest")
+        if report.outcome in ("failed", "skipped") or (report.passed and ended):
             failed_as_expected = report.skipped and report.when == "call" and hasattr(report, "wasxfail")
             status = "passed" if failed_as_expected else report.outcome
             message = "" if status == "passed" else self.message(report)

@@ -8,6 +8,7 @@ import pytest
 from gitrepo import GitRepo
 from running import SCRIPTS, run
 
+from suitegate.service.render.plan import plan_text
 from suitegate.suites.project import Project
 from suitegate.suites.recording.format import decode, encode
 from suitegate.suites.recording.narrowing import RecordedUse
@@ -219,6 +220,23 @@ def test_a_new_call_of_an_empty_hook_voids_the_trace(repo):
     repo.commit()
     repo.replace("hooks.py", "return 2", "raise SystemExit(1)")
     assert plan(repo).paths() == ["test_it.py"]
+
+
+def test_the_plan_says_what_recordings_moved(repo):
+    repo.replace(*EDIT_SLOW)
+    repo.replace("plugins/extra.py", "limits.MOST", "0")
+    result = plan(repo)
+    assert (result.dropped_by_recordings, result.added_by_recordings) == (("test_fast.py",), ("test_hidden.py",))
+    assert "Recordings left out 1 test file and added 1 test file." in plan_text(result)
+
+
+@pytest.mark.parametrize(("edit", "first"), [(EDIT_SLOW, SLOW), (("app/server.py", "+ FACTOR", "+ 2"), FAST)])
+def test_an_outdated_recording_drops_nothing_and_still_orders(repo, edit, first):
+    repo.replace("app/server.py", "return name", "return name.lower()")
+    repo.commit()
+    repo.replace(*edit)
+    repo.replace("app/server.py", "def main", f"# Misleads the ranking: {''.join(BOTH - first)}\ndef main")
+    assert [path for path in plan(repo).paths() if path in BOTH] == [*first, *(BOTH - first)]
 
 
 def test_new_dependencies_since_the_recording_void_it(repo):

@@ -15,6 +15,8 @@ from suitegate.suites.recording.format import decode
 from suitegate.suites.recording.functions import Functions
 
 LIBRARY = """
+    import sys
+
     def used(): return 1
 
     def unused(): return 2
@@ -28,6 +30,8 @@ LIBRARY = """
         def area(self): return 4
 
         def unused(self): return 5
+
+    CODE = next(one for one in sys._getframe().f_code.co_consts if getattr(one, "co_name", 0) == "used")
 """
 START = "import os, subprocess, sys\nimport shop\n"
 CHILD = "[sys.executable, '-c', 'import shop; shop.used()']"
@@ -52,6 +56,14 @@ SEEN = {
     "deep_recursion": "def dive(): dive()\ntry: dive()\nexcept RecursionError: shop.used()",
     "bytecode": "import dis\ndis.dis(shop.used)",
     "signature": "import inspect\nshop.used(); inspect.signature(shop.unused)",
+    "borrowed_globals": """
+        import json
+        json.dumps(1); exec(shop.__loader__.get_code('shop'), vars(json))
+        json.dumps(1); json.used()
+    """,
+    "copied_function": "import json\ncopy = type(shop.used)(shop.CODE, vars(json))\njson.dumps(1); copy()",
+    "swapped_code": "import json\njson.load.__code__ = shop.CODE\njson.dumps(1); json.load()",
+    "borrowed_name": "import json\njson.dumps(1); shop.__file__ = json.__file__; shop.used()",
     "native_tool": "subprocess.run(['/bin/true'], env={}); shop.used()",
 }
 GAPS = {
@@ -189,3 +201,8 @@ def test_an_edited_tree_is_refused(repo):
     repo.write({"test_it.py": "A = 1"})
     done = repo.cli("record", "-o", "out.sgrec")
     assert (done.returncode, "test_it.py differs from HEAD" in done.stderr) == (2, True)
+
+
+def test_a_run_of_the_last_failures_cannot_narrow(repo):
+    repo.commit({"pytest.ini": "[pytest]\naddopts = --lf\n", "test_it.py": "def test_it(): pass"})
+    assert record(repo).traces["test_it.py"].gap == "only some of its tests were run"
