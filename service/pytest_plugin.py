@@ -1,5 +1,7 @@
 """`pytest --affected`. pytest imports this module on every start, so the analysis is imported only when asked for."""
 
+from __future__ import annotations  # pytest 6 lacks these types, and must still start
+
 from typing import Any
 
 import pytest
@@ -25,6 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     options: Any = config.option
     if (options.affected or options.affected_base) and not options.help:
+        if not hasattr(pytest, "version_tuple"):
+            raise pytest.UsageError("--affected needs pytest 7 or newer.")
         from .pytest_selection import Selection
 
         config.pluginmanager.register(Selection.of(config), "suitegate-selection")

@@ -1,6 +1,7 @@
 """The plugin that `--affected` registers: it leaves out what the plan does not hold, and orders the rest."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +24,11 @@ class Selection:
         if given := getattr(config, "workerinput", {}).get(_FOR_WORKERS):
             return cls(*given)  # xdist requires every worker to collect alike, so they share one plan
         options: Any = config.option
+        _refuse_lost_settings(config)
         options.loadscopereorder = False  # xdist would sort files by their number of tests
         try:
-            return cls._planned(config.rootpath, options.affected_base, [*map(Path, options.affected_recording)])
+            recordings = [config.invocation_params.dir / path for path in options.affected_recording]
+            return cls._planned(_asked_folder(config), options.affected_base, recordings)
         except InputError as error:
             raise pytest.UsageError(f"--affected: {error}") from None
         except Exception as error:
@@ -66,19 +69,44 @@ class Selection:
         items.sort(key=lambda item: places.get(files[item.path], len(places)))
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if (
-            exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-            and self.unaffected
-            and not self._asks_for_affected(session)
-        ):
-            session.exitstatus = pytest.ExitCode.OK
-
-    def _asks_for_affected(self, session: pytest.Session) -> bool:
-        """If so, collecting nothing is pytest's finding, not the selection's."""
-        config = session.config
-        asked = [(config.invocation_params.dir / argument.partition("::")[0]).resolve() for argument in config.args]
-        return any(Path(file).is_relative_to(place) for file in self.ranked for place in asked)
+        """Collecting nothing is a success only where it is the selection's doing."""
+        if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            asked = _asked_paths(session.config)
+            if _any_within(self.unaffected, asked) and not _any_within(self.ranked, asked):
+                session.exitstatus = pytest.ExitCode.OK
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for note in self.notes:
             terminalreporter.write_line(f"suitegate: {one_line(note)}")
+
+
+def _asked_paths(config: pytest.Config) -> list[Path]:
+    """What pytest was told to collect. A module named with --pyargs may be anywhere."""
+    here = config.invocation_params.dir
+    paths = [(here / argument.partition("::")[0]).resolve() for argument in config.args]
+    return [path if os.path.exists(path) else Path(path.anchor) for path in paths]
+
+
+def _asked_folder(config: pytest.Config) -> Path:
+    """A folder of the repository. The rootdir need not be one: `-c`, `--rootdir` and settings further up move it."""
+    root, here = config.rootpath.resolve(), config.invocation_params.dir.resolve()
+    asked = [path if path.is_dir() else path.parent for path in _asked_paths(config) if path.name]
+    candidates = [root] if _any_within(asked or [here], [root]) else []
+    return next(filter(_in_git, [*candidates, *asked, here]), root)
+
+
+def _refuse_lost_settings(config: pytest.Config) -> None:
+    """Until it has loaded its plugins, pytest takes their options' values for test paths, and seeks settings there."""
+    if "--affected-recording" in config.invocation_params.args and not config.inipath and not _in_git(config.rootpath):
+        raise pytest.UsageError(
+            f"pytest took the recording for a test path, and sought its settings in {config.rootpath}. "
+            "Write --affected-recording=PATH."
+        )
+
+
+def _in_git(folder: Path) -> bool:
+    return any(os.path.exists(above / ".git") for above in (folder, *folder.parents))
+
+
+def _any_within(files: Iterable[str | Path], places: list[Path]) -> bool:
+    return any(Path(file).is_relative_to(place) for file in files for place in places)

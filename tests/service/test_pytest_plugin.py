@@ -51,6 +51,35 @@ def test_a_filter_that_matches_nothing_is_still_pytests_error(shop):
     assert run_pytest(shop, "--affected", "-k", "absent").returncode == pytest.ExitCode.NO_TESTS_COLLECTED
 
 
+def test_a_folder_without_tests_is_still_pytests_error(shop):
+    (shop.path / "empty").mkdir()
+    assert run_pytest(shop, "--affected", "empty").returncode == pytest.ExitCode.NO_TESTS_COLLECTED
+
+
+def test_a_rootdir_outside_the_repository(shop, tmp_path_factory):
+    settings = tmp_path_factory.mktemp("elsewhere") / "pytest.ini"
+    settings.write_text("[pytest]\naddopts = --import-mode=importlib\n")
+    done = run_pytest(shop, "--affected", "-c", settings)
+    assert (done.returncode, "4 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_a_recording_that_pytest_takes_for_a_test_path(shop, tmp_path_factory):
+    recordings = tmp_path_factory.mktemp("recordings")
+    # As when it is installed, the plugin is not yet loaded when pytest chooses its rootdir.
+    assert (
+        "Write --affected-recording=PATH" in run_pytest(shop, "--affected", "--affected-recording", recordings).stderr
+    )
+    assert "No recording" in run_pytest(shop, "--affected", f"--affected-recording={recordings}").stdout
+
+
+def test_last_failed_chooses_among_the_affected(shop):
+    shop.commit({"tests/test_name.py": "def test_name(): assert 0\n"})
+    shop.replace("shop.py", "return 2", "return -1")
+    assert "2 failed" in run_pytest(shop).stdout
+    shop.replace("shop.py", "return -1", "return 3")
+    assert run_pytest(shop, "--affected", "--lf", "-rp").ran == ["test_total"]
+
+
 def test_an_unknown_base_is_a_usage_error(shop):
     done = run_pytest(shop, "--affected-base", "absent")
     assert (done.returncode, "Unknown revision `absent`" in done.stderr) == (pytest.ExitCode.USAGE_ERROR, True)
