@@ -25,7 +25,7 @@ def command(keep: Path | None) -> None:
 
     from ..demo.repository import build_scratch_repository
     from ..demo.stage import Stage, Surprise
-    from ..demo.steps import STEPS
+    from ..demo.steps import SLOW_COMMANDS, STEPS
 
     if missing := [name for name in _NEEDED if importlib.util.find_spec(name) is None]:
         raise InputError(
@@ -36,12 +36,13 @@ def command(keep: Path | None) -> None:
     with tempfile.TemporaryDirectory(prefix="suitegate-demo-") as temporary:
         folder = keep or Path(temporary, "serving")
         stage = Stage(folder, build_scratch_repository(folder), Path(temporary, "cache"))
-        for number, step in enumerate(STEPS, 1):
-            click.secho(f"[{number}/{len(STEPS)}] {step.title}\n", fg="cyan", bold=True)
-            try:
-                step.act(stage)
-            except Surprise as surprise:
-                click.echo(f"The demo stopped: {surprise}", err=True)
-                sys.exit(1)
+        with stage.running_ahead(SLOW_COMMANDS, Path(temporary)):
+            for number, step in enumerate(STEPS, 1):
+                click.secho(f"[{number}/{len(STEPS)}] {step.title}\n", fg="cyan", bold=True)
+                try:
+                    step.act(stage)
+                except Surprise as surprise:
+                    click.echo(f"The demo stopped: {surprise}", err=True)
+                    sys.exit(1)
     explore = f"The repository is in {keep}." if keep else "`--keep DIR` leaves the repository for you to explore."
     click.echo(f"All three incidents were caught, in {time.monotonic() - started:.0f} s. {explore}")

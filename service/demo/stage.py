@@ -6,7 +6,9 @@ import shlex
 import subprocess
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -17,6 +19,7 @@ from ...core.text import printable
 from .history import PullRequest
 from .repository import GIT_ENVIRONMENT
 
+Outcome = tuple[Path, subprocess.CompletedProcess[str]]  # where a command ran, and what it did
 _PROGRAMS = {"python": [sys.executable], "suitegate": [sys.executable, "-m", "suitegate"]}
 
 
@@ -30,6 +33,7 @@ class Stage:
         self.commits = commits
         self.repo = Repository.open(folder)
         self.cache = Cache(cache)
+        self._early: dict[tuple[str, str], Future[Outcome]] = {}
         own = {key: value for key, value in os.environ.items() if not key.startswith(("GIT_", "GITHUB_", "PYTEST_"))}
         self._environment = own | GIT_ENVIRONMENT
         self._environment |= {
@@ -57,21 +61,14 @@ class Stage:
     def run(self, line: str, *, status: int = 0, prints: Sequence[str] = (), only: str = "") -> str:
         """Run a command that must exit with `status` and print each of `prints`. Show the lines that match `only`."""
         click.secho(f"  $ {line}", bold=True)
-        program, *arguments = shlex.split(line)
-        done = subprocess.run(
-            [*_PROGRAMS.get(program, [program]), *arguments],
-            cwd=self.folder,
-            env=self._environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="backslashreplace",
+        early = (
+            None if self.repo.run("status", "--porcelain") else self._early.pop((self.repo.resolve("HEAD"), line), None)
         )
+        folder, done = early.result() if early else (self.folder, self._execute(line, self.folder))
         # A terminal's width decides where messages wrap.
         missing = [text for text in prints if text not in " ".join(done.stdout.split())]
         surprising = done.returncode != status or missing
-        lines = done.stdout.replace(f"{self.folder.resolve()}{os.sep}", "").rstrip().splitlines()
+        lines = done.stdout.replace(f"{folder.resolve()}{os.sep}", "").rstrip().splitlines()
         shown = lines if surprising or not only else dict.fromkeys(text for text in lines if re.search(only, text))
         click.echo(textwrap.indent(printable("\n".join(shown)), "    ") + "\n")
         if done.returncode != status:
@@ -79,3 +76,34 @@ class Stage:
         if missing:
             raise Surprise(f"`{line}` should print `{missing[0]}`.")
         return done.stdout
+
+    @contextmanager
+    def running_ahead(self, commands: Sequence[tuple[PullRequest, str]], scratch: Path) -> Iterator[None]:
+        """Meanwhile run slow commands on another core, each in a clone at its commit. `run` shows and checks them."""
+
+        def in_clone(commit: str, line: str, folder: Path) -> Outcome:
+            self.git("clone", "--quiet", "--no-checkout", "--no-local", str(self.folder.resolve()), str(folder))
+            Repository.open(folder).run("checkout", "--quiet", "--detach", commit, env=GIT_ENVIRONMENT)
+            return folder, self._execute(line, folder)
+
+        pool = ThreadPoolExecutor(1)
+        try:
+            for number, (pull, line) in enumerate(commands):
+                commit = self.commits[pull.number]
+                self._early[commit, line] = pool.submit(in_clone, commit, line, scratch / f"ahead{number}")
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _execute(self, line: str, folder: Path) -> subprocess.CompletedProcess[str]:
+        program, *arguments = shlex.split(line)
+        return subprocess.run(
+            [*_PROGRAMS.get(program, [program]), *arguments],
+            cwd=folder,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="backslashreplace",
+        )

@@ -60,7 +60,7 @@ def fail_then_pass(incident: Incident, stage: Stage) -> None:
     stage.run(run, status=1, prints=[f"FAILED {incident.test}", incident.error], only=_VERDICTS)
     stage.say(f'Then comes "{incident.fix.title}" (#{incident.fix.number}).')
     stage.check_out(incident.fix)
-    stage.run(f"suitegate run {incident.test}", prints=[f"PASSED {incident.test}"], only=_VERDICTS)
+    stage.run(_rerun(incident), prints=[f"PASSED {incident.test}"], only=_VERDICTS)
 
 
 def survive_with_an_autospec(stage: Stage) -> None:
@@ -119,6 +119,10 @@ def _pass_the_real_kernel_test(stage: Stage) -> None:
     stage.run(f"suitegate run {ACCESSOR.test}::{_REAL_KERNEL_TEST}", prints=[f"PASSED {ACCESSOR.test}"], only=_VERDICTS)
 
 
+def _rerun(incident: Incident) -> str:
+    return f"suitegate run {incident.test}"
+
+
 def _gate(stage: Stage, incident: Incident, pull: PullRequest, expected: str) -> str:
     """What the repository's own workflow does with the incident's test on a pull request."""
     commit = stage.commit(pull)
@@ -139,6 +143,8 @@ def _stale_fake_steps(name: str, incident: Incident, member: str, story: str) ->
     ]
 
 
+# Over a third of the demo's time, in the order in which the steps ask for it.
+SLOW_COMMANDS = [(incident.fix, _rerun(incident)) for incident in (RENAME, ACCESSOR, RECOMPILE)]
 STEPS = [
     Step("A repository with a path filter", introduce),
     *_stale_fake_steps(

@@ -71,6 +71,15 @@ def test_a_command_that_surprises_the_story_stops_it_and_is_shown_whole(scratch,
         stage.run("git branch", prints=["trunk"])
 
 
+def test_a_command_that_ran_ahead_did_so_at_its_commit_and_is_checked(scratch, tmp_path):
+    stage = Stage(scratch[0].path, scratch[1], tmp_path / "cache")
+    line = "git rev-parse HEAD --show-toplevel"
+    with stage.running_ahead([(RECOMPILE.fix, line), (RECOMPILE.fix, "git status")], tmp_path):
+        assert stage.run(line).split() == [scratch[1][RECOMPILE.fix.number], str(tmp_path / "ahead0")]
+        with pytest.raises(Surprise):
+            stage.run("git status", status=1)
+
+
 @needs_kernels
 def test_the_whole_demo(tmp_path):
     done = subprocess.run(
@@ -92,6 +101,7 @@ def run_demo(*arguments):
 @needs_kernels
 def test_a_surprise_fails_the_demo(monkeypatch):
     monkeypatch.setattr(steps, "STEPS", [steps.Step("Broken", lambda stage: stage.run("git branch", status=1))])
+    monkeypatch.setattr(steps, "SLOW_COMMANDS", [])
     result = run_demo()
     assert (result.exit_code, "The demo stopped" in result.stderr) == (1, True)
 
