@@ -16,17 +16,16 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from mutants import mutate
 
 from suitegate.service.planning import make_plan
 from suitegate.service.projects import open_project
-from suitegate.suites.affected import find_causes
 
 AGES = (3, 4, 5)
-TRIED = 3  # of the selected files, to see whether a fault shows at all
+FIRST = 3
 
 
 class Experiment:
@@ -66,9 +65,8 @@ class Experiment:
         return path.startswith(self.options.source) and path.endswith(".py") and "/tests/" not in path
 
     def fails(self, tests: list[str]) -> bool:
-        if self.options.scripts:
-            commands = (["timeout", "300", self.options.python, test] for test in tests)
-            return any(subprocess.run(command, cwd=self.root, capture_output=True).returncode for command in commands)
+        if self.options.scripts and len(tests) > 1:
+            return any(self.fails([test]) for test in tests)
         if not tests:
             return False
         assert self.forker.stdin and self.forker.stdout
@@ -77,12 +75,14 @@ class Experiment:
 
     @cached_property
     def forker(self) -> subprocess.Popen[str]:
-        command = [self.options.python, Path(__file__).resolve().with_name("pytest_forker.py")]
+        command = [self.options.python, Path(__file__).resolve().with_name("forker.py")]
+        command += ["scripts"] * self.options.scripts
         return subprocess.Popen(command, cwd=self.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def try_stretch(self, old: str, new: str, age: int) -> None:
         self.git("checkout", "-q", old)
         record = ["suitegate", "record", self.options.tests, "--python", self.options.python, "-o", self.recording]
+        self.recording.unlink(missing_ok=True)  # a failed attempt must not pass off the last one as its own
         subprocess.run(record, cwd=self.root, capture_output=True)
         self.git("checkout", "-q", new)
         project = open_project(self.root)
@@ -106,19 +106,21 @@ class Experiment:
     def judge(self, tests: list[str], mutant: str, age: int) -> None:
         project = open_project(self.root)
         change = project.change("HEAD")
-        static = {test for cause in find_causes(project, change) for test in cause.tests}.intersection(tests)
-        plan = make_plan(project, change, recordings=[self.recording]).plan
-        narrowed = [test for test in plan.paths() if test in tests]
+        plans = (make_plan(project, change, recordings=given).plan for given in ([], [self.recording]))
+        static, narrowed = ([test for test in plan.paths() if test in tests] for plan in plans)
+        fails = cache(lambda test: self.fails([test]))
         left_out = [test for test in tests if test not in narrowed]
-        missed = [test for test in left_out if self.fails([test])] if self.fails(left_out) else []
+        missed = [test for test in left_out if fails(test)] if self.fails(left_out) else []
         for test in missed:
             print(f"MISSED {test}: {mutant}; {'the recording dropped it' if test in static else 'also statically'}")
             subprocess.run(
                 ["git", "-C", self.root, "diff", f"--output={tempfile.gettempdir()}/missed-{self.clock}.diff"]
             )
         self.counts["mutations"] += 1
-        self.counts["mutations seen to fail a test"] += bool(missed) or any(self.fails([t]) for t in narrowed[:TRIED])
-        self.counts["mutations where the recording left tests out"] += not static <= set(narrowed)
+        self.counts["mutations seen to fail a test"] += bool(missed) or any(map(fails, narrowed[: self.options.tried]))
+        for name, files in {"static": static, "recorded": narrowed}.items():
+            self.counts[f"mutations that fail one of the first {FIRST} files, {name}"] += any(map(fails, files[:FIRST]))
+        self.counts["mutations where the recording left tests out"] += not set(static) <= set(narrowed)
         self.counts["failing tests skipped"] += len(missed)
         for name, files in {"all": tests, "static": static, "recorded": narrowed}.items():
             self.counts[f"files, {name}"] += len(files)
@@ -135,6 +137,7 @@ def main() -> None:
     parser.add_argument("--scripts", action="store_true", help="the tests run as scripts")
     parser.add_argument("--stretches", type=int, default=6)
     parser.add_argument("--mutations", type=int, default=25, help="in each stretch")
+    parser.add_argument("--tried", type=int, default=FIRST, help="selected files to run, to see if a fault shows")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -150,9 +153,11 @@ def main() -> None:
         experiment = Experiment(root, options)
         for old, new, age in experiment.stretches():
             experiment.try_stretch(old, new, age)
-            print(f"{old[:10]}..{new[:10]} {dict(experiment.counts)}", flush=True)
+            so_far = "{} of {}".format(*(experiment.counts[f"files, {name}"] for name in ("recorded", "static")))
+            print(f"{old[:10]}..{new[:10]}: so far {so_far} statically selected files", flush=True)
             if experiment.counts["stretches"] == options.stretches:
                 break
+        experiment.forker.communicate()
     for name, count in sorted(experiment.counts.items()):
         print(f"{count:8,} {name}")
     raise SystemExit(bool(experiment.counts["failing tests skipped"]))

@@ -1,10 +1,11 @@
 """Makes a repository shaped like an inference server: every test starts the same server, with other flags.
 
-    python benchmarks/recording/server_project.py FOLDER
+    python benchmarks/recording/server_project.py FOLDER [--behaviour]
 
 Registries pick a model, an attention backend, a quantiser and a sampler, so statically each test reaches them all.
-The server forks a worker and is ended with SIGKILL. Each commit of the history refactors one random function, the
-shared request path included, and some move the work into a new helper.
+The server forks a worker and is ended with SIGKILL. Each commit of the history edits one random function, the
+shared request path included: it adds an unread constant, or a call to a new helper that does nothing. With
+`--behaviour` the same functions gain code that does something: an assertion, or a call into a sampler.
 """
 
 import random
@@ -150,19 +151,24 @@ def member(name: str, methods: int, rng: random.Random) -> str:
     )
 
 
-def refactor(root: Path, number: int, rng: random.Random) -> None:
+def edit(root: Path, number: int, rng: random.Random, behaviour: bool) -> None:
     files = sorted(root.glob("miniserve/**/*.py"))
     bodies = [(file, match) for file in files for match in re.finditer(r"(?m)^( *)def .*:\n", file.read_text())]
     file, match = rng.choice(bodies)
     text, indent = match.string, match[1] + "    "
-    if rng.random() < 0.2:
+    calls = rng.random() < 0.2
+    if behaviour:
+        sampler = f"from miniserve.samplers import sampler{number % FAMILIES['sampler'][0]} as extra"
+        reaches_further = calls and file.parent.name != "samplers"
+        statement, helper = f"{sampler}; extra.ENTRY().forward(1)" if reaches_further else f"assert id({number})", ""
+    elif calls:
         statement, helper = f"check{number}()", f"def check{number}():\n    return {number}\n\n\n"
     else:
         statement, helper = f"revision = {number}", ""
     file.write_text(helper + text[: match.end()] + f"{indent}{statement}\n" + text[match.end() :])
 
 
-def build(root: Path) -> None:
+def build(root: Path, behaviour: bool) -> None:
     rng = random.Random(0)
     files = {"miniserve/__init__.py": "", "miniserve/server.py": SERVER, "miniserve/engine.py": ENGINE}
     files |= {"tests/harness.py": HARNESS, ".gitignore": "__pycache__\n"}
@@ -189,8 +195,8 @@ def build(root: Path) -> None:
         subprocess.run([*git, "add", "-A"], check=True)
         subprocess.run([*git, "commit", "-q", "-m", f"Change {number}"], check=True)
         if number < COMMITS - 1:
-            refactor(root, number, rng)
+            edit(root, number, rng, behaviour)
 
 
 if __name__ == "__main__":
-    build(Path(sys.argv[1]))
+    build(Path(sys.argv[1]), "--behaviour" in sys.argv[2:])
