@@ -16,11 +16,11 @@ from ..suites.causes import Cause
 from ..suites.plan import Plan
 from ..suites.project import Change, Project
 from ..suites.selection import Options, causes_for, plan_from
+from .projects import has_ci_files
 
 if TYPE_CHECKING:
+    from ..workflows.gates import GateModel
     from .escapes.runs import RunRecords
-
-_CI_FOLDERS = (".github/workflows/", ".buildkite/")
 
 
 class Planned(msgspec.Struct, frozen=True):
@@ -41,15 +41,19 @@ def make_plan(
     history: RunRecords | None = None,
     everything: str | None = None,
     nightly: bool = False,
+    near: Sequence[GateModel] = (),
 ) -> Planned:
-    """`everything` is a reason to run every per-commit test; with a change that has no base, it needs no index."""
+    """`everything` is a reason to run every per-commit test; with a change that has no base, it needs no index.
+
+    `near` are the gate models of the head and the base, where the caller has them.
+    """
     options = Options(
         backends=backends,
         labels=labels,
         budget=Budget.parse(budget) if budget else None,
         everything=everything,
         nightly=nightly,
-        ci_owner=_ci_owner(project, change),
+        ci_owner=_ci_owner(project, change, near),
     )
     if recordings:
         from ..suites.recording.narrowing import RecordedUse
@@ -71,14 +75,14 @@ def make_plan(
     return Planned(plan, report.findings, causes)
 
 
-def _ci_owner(project: Project, change: Change) -> CiOwner:
+def _ci_owner(project: Project, change: Change, near: Sequence[GateModel] = ()) -> CiOwner:
     @cache
     def uses() -> dict[str, JobUse]:
-        if not any(path.startswith(_CI_FOLDERS) for path in change.head.files):
+        if not has_ci_files(change.head):
             return {}
         from ..workflows.selection import ci_owners
 
-        found = ci_owners(project, change).items()
+        found = ci_owners(project, change, near).items()
         return {path: JobUse(owned.tests, frozenset(owned.suites), owned.unknown) for path, owned in found}
 
     return lambda path: uses().get(path)

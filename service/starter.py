@@ -1,10 +1,13 @@
 """The commented `suitegate.toml` that `init` writes from what it detects."""
 
+import glob
 import json
 from collections import Counter
 
+from ..core.globs import matcher
 from ..core.snapshot import Snapshot
 from ..core.text import one_line, plural, some
+from ..suites.assembly import CPU, DEFAULT_SUITE
 from ..suites.presets import NO_PRESET
 from ..suites.project import Project
 
@@ -66,8 +69,39 @@ def starter_config(project: Project, snapshot: Snapshot) -> str:
         '# not_tests = ["tests/data/**"]',
     ]
     test = _quoted(next(iter(registry.tests), "tests/test_smoke.py"))
-    return "\n".join(lines) + "\n" + _EXAMPLES.format(test=test, folder=_quoted(globs[0].replace("**", "gpu/**")))
+    examples = _EXAMPLES.format(test=test, folder=_quoted(globs[0].replace("**", "gpu/**")))
+    return "\n".join(lines) + "\n" + examples + _hardware_suites(project, snapshot)
+
+
+def _hardware_suites(project: Project, snapshot: Snapshot) -> str:
+    """These are written out, since the workflows that they come from are about to be replaced."""
+    registry = project.registry(snapshot)
+    rules = project.found_suites(snapshot, list(registry.tests))
+    if not rules or any(rule.name != DEFAULT_SUITE for rule in rules):
+        return ""
+    sources = [path for path in snapshot.files if path.endswith(".py") and not path.endswith("/__init__.py")]
+    lines = ["", "# Where today's workflows run each test. A test that none of these names runs on `cpu`."]
+    for rule in rules:
+        members = {test.path for test, _ in registry.members((rule.backend or CPU, rule.name))}
+        lines += ["[[suites]]", f"name = {_quoted(rule.name)}", f"backend = {_quoted(rule.backend)}"]
+        lines += [f"runner = {_quoted(rule.runner)}"] * bool(rule.runner)
+        lines += ["tests = [", *(f"    {_quoted(each)}," for each in _globs(members, sources, "")), "]", ""]
+    return "\n".join(lines)
+
+
+def _globs(members: set[str], sources: list[str], folder: str) -> list[str]:
+    """Few globs that match `members`, and no other of the `sources`, which are those below `folder`."""
+    found, left = [], members.intersection(sources)
+    for pattern in ("**/test_*.py", "**/*_test.py", "test_*.py"):
+        whole = glob.escape(folder) + pattern
+        if (matched := set(filter(matcher([whole]), sources))) and matched <= left:
+            found.append(whole)
+            left -= matched
+    for start in sorted({folder + "".join(path[len(folder) :].partition("/")[:2]) for path in left}):
+        inside = [path for path in sources if path.startswith(start)]
+        found += _globs(left, inside, start) if start.endswith("/") else [glob.escape(start)]
+    return found
 
 
 def _quoted(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are TOML's too
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")  # JSON's strings and lists are TOML's too

@@ -10,6 +10,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
+from pathlib import PurePosixPath
 
 from .expressions.values import to_text
 from .filters import Changes, PathFilter, Rule, rules_of
@@ -43,6 +45,7 @@ class Step:
     run_all: tuple[PathFilter, ...]
     labels: Sequence[str] = ()
     reads_file_lists: bool = False
+    name_by_line: str = ""  # where its label is taken: a second name, which settings and baselines may hold
 
     @property
     def events(self) -> frozenset[Event]:
@@ -77,18 +80,37 @@ def read_steps(shell: Shell) -> list[Step]:
     documents = {path: document for path, document in found.items() if isinstance(document, Map)}
     settings = {path: document for path, document in documents.items() if "job_dirs" in document}
     steps: list[Step] = []
-    names: set[tuple[str, str]] = set()
     for path, document in documents.items():
         owners = [
             _run_all(owner, each)
             for owner, each in settings.items()
             if any(path.startswith(folder.rstrip("/") + "/") for folder in strings(each["job_dirs"]))
         ]
-        for step in _steps_in(shell, path, document, tuple(owners[:1])):
-            name = f"{step.name}-{step.line}" if (step.backend, step.name) in names else step.name
-            names.add((step.backend, name))
-            steps.append(replace(step, name=name, gate=step.gate and replace(step.gate, name=name)))
-    return steps
+        steps += _steps_in(shell, path, document, tuple(owners[:1]))
+    return list(_named_apart(steps))
+
+
+def _named_apart(steps: list[Step]) -> Iterator[Step]:
+    """A step whose label is taken on its backend adds its device or its file, which outlast an edit above it."""
+    first = {(step.backend, step.name): step for step in reversed(steps)}
+    taken = set(first)
+    for step in steps:
+        namesake = first[step.backend, step.name]
+        if step is not namesake:
+            detail = step.device if step.device != namesake.device else PurePosixPath(step.path).stem
+            stem = (
+                _slug(f"{step.name}-{detail}") if (step.device, step.path) != (namesake.device, namesake.path) else ""
+            )
+            numbered = (f"{stem or step.name}-no{number}" for number in count(2))
+            name = next(each for each in chain([stem], numbered) if each and (step.backend, each) not in taken)
+            taken.add((step.backend, name))
+            gate = step.gate and replace(step.gate, name=name)
+            step = replace(step, name=name, gate=gate, name_by_line=f"{step.name}-{step.line}")
+        yield step
+
+
+def _slug(label: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9_.]+", re.sub(r":\w+:", "", label.lower())))
 
 
 def _run_all(path: str, settings: Map) -> PathFilter:
@@ -115,7 +137,7 @@ def _step(shell: Shell, path: str, written: Map, variant: Map, run_all: tuple[Pa
     """`variant` is the step itself, or its mirror on other hardware, which adds to its dependencies."""
     settings = {**written, **variant}
     label = to_text(written.get("key") or written.get("label") or "step").replace("%N", "")
-    name = "-".join(re.findall(r"[a-z0-9_.]+", re.sub(r":\w+:", "", label.lower())))
+    name = _slug(label)
     device = str(settings.get("device") or settings.get("agent_pool") or settings.get("gpu") or "")
     backend = "cpu" if settings.get("no_gpu") else backend_of(device) or backend_of(path) or "cuda"
     patterns = strings(written.get(DEPENDENCIES)) + (

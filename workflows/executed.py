@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ..suites.registry import Entry, Registry
-from .hardware import backend_of
+from .hardware import backend_of, is_hosted
 from .invocations import CommandReader, Invocation
 from .pipeline import JobRun, StepRun
 
@@ -23,6 +23,7 @@ class Batch:
     invocation: Invocation
     entries: dict[Key, Entry]
     doubt: str
+    hardware: str | None = None  # what the command runs on, where that can be told
 
     @property
     def is_opaque(self) -> bool:
@@ -46,14 +47,15 @@ class TestMapper:
         return [batch for job in jobs for step in job.steps for batch in self._of_step(job, step)]
 
     def _of_step(self, job: JobRun, step: StepRun) -> Iterator[Batch]:
-        hardware = job.suite[0] if job.suite else hardware_of(job)
         for command, invocation in self.reader.read_step(step):
+            hardware = job.suite[0] if job.suite else command.hardware or hardware_of(job)
             key = (invocation, hardware, job.suite)
             if key not in self._known:
                 found = self._of_suites(invocation) if invocation.suite else self._of_files(invocation, job, hardware)
                 self._known[key] = {(entry.backend, path): entry for path, entry in found}
             if self._known[key] or invocation.suite:
-                yield Batch(job, step, invocation, self._known[key], invocation.unknown or step.doubt or command.doubt)
+                doubt = invocation.unknown or step.doubt or command.doubt
+                yield Batch(job, step, invocation, self._known[key], doubt, hardware)
 
     def suites_of(self, invocation: Invocation) -> list[tuple[str, str]]:
         named = [key for key in self.registry.suites if fnmatchcase(key[1], invocation.suite or "")]
@@ -69,7 +71,7 @@ class TestMapper:
     def _of_files(self, invocation: Invocation, job: JobRun, hardware: str | None) -> Iterator[tuple[str, Entry]]:
         for path in invocation.tests:
             entries = self.registry.tests[path].entries
-            own = [e for e in entries if e.key == job.suite] or [e for e in entries if e.backend == hardware]
+            own = [e for e in entries if e.key == job.suite] or [e for e in entries if e.backend == (hardware or "cpu")]
             backends = {entry.backend for entry in entries}
             if own or (entries and (hardware is None or backends == {"cpu"})):
                 yield path, (own or entries)[0]
@@ -78,9 +80,10 @@ class TestMapper:
 
 
 def hardware_of(job: JobRun) -> str | None:
-    """What the job's runner is, where its label or the names around it tell. GitHub's own runners have no GPU."""
-    if job.runner.startswith(("ubuntu-", "macos-", "windows-")) and not backend_of(job.runner):
+    """What the job's runner is, where its label or the names around it tell, or the tools that it calls."""
+    if is_hosted(job.runner):
         return None
     named = [backend_of(text) for text in (job.runner, job.name, job.workflow.rpartition("/")[2])]
     # `gpu` in a label also fits other makers' cards, which the names then show.
-    return next((each for each in named if each not in (None, "cuda", "cpu")), None) or next(filter(None, named), None)
+    other = next((each for each in named if each not in (None, "cuda", "cpu")), None)
+    return other or next(filter(None, named), job.tools)

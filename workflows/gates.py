@@ -87,6 +87,7 @@ class Probe:
 class GateModel:
     def __init__(self, project: Project, snapshot: Snapshot, simulation: Simulation) -> None:
         self.simulation = simulation
+        simulation.allowance.renew()
         self.workflows, self.pipelines = simulation.workflows, simulation.pipelines
         self.sources = simulation.sources if simulation.sources.snapshot is snapshot else Sources(snapshot)
         self.registry = project.registry(snapshot)

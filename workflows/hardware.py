@@ -1,6 +1,7 @@
-"""The backend that a runner's label, or a job's name, gives away."""
+"""The backend that a runner's label, or a job's name or tools, give away."""
 
 import re
+from functools import lru_cache
 
 _WORDS = {
     "cpu": r"cpu|xeon",
@@ -13,7 +14,20 @@ _WORDS = {
     "cuda": r"gpus?\d*|cuda\d*|nv|nvidia|(?:g?[abh]|v)[1-3]00|h20|a6000|a10g?|l4|l40s?|t4|g[4-6]e?(?:dn)?|dgx",
 }
 _PATTERNS = {backend: re.compile(rf"(?<![a-z0-9])(?:{words})(?![a-z0-9])") for backend, words in _WORDS.items()}
+_TOOLS = {"amd": r"\b(?:rocm|amd)-smi\b|/dev/kfd", "npu": r"\bnpu-smi\b", "cuda": r"\bnvidia-smi\b|--gpus\b"}
 
 
+@lru_cache(maxsize=4096)
+def backend_used_by(script: str) -> str | None:
+    """The backend whose tools a script calls."""
+    return next((backend for backend, pattern in _TOOLS.items() if re.search(pattern, script)), None)
+
+
+def is_hosted(runner: str) -> bool:
+    """GitHub's own runners have no GPU."""
+    return runner.startswith(("ubuntu-", "macos-", "windows-")) and not backend_of(runner)
+
+
+@lru_cache(maxsize=4096)
 def backend_of(label: str) -> str | None:
     return next((backend for backend, pattern in _PATTERNS.items() if pattern.search(label.lower())), None)

@@ -199,6 +199,10 @@ class CommandReader:
         ignored = {test for path in options.get("--ignore", []) for test in self._under(folder, path)}
         for pattern in options.get("--ignore-glob", []):
             ignored |= {test for test in found if fnmatchcase(f"/{test}", "/" + self.files.locate(folder, pattern))}
+        for setting in [*options.get("-o", []), *options.get("--override-ini", [])]:
+            if setting.startswith("python_files=") and not unknown_in(setting):
+                patterns = setting.partition("=")[2].split()
+                ignored |= {test for test in found if not any(fnmatchcase(program(test), each) for each in patterns)}
         deselected = {test for path in whole_files for test in self._under(folder, path)}
         return found - (ignored - named) - deselected
 

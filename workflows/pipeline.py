@@ -47,6 +47,7 @@ class JobRun:
     uses: frozenset[str] = frozenset()  # the CI files that shape it: callers, actions, and those of the jobs it needs
     scripts: tuple[str, ...] = ()  # the text of its steps and of those it needs, which may name further files
     suite: tuple[str, str] | None = None  # backend and name, where the job is itself a suite
+    tools: str | None = None  # the backend whose tools its steps call
 
 
 class Pipeline(Protocol):

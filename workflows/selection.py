@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -38,13 +38,14 @@ class Comparison(msgspec.Struct, frozen=True):
     unknown: tuple[str, ...]
 
 
-def ci_owners(project: Project, change: Change) -> dict[str, Owned]:
+def ci_owners(project: Project, change: Change, near: Sequence[GateModel] = ()) -> dict[str, Owned]:
     """The changed files that define or are used by CI jobs, before or after the change."""
     changed = {file.path for file in change.files}
     owners: dict[str, Owned] = {}
     model = None
     for snapshot in dict.fromkeys(each for each in (change.head, change.base) if each):
-        model = GateModel.of(project, snapshot, like=model)
+        given = next((each for each in near if each.sources.snapshot is snapshot), None)
+        model = given or GateModel.of(project, snapshot, like=model)
         references = References(model.sources)
         automatic = {pipeline.path for pipeline in model.started_by("pull_request") + model.started_by("merge_group")}
         used = {job: references.of(job) & changed for job in model.potential.jobs}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from ..core.snapshot import Snapshot, diff
+from .actions.allowance import Allowance
 from .actions.workflow import read_workflows
 from .buildkite import read_steps
 from .filters import Assumed, Changes, PathFilter
@@ -20,8 +21,10 @@ class Simulation:
     def __init__(self, snapshot: Snapshot) -> None:
         self.sources = Sources(snapshot)
         shell = Shell(self.sources)
-        self.workflows = read_workflows(shell)
-        self.pipelines: list[Pipeline] = [*self.workflows, *read_steps(shell)]
+        self.allowance = Allowance()
+        self.workflows = read_workflows(shell, self.allowance)
+        self.steps = read_steps(shell)
+        self.pipelines: list[Pipeline] = [*self.workflows, *self.steps]
         self._known: dict[tuple[Pipeline, Trigger, frozenset[PathFilter] | None], Result] = {}
 
     def holds_for(self, snapshot: Snapshot) -> bool:

@@ -17,7 +17,7 @@ class Sources:
         self.paths = PathSet(snapshot.files)
         self.problems: set[Problem] = set()
         self._bytes: dict[str, bytes] = {}
-        self._read: set[str] = set()
+        self.read: set[str] = set()
         self._documents: dict[str, Any] = {}
 
     def fetch(self, paths: Iterable[str]) -> None:
@@ -31,7 +31,7 @@ class Sources:
         if path not in self._bytes and path.endswith(".sh"):
             self.fetch(each for each in self.paths.paths if each.endswith(".sh"))
         self.fetch([path])
-        self._read.add(path)
+        self.read.add(path)
         return self._bytes.get(path)
 
     def text(self, path: str) -> str | None:
@@ -49,7 +49,7 @@ class Sources:
         return self._documents[path]
 
     def was_read(self, path: str) -> bool:
-        return path in self._read
+        return path in self.read
 
     def note(self, path: str, line: int, message: str) -> None:
         self.problems.add(Problem(path, max(line, 1), message))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...suites.plan import Plan
 from ...suites.project import Change
-from ...workflows.executed import Batch, Key, hardware_of
+from ...workflows.executed import Batch, Key
 from ...workflows.gates import GateModel
 
 _BEFORE_MERGE = ("pull_request", "merge_group")
@@ -72,7 +72,7 @@ def _units(batches: Iterable[Batch], backends: Collection[str], opaque: bool = F
     for batch in {
         (each.job.workflow, each.job.name.partition(" (")[0], id(each.entries)): each for each in batches
     }.values():
-        by_name, hardware = batch.invocation.suite or batch.job.suite, hardware_of(batch.job)
+        by_name, hardware = batch.invocation.suite or batch.job.suite, batch.hardware
         for (backend, path), entry in batch.entries.items() if batch.is_opaque == opaque else ():
             # A repository without suites of its own has every test under `cpu`; the runner then tells.
             runs_on = hardware if backend == "cpu" and hardware and not entry.line else backend

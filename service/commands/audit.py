@@ -89,10 +89,7 @@ def _known(audit: Audit, base: str | None, head: str | None, file: Path | None) 
     from ...workflows.audit.report import Audit
 
     stored = Baseline.read(file) if file else Baseline()
-    warn(
-        f"{file} accepts {each.rule} for {each.subject}, which is no longer found."
-        for each in stored.stale(audit.accepted)
-    )
+    warn(f"{file} accepts {each.rule} for {each.subject}, which is no longer found." for each in audit.stale(stored))
     if base is None:
         return stored
     change = audit.project.change(base, head)
@@ -106,10 +103,10 @@ def _fix(audit: Audit, report: Report, only: tuple[str, ...], apply: bool, outpu
     from ...workflows.audit.editing import edited_files
     from ..render.audit import print_fixes
 
-    names = {name for gate in audit.filters for name in (gate.name, gate.path)}
+    names = {name for gate in audit.filters for name in (*audit.names_of(gate), gate.path)}
     if unknown := sorted(set(only) - names):
         raise InputError(f"There is no filter `{unknown[0]}`.", "Name one as the findings do, or its file.")
-    fixes = [each for each in report.fixes if not only or {each.gate.name, each.gate.path}.intersection(only)]
+    fixes = [each for each in report.fixes if not only or {*audit.names_of(each.gate), each.gate.path} & {*only}]
     files, refused = edited_files(audit.snapshot, [(each.gate, each.edit) for each in fixes if each.edit])
     warn(
         f"The filter `{e.filter}` at {e.path}:{e.line} is laid out in a way that needs an edit by hand."

@@ -14,6 +14,10 @@ from ci_files import (
     workflow,
 )
 
+from suitegate.suites.project import Project
+from suitegate.workflows.actions import allowance
+from suitegate.workflows.audit.report import Audit
+
 
 def audit(repo, files, rule=None, *options):
     repo.commit(PROJECT | files)
@@ -230,3 +234,14 @@ def test_of_a_widely_reached_file_only_plain_importers_are_accused(repo):
     assert ("shop/core/plain.py" in found, "shop/core/lazy.py" in found) == (True, False)
     repo.write(dict.fromkeys(list(tests)[2:]))
     assert "shop/core/lazy.py" in gap_files(repo.json("audit")["findings"])
+
+
+def test_a_workflow_that_multiplies_its_trials_is_refused_and_the_others_are_audited(repo, monkeypatch):
+    monkeypatch.setattr(allowance, "_PER_WORKFLOW", 500)
+    crons = ", ".join(f"{{cron: '{minute} 0 * * *'}}" for minute in range(60))
+    jobs = f"all:\n  strategy: {{matrix: {{part: {list(range(20))}}}}}\n  steps: [{{run: pytest}}]"
+    repo.commit(PROJECT | {CI: FILTERED, ".github/workflows/a.yml": workflow(jobs, f"{{schedule: [{crons}]}}")})
+    project = Project.open(repo.path)
+    refusal, *others = Audit(project, project.snapshot(None)).report().findings
+    assert (refusal.path, "too many steps" in refusal.message) == (".github/workflows/a.yml", True)
+    assert POOL in {path for found in others for path in found.files}

@@ -46,6 +46,7 @@ HELPERS = {
         ('if [ "$GITHUB_EVENT_NAME" = push ]; then pytest; else pytest tests/core; fi', {CORE_TEST}),
         ("if ! nvidia-smi; then exit 1; fi\npytest tests/core", {CORE_TEST}),
         ('CMD="pytest tests/core"\nif grep -q x y; then CMD="$CMD -v"; fi\neval "$CMD"', {CORE_TEST}),
+        ("echo 'python_files = *_pool.py' >> pytest.ini\nuv run pytest tests", {CORE_TEST}),
         ("exit 0\npytest", set()),
         ("pip install pytest\ncommand -v pytest\necho pytest tests\n# pytest\npytest --collect-only", set()),
     ],
@@ -72,3 +73,60 @@ def test_what_cannot_be_decided_is_unknown_with_a_reason(repo, script, possible,
     assert {path for _, path in outcome.possible} == possible
     assert reason in outcome.unknown[0]
     assert outcome.unknown[0].startswith(f"{CI}:6:")
+
+
+TOX_INI = """
+[tox]
+envlist = py3{11,12}-core, lint
+[base]
+where = kernels
+[testenv]
+commands =
+    core: pytest {posargs:tests/core}
+    !core: {envpython} -m pytest --basetemp={envtmpdir} \\
+        tests/{[base]where}
+[testenv:{lint,docs}]
+commands = ruff check
+"""
+TOX_TOML = """
+[tool.tox.env_run_base]
+commands = [["pytest", {replace = "posargs", default = ["tests/core"], extend = true}]]
+[tool.tox.env.gpu]
+change_dir = "{tox_root}/tests"
+commands = [["pytest", "kernels"]]
+[tool.tox.env.lint]
+commands = [["ruff", "check"]]
+"""
+
+
+@pytest.mark.parametrize("settings", [{"tox.ini": TOX_INI}, {"pyproject.toml": TOX_TOML}], ids=["ini", "toml"])
+def test_tox_runs_the_commands_of_its_environments(repo, settings):
+    expected = {
+        "tox": {CORE_TEST},
+        "uv run tox run -e gpu": {KERNEL_TEST},
+        "TOXENV=lint python -m tox": set(),
+        "tox -e py311-core,gpu": BOTH,
+        "tox -e py311-core -- tests/kernels": {KERNEL_TEST},
+    }
+    for script, tests in expected.items():
+        outcome = model_of(repo, settings | {CI: running(script)}).run(["a"])
+        assert (script, outcome.tests, outcome.unknown) == (script, tests, [])
+    assert model_of(repo, {CI: running("tox -e ${{ vars.WHICH }}")}).run(["a"]).unknown
+
+
+def test_a_modal_function_runs_its_commands_on_its_gpu(repo):
+    remote = """
+        @app.function(gpu="H100")
+        def plain():
+            import subprocess
+            subprocess.run(["make gpu"], check=True, shell=True, cwd=ROOT)
+
+        @app.function()
+        def computed():
+            for part in parts():
+                subprocess.run(["pytest", part])
+    """
+    files = HELPERS | {"ci/remote.py": remote, CI: running("modal run -m ci.remote::plain")}
+    outcome = model_of(repo, files).run(["a"])
+    assert (outcome.tests, [batch.hardware for batch in outcome.batches]) == ({KERNEL_TEST}, ["cuda"])
+    assert model_of(repo, {CI: running("modal run ci/remote.py::computed")}).run(["a"]).unknown

@@ -9,11 +9,12 @@ from typing import Any
 from ..expressions.evaluation import Scope, parse_condition
 from ..expressions.syntax import STATUS_FUNCTIONS
 from ..expressions.values import Partial, to_text
+from ..hardware import backend_used_by
 from ..pipeline import JobRun, JobStatus, StepRun
 from ..problems import Unknown, Unreadable, readable
 from ..shell.conditions import both, either
 from ..shell.state import Command
-from ..yamlfile import Map, line_of, strings
+from ..yamlfile import Map, as_list, line_of, strings
 from .matrix import combinations
 from .steps import Job, Run, texts
 
@@ -66,8 +67,8 @@ class Jobs:
         except CycleError as error:
             raise Unreadable(f"the jobs {', '.join(error.args[1][1:])} need each other", jobs.line) from error
         for name in order:
-            self.run.spend()
-            self.done[name] = self._job(name, jobs.line_of(name), jobs.section(name), needs[name])
+            self.done[name] = done = self._job(name, jobs.line_of(name), jobs.section(name), needs[name])
+            self.run.spend(len(done.runs) + len(done.ancestors) // 10)
         return [run for name in jobs for run in self.done[name].runs]
 
     def outputs(self) -> dict[str, Any]:
@@ -140,6 +141,7 @@ class Jobs:
                 steps=tuple(steps.steps),
                 uses=blank.uses | steps.uses,
                 scripts=(*blank.scripts, *steps.scripts),
+                tools=_tools(job),
             )
         )
 
@@ -190,6 +192,11 @@ def _seen(done: _Done, ran: bool) -> dict[str, Any]:
             Partial({}, done.doubt) if isinstance(outputs, Partial) else dict.fromkeys(outputs, Unknown(done.doubt))
         )
     return {"result": done.result, "outputs": outputs}
+
+
+def _tools(job: Map) -> str | None:
+    scripts = [step.get("run") for step in as_list(job.get("steps")) if isinstance(step, Map)]
+    return next(filter(None, map(backend_used_by, strings([job.section("container").get("options"), *scripts]))), None)
 
 
 def _checks_status(condition: Any) -> bool:

@@ -15,12 +15,13 @@ from ..problems import Unknown, Unreadable, readable
 from ..shell.interpreter import Shell
 from ..shell.state import ANY_NAME, Command
 from ..sources import Sources
+from ..templates import UNKNOWN_ACTION
 from ..yamlfile import Map, as_list, strings
+from .allowance import MAX_STEPS
 from .context import default_variables
 from .filter_steps import FilterStep
 
 MAX_ACTION_DEPTH = 10
-MAX_STEPS = 20_000  # for one event in one workflow, with matrices, calls and actions expanded
 
 _SHELLS = re.compile(r"$|(\S*/)?(ba|z)?sh\b|pwsh|powershell|cmd")
 _SET_OUTPUT = re.compile(r"""setOutput\(\s*["']([\w-]+)["']\s*,\s*([^\n;]{0,200})\)""")
@@ -40,10 +41,13 @@ class Run:
     def sources(self) -> Sources:
         return self.shell.sources
 
-    def spend(self) -> None:
-        self.steps_left -= 1
+    def spend(self, steps: int = 1) -> None:
+        self.steps_left -= steps
         if self.steps_left < 0:
-            raise Unreadable(f"with its matrices and calls expanded the workflow has more than {MAX_STEPS:,} steps")
+            raise Unreadable(
+                f"the workflow has too many steps: more than {MAX_STEPS:,} steps for an event with its matrices and"
+                " calls expanded, or more than are followed for all its events, labels and filters"
+            )
 
     def admits(self, scope: Scope, condition: Any) -> bool | Unknown:
         if self.trigger.forced:
@@ -132,6 +136,10 @@ class Job:
     def _action(self, step: Map, scope: Scope, place: StepRun, depth: int) -> dict[str, Any]:
         uses, inputs = to_text(step.get("uses")), step.section("with")
         name = uses.partition("@")[0].lower()
+        if uses == UNKNOWN_ACTION:
+            problem = "the action is still the placeholder that `init` wrote, so the job cannot start; name a real one"
+            self.run.sources.note(place.path, place.line, problem)
+            return {}
         if name.endswith("/suitegate") or (name in ("./", ".") and self._is_suitegate()):
             if scope.text(inputs.get("mode")) in ("run", "record"):
                 self.steps.append(replace(place, commands=(Command(("suitegate", "run"), ""),)))

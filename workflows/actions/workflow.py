@@ -11,7 +11,7 @@ from typing import Any
 from ..expressions.evaluation import Scope, parse_condition
 from ..expressions.syntax import parse_template
 from ..expressions.values import Partial
-from ..filters import Changes, Mode, PathFilter, rules_of
+from ..filters import Assumed, Changes, Mode, PathFilter, rules_of
 from ..paths import PathSet
 from ..pipeline import Event, JobRun, StepRun, Trigger
 from ..problems import Unknown, Unreadable
@@ -19,6 +19,7 @@ from ..shell.interpreter import UNREAD, Shell
 from ..shell.state import Command
 from ..sources import Sources
 from ..yamlfile import Map, Text, as_list, line_of, strings
+from .allowance import MAX_STEPS, Allowance
 from .context import Delivery, Home, github_context
 from .jobs import Caller, Jobs, input_defaults
 from .steps import Run
@@ -45,8 +46,9 @@ _LOCAL_USE = re.compile(r"""uses:\s*["']?\./([\w./-]+)""")
 
 
 class Workflow:
-    def __init__(self, path: str, shell: Shell, home: Home) -> None:
+    def __init__(self, path: str, shell: Shell, home: Home, allowance: Allowance) -> None:
         self.path = path
+        self.allowance = allowance
         self.shell = shell
         self.home = home
         document = shell.sources.document(path)
@@ -77,12 +79,17 @@ class Workflow:
     def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]:
         if self.is_broken:
             return [self._unreadable("it cannot be read")]
+        is_trial = isinstance(changes, Assumed)  # those are the runs whose number the workflow itself decides
+        allowed = self.allowance.left(self.path) if is_trial else MAX_STEPS
+        run = Run(self.shell, trigger, changes, allowed)
         try:
             deliveries = list(self._deliveries(trigger, changes))
-            runs = [job for delivery in deliveries for job in self._follow(trigger, delivery, changes)]
+            runs = [job for delivery in deliveries for job in self._follow(run, delivery)]
         except Unreadable as error:
             self.shell.sources.note(self.path, error.line, error.message)
             return [self._unreadable(error.message)]
+        finally:
+            self.allowance.charge(self.path, (allowed - run.steps_left) * is_trial)
         if not deliveries:
             jobs, reason = self.document.section("jobs"), "the event does not start the workflow"
             return [JobRun(str(name), self.path, self.path, line_of(name), "skipped", reason) for name in jobs]
@@ -111,9 +118,9 @@ class Workflow:
         unknown = {name: Partial({}, f"{name}.{{}}") for name in ("vars", "secrets", "runner", "job", "strategy")}
         return Scope({**unknown, "github": github_context(self.home, trigger, delivery, inputs), "inputs": inputs})
 
-    def _follow(self, trigger: Trigger, delivery: Delivery, changes: Changes) -> list[JobRun]:
-        run = Run(self.shell, trigger, changes)
-        return Jobs(run, self.path, self.document, self.scope(trigger, delivery), Caller(self.path)).follow()
+    def _follow(self, run: Run, delivery: Delivery) -> list[JobRun]:
+        run.spend()
+        return Jobs(run, self.path, self.document, self.scope(run.trigger, delivery), Caller(self.path)).follow()
 
     def _unreadable(self, cause: str) -> JobRun:
         reason = f"{self.path}, since {cause}"
@@ -155,12 +162,12 @@ def _rank(job: JobRun) -> tuple[int, int]:
     return ("skipped", "fails", "unknown", "runs").index(job.status), len(job.steps)
 
 
-def read_workflows(shell: Shell) -> list[Workflow]:
+def read_workflows(shell: Shell, allowance: Allowance) -> list[Workflow]:
     sources = shell.sources
     sources.fetch(path for path in sources.paths.below(".github") if path.endswith((".yml", ".yaml")))
     paths = [path for path in sources.paths.below(FOLDER) if re.fullmatch(rf"{FOLDER}/[^/]+\.ya?ml", path)]
     home = _home(sources, paths)
-    return [Workflow(path, shell, home) for path in paths]
+    return [Workflow(path, shell, home, allowance) for path in paths]
 
 
 def _home(sources: Sources, paths: list[str]) -> Home:

@@ -62,6 +62,9 @@ class Baseline:
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(_File(VERSION, self.accepted)), indent=2) + b"\n"
 
+    def knows(self, found: Accepted) -> bool:
+        return (found.rule, found.subject) in self._items
+
     def new_part(self, found: Accepted) -> Accepted | None:
         known = self._items.get((found.rule, found.subject))
         if known is None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
+from ...suites.assembly import DEFAULT_SUITE
 from ..executed import Batch, Key
 from ..filters import PathFilter
 from ..gates import GateModel, Probe
@@ -45,13 +47,12 @@ class Coverage:
         # A label that few pull requests get closes no gap, but the tests behind it have gaps of their own.
         widest = [(pipeline, model.widest(pipeline)) for pipeline in pulls]
         self._add([(pipeline, trigger) for pipeline, trigger in widest if trigger.labels - model.usual_labels])
+        self._join_backends()
 
     def site(self, key: Key) -> Site | None:
         """Of the places where a test runs, the one whose filter is most its own."""
         sites = [site for home in self.homes[key] if (site := self._site(key, *home)).gates]
-        return max(
-            sites, key=lambda site: (not site.batch.invocation.partial, self._fit(site.gates[0], key)), default=None
-        )
+        return max(sites, key=lambda site: self._rank(site, key), default=None)
 
     def seconds_added(self, site: Site, gate: PathFilter, changed: int) -> float:
         """The estimated time that opening `gate` adds to what a change to the files `changed` runs."""
@@ -83,8 +84,29 @@ class Coverage:
             self.model.sources.note(gate.path, error.line, error.message)
             return self.paths.all
 
+    def _alike(self, key: Key) -> list[Key]:
+        """The default suite's backends are only read off the runners, so a run on any of them counts for all."""
+        entries = self.model.registry.tests[key[1]].entries
+        keys = [(entry.backend, key[1]) for entry in entries if entry.suite == DEFAULT_SUITE]
+        return keys if key in keys else [key]
+
+    def _join_backends(self) -> None:
+        for keys in {(*self._alike(key),) for key in self.homes}:
+            if len(keys) > 1:
+                self.triggers |= dict.fromkeys(keys, reduce(or_, (self.triggers.get(key, 0) for key in keys)))
+                homed = [key for key in keys if key in self.homes]
+                if self.triggers[keys[0]] != self.paths.all:  # one gap for each test is enough
+                    homed.sort(
+                        key=lambda key: (self._rank(site, key),) if (site := self.site(key)) else (), reverse=True
+                    )
+                for key in homed[1:]:
+                    del self.homes[key]
+
+    def _rank(self, site: Site, key: Key) -> tuple[bool, tuple[bool, bool, int]]:
+        return not site.batch.invocation.partial, self._fit(site.gates[0], key)
+
     def _add(self, runs: list[tuple[Pipeline, Trigger]]) -> None:
-        settled = set(self.homes)
+        settled = {each for key in self.homes for each in self._alike(key)}
         for pipeline, trigger in runs:
             merged: dict[tuple[str, int], tuple[Batch, int]] = {}
             for mask, probe in self._groups(pipeline, trigger):

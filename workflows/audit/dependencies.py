@@ -19,6 +19,7 @@ from ..sources import Sources
 
 _PROSE = (".md", ".mdx", ".rst", "LICENSE")
 _TESTS_PROSE = re.compile(r"(readme|doc|markdown|tutorial|changelog|license|snippet)[^/]*$", re.IGNORECASE)
+_STARTS_PROGRAMS = re.compile(r"subprocess|Popen|os\.system|\bbash\b")
 _FEW_TESTS = 10
 _LARGE_PART = 0.25
 
@@ -30,6 +31,7 @@ class Dependencies:
         self.index = index
         self._many = max(len(index.tests) * _LARGE_PART, _FEW_TESTS)
         self._behind = cache(lambda node: tuple(self._sources(node)))
+        self._starts_programs = cache(lambda path: _STARTS_PROGRAMS.search(sources.text(path) or ""))
         self.direct: dict[str, int] = {}
         self.users: dict[str, int] = {}
         paths = sources.paths.paths
@@ -93,16 +95,18 @@ class Dependencies:
 
     def _sources(self, start: int) -> Iterator[int]:
         """The Python code behind a node, through the files that include or name one another."""
-        pending, seen, is_script = [start], {start}, self.index.path_of(start).endswith(SCRIPTS)
+        pending, seen, is_script = [(start, False)], {start}, self.index.path_of(start).endswith(SCRIPTS)
         while pending:
-            for source, _ in self.index.incoming(pending.pop()):
+            node, by_script = pending.pop()
+            for source, _ in self.index.incoming(node):
                 if source not in seen:
                     seen.add(source)
                     path = self.index.path_of(source)
                     if path.endswith(".py"):
-                        yield source
+                        if not by_script or self._starts_programs(path):  # naming a script does not run it
+                            yield source
                     elif not (is_script and path and not path.endswith(SCRIPTS)):  # a data file runs no script
-                        pending.append(source)
+                        pending.append((source, by_script or path.endswith(SCRIPTS)))
 
 
 def _is_far(path: str, reader: str) -> bool:

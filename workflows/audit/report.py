@@ -11,9 +11,9 @@ from functools import cached_property
 from ...core.findings import Finding
 from ...core.snapshot import Snapshot
 from ...core.text import minutes, plural, some
+from ...suites.assembly import CPU, DEFAULT_SUITE
 from ...suites.project import Project
 from ..actions.workflow import check_expressions
-from ..executed import hardware_of
 from ..filters import PathFilter
 from ..gates import GateModel
 from ..history import recent_commits
@@ -63,6 +63,14 @@ class Audit:
     def accepted(self) -> list[Accepted]:
         """Every finding, as a baseline holds it."""
         return [*map(self._gap_identity, self._gaps), *map(_identity, self._others)]
+
+    def stale(self, baseline: Baseline) -> list[Accepted]:
+        """The entries of `baseline` that no finding needs any more."""
+        return baseline.stale([*self.accepted, *(each for gap in self._gaps for each in self._other_identities(gap))])
+
+    def names_of(self, gate: PathFilter) -> set[str]:
+        """What a user may call a filter."""
+        return {gate.name, *(step.name_by_line for step in self.model.simulation.steps if step.gate is gate)} - {""}
 
     def report(self, baseline: Baseline | None = None) -> Report:
         baseline = baseline or Baseline()
@@ -116,14 +124,21 @@ class Audit:
             message = f"This is not audited: {problem.message}."
             yield Finding(_UNREADABLE, "error", message, problem.path, problem.line)
 
-    def _gap_identity(self, gap: Gap) -> Accepted:
-        subject = f"{gap.gate.path}: {gap.gate.name} ({gap.keys[0][0]})"
+    def _gap_identity(self, gap: Gap, name: str = "", backend: str = "") -> Accepted:
+        subject = f"{gap.gate.path}: {name or gap.gate.name} ({backend or gap.keys[0][0]})"
         return Accepted(_rule(gap), subject, (*self.paths.listed(gap.files),))
+
+    def _other_identities(self, gap: Gap) -> list[Accepted]:
+        """A baseline may name a Buildkite step by its line, and any backend of the default suite as `cpu`."""
+        found = [self._gap_identity(gap, name) for name in self.names_of(gap.gate) - {gap.gate.name}]
+        by_default = any(entry.suite == DEFAULT_SUITE for entry in self.model.registry.tests[gap.keys[0][1]].entries)
+        return found + [self._gap_identity(gap, backend=CPU)] * by_default
 
     def _new_gap(self, gap: Gap, baseline: Baseline) -> Gap | None:
         whole = self._gap_identity(gap)
-        new = baseline.new_part(whole)
-        if new is None or new == whole:
+        known = next((each for each in (whole, *self._other_identities(gap)) if baseline.knows(each)), whole)
+        new = baseline.new_part(known)
+        if new is None or new == known:
             return new and gap
         files = self.paths.mask(new.items)
         own = [key for key in gap.keys if key[1] in new.items]
@@ -195,9 +210,7 @@ class Audit:
         return keys
 
     def _advice(self, gap: Gap, edit: Edit | None, move: Move | None) -> str:
-        unit = (
-            "minutes" if gap.keys[0][0] == "cpu" and hardware_of(gap.site.batch.job) in (None, "cpu") else "GPU minutes"
-        )
+        unit = "minutes" if gap.keys[0][0] == "cpu" and gap.site.batch.hardware in (None, "cpu") else "GPU minutes"
 
         def cost(seconds: float) -> str:
             return f" (+{minutes(seconds)} {unit} over those commits)" if self.history else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
@@ -12,7 +13,7 @@ from tree_sitter import Language, Node, Parser
 from ..paths import PathSet
 from ..problems import Unknown, unknown_in
 from .conditions import both, either, evaluate_test, matches, negate
-from .state import ANY_NAME, ENVIRONMENT, OUTPUT, State, Status
+from .state import ANY_NAME, ENVIRONMENT, OUTPUT, TEST_NAMES, State, Status
 from .words import Expander, source
 
 MAX_STATEMENTS = 100_000
@@ -267,6 +268,8 @@ class ControlFlow(ABC):
         return status
 
     def append(self, file: str, text: str, state: State) -> None:
+        if file == "pytest.ini" and (names := re.search(r"(?m)^python_files *= *(.*)", text)):
+            state.variables[TEST_NAMES] = names[1]
         if file not in (OUTPUT, ENVIRONMENT):
             return
         lines = iter(text.splitlines())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from ..problems import Unknown, readable, unknown_in
@@ -13,9 +13,11 @@ from ..sources import Sources
 from .control import MAX_STATEMENTS, ControlFlow, TooComplex, parse
 from .find import found_files
 from .makefile import Makefile
-from .state import ARGUMENTS, ENVIRONMENT, OUTPUT, Command, State, Status
+from .modal import remote_commands
+from .state import ARGUMENTS, ENVIRONMENT, OUTPUT, TEST_NAMES, Command, State, Status
 from .survey import Surveyor
-from .wrappers import ASSIGNMENT, INERT, SHELLS, Wrapped, is_launcher, program, unwrap
+from .tox import tox_recipes
+from .wrappers import ASSIGNMENT, INERT, PYTEST, PYTHON, SHELLS, Wrapped, is_launcher, program, unwrap
 
 UNREAD = "unread-script"  # stands for a program in a `Command`, where a script could not be followed
 
@@ -192,13 +194,45 @@ class _Interpreter(ControlFlow):
             return self._script_file(words[start:], state)
         if name == "make":
             return self._make(words[1:], state)
+        if self._follows_tool(words[2:] if PYTHON.fullmatch(name) and "-m" in words[1:2] else words, state):
+            return None
         if not is_launcher(name):
             if self.files.locate(state.folder, words[0]) in self.files or name.endswith(".sh"):
                 return self._script_file(words, state)
             if wrapped := unwrap(words):
                 return self._hand_on(wrapped, state)
+        if TEST_NAMES in state.variables and any(PYTEST.fullmatch(program(word)) for word in words[:4]):
+            words = [*words, "-o", f"python_files={state.variables[TEST_NAMES]}"]
         self.commands.append(Command(tuple(words), state.folder, state.doubt))
         return None
+
+    def _follows_tool(self, words: Sequence[str], state: State) -> bool:
+        """Whether the program is Modal, or tox with settings that could be read."""
+
+        def read(path: str) -> str | None:
+            return self.sources.text(self.files.locate(state.folder, path))
+
+        match words:
+            case [name, *arguments] if program(name) == "tox":
+                recipes = tox_recipes(read, arguments, " ".join(state.words("TOXENV")) * ("TOXENV" in state.variables))
+                for recipe in recipes or ():
+                    self._in_folder(recipe.script, recipe.folder, state)
+                return recipes is not None
+            case [name, "run", *arguments] if program(name) == "modal":
+                remotes = remote_commands(read, arguments)
+                for remote in remotes or ():
+                    first, hardware = len(self.commands), "cuda" if remote.has_gpu else "cpu"
+                    self._in_folder(remote.script, remote.folder, state)
+                    self.commands[first:] = [replace(each, hardware=hardware) for each in self.commands[first:]]
+                if remotes is None:
+                    self.commands.append(Command((UNREAD,), "", "what a Modal function runs"))
+                return True
+        return False
+
+    def _in_folder(self, script: str, folder: str, state: State) -> None:
+        inner = state.fork()
+        inner.folder = self.files.locate(state.folder, folder)
+        self._child(script, "", [], inner)
 
     def _hand_on(self, wrapped: Wrapped, state: State) -> Status:
         inner = state.fork()

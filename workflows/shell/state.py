@@ -16,6 +16,7 @@ UNSET = "the environment variable "
 ARGUMENTS = "@"
 # Lines appended to GitHub's files are kept among the variables, so that branches merge them the same way.
 OUTPUT, ENVIRONMENT = "/github/output", "/github/env"
+TEST_NAMES = "/pytest.ini"  # the `python_files` that a script wrote there
 ANY_NAME = "*"
 
 
@@ -26,6 +27,7 @@ class Command:
     words: tuple[str, ...]
     folder: str
     doubt: str = ""
+    hardware: str | None = None  # where it runs on another machine than its job
 
 
 @dataclass

@@ -11,7 +11,7 @@ _IDLE_LINE = re.compile(
     r"(?m)^[ \t]*(?:#|(?:echo|printf|pkill|pgrep)\b(?!.*(?:GITHUB_|[;&|]))).*$|^.*\bpip\S* install\b[^;&|\n]*$"
 )
 _MATTERS = re.compile(
-    r"py\.?test\b|unittest|suitegate|\b[tn]ox\b|GITHUB_OUTPUT|(?:test|suite|bench)[\w-]*\.(?:py|sh)\b"
+    r"py\.?test\b|unittest|suitegate|\b[tn]ox\b|modal run|GITHUB_OUTPUT|(?:test|suite|bench)[\w-]*\.(?:py|sh)\b"
     r"|\bmake\b.*(?:test|check|\$)|(?:python[\d.]*|bash) +\W*\$\{?(?i:\w*test)|\btests?/\S*\.py"
 )
 _MAY_GATE = re.compile(
@@ -19,7 +19,7 @@ _MAY_GATE = re.compile(
 )
 _SCRIPT_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.(?:sh|bash)\b")
 _EXPORTED = re.compile(r"""(?m)^\s*echo\s+["']?(\w+)(?:=|<<)""")
-_OPEN_ENDED = re.compile(r"\bmake\b|(?:^|\s)\./[\w/-]+(?:\s|$)")
+_OPEN_ENDED = re.compile(r"\b(?:make|tox|modal)\b|(?:^|\s)\./[\w/-]+(?:\s|$)")
 
 
 @dataclass(frozen=True)

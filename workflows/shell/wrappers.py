@@ -62,7 +62,7 @@ def unwrap(words: Sequence[str]) -> Wrapped | None:
             return Wrapped(["bash", "-c", word], folder, variables)
         elif assignment := ASSIGNMENT.fullmatch(word):
             variables[assignment[1]] = assignment[2]
-        elif is_launcher(word) or word.endswith(".sh"):
+        elif is_launcher(word) or word.endswith(".sh") or tuple(words[at : at + 2]) == ("modal", "run"):
             return Wrapped(words[at:], folder, variables)
         elif word.endswith(".py") and (unknown_in(words[0]) or previous == "run" or "launch" in words[:at]):
             return Wrapped(["python", *words[at:]], folder, variables)
