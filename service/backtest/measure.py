@@ -9,11 +9,11 @@ from ...core.errors import InputError
 from ...suites.budget import Budget
 from ...suites.plan import Plan
 from ...suites.project import Change, Project
-from ...suites.selection import Options, plan_from
 from ...workflows.gates import GateModel
 from ...workflows.history import Commit, recent_commits
 from ..escapes.replay import Case, judge
 from ..planning import make_plan
+from .budgets import within
 from .records import Backtest, BudgetResult, CommitResult, Cost, SuiteResult
 from .workload import Unit, Workload
 
@@ -59,7 +59,8 @@ class _Run:
         self.backends = backends
         self.budgets = budgets
         change = self._change(newest.parent, newest.id)
-        self.model = model = GateModel.of(project, change.head)
+        model = GateModel.of(project, change.head)
+        self.models = [model]  # of the latest commit that was measured, and of the one before
         self.labels = model.usual_labels if labels is None else labels
         self.latest = Workload.of(model, change, self.labels, backends)
         if not self.latest.units:
@@ -73,8 +74,8 @@ class _Run:
 
     def measure(self, commit: Commit) -> CommitResult:
         change = self._change(commit.parent, commit.id)
-        self.model = GateModel.of(self.project, change.head, like=self.model)
-        load = Workload.of(self.model, change, self.labels, self.backends)
+        self.models = [GateModel.of(self.project, change.head, like=self.models[0]), self.models[0]]
+        load = Workload.of(self.models[0], change, self.labels, self.backends)
         plan, *budgeted = self._plans(change, self.backends)
         chosen, promoted = load.chosen_by(plan), load.promoted_by(plan)
         groups = {(unit.group, unit.backend) for unit in chosen}
@@ -159,6 +160,5 @@ class _Run:
         """The plan without a budget, then one for each."""
         known = self.project.registry(change.head).backends()
         backends = backends if set(backends) <= set(known) else ()
-        planned = make_plan(self.project, change, backends=backends, labels=self.labels)
-        limited = [Options(backends=backends, labels=self.labels, budget=each) for each in self.budgets.values()]
-        return [planned.plan, *(plan_from(self.project, change, planned.causes, options) for options in limited)]
+        plan = make_plan(self.project, change, backends=backends, labels=self.labels, near=self.models).plan
+        return [plan, *(within(plan, each, self.project.registry(change.head)) for each in self.budgets.values())]

@@ -4,6 +4,11 @@ import re
 import pytest
 from ci_files import CI, FILTERED, KERNEL, KERNEL_TEST, POOL, PROJECT, running
 
+from suitegate.service.backtest.budgets import within
+from suitegate.service.planning import make_plan
+from suitegate.service.projects import open_project
+from suitegate.suites.budget import Budget
+
 OTHER = {"tests/kernels/test_other.py": "def test_it():\n    pass\n"}
 HOSTILE = '<script>alert("x")</script>'
 
@@ -67,3 +72,17 @@ def test_workflows_that_cannot_be_read_are_not_given_a_figure(repo):
 def test_bad_input(repo, commits, options, cause):
     done = repo.cli("backtest", *options)
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("workflows", [{}, {CI: FILTERED}], ids=["cpu", "gpu"])
+def test_a_budget_defers_what_select_defers(repo, workflows):
+    more = {f"tests/kernels/test_{name}.py": PROJECT[KERNEL_TEST] for name in "abc"}
+    repo.commit(PROJECT | more | workflows)
+    repo.write({POOL: "def size():\n    return 2\n"})
+    project = open_project(repo.path)
+    change = project.change()
+    whole = make_plan(project, change).plan
+    for budget in ("0", "50%", "100%"):
+        limited = within(whole, Budget.parse(budget), project.registry(change.head))
+        assert limited.tests == make_plan(project, change, budget=budget).plan.tests
+        assert bool(limited.paths("deferred")) == (budget != "100%")
