@@ -30,10 +30,13 @@ _UNREAD = [
     ".{suitegate,vscode,idea,devcontainer,claude,cursor,gemini,agents,codex}/**",
     ".{codecov,coderabbit,mergify,git_archival}.*",
     ".github/{ISSUE_TEMPLATE/**,DISCUSSION_TEMPLATE/**,{dependabot,labeler,FUNDING,stale,mergify,release*}.*ml}",
-    "{.github/**/,}*.{png,jpg,jpeg,gif,svg}",
+    "{.github/**/,artwork/**/,logo/**/,logos/**/,}*.{png,jpg,jpeg,gif,svg}",
+    "requirements/{doc,docs,lint,typing}.{txt,in}",
+    "{requirements-{doc,docs,lint},{doc,docs,lint}-requirements}.{txt,in}",
 ]
 _BUILD_SCRIPTS = ("CMakeLists.txt", "meson.build", "setup.py")
 _LINTERS = ("ruff", "black", "isort", "mypy", "pyright", "pylint", "codespell", "typos", "towncrier", "yapf", "ty")
+_CREDITS = ("authors", "maintainers", "classifiers", "keywords", "urls")
 
 
 def is_unread(inquiry: Inquiry, path: str) -> bool:
@@ -57,7 +60,7 @@ def environment_cause(inquiry: Inquiry, file: FileChange) -> Cause | None:
         return inquiry.everything(path, f"{path} configures every test")
     if is_packaging(inquiry, path):
         if _only_linters_differ(inquiry, path):
-            return Cause(path, f"{path} changed only for linters", frozenset())
+            return Cause(path, f"{path} changed only for linters or the package index", frozenset())
         return inquiry.everything(path, f"{path} is a packaging or lock file, which every test depends on")
     return None
 
@@ -121,6 +124,7 @@ def _only_linters_differ(inquiry: Inquiry, path: str) -> bool:
         ]
         for document in versions:
             document["tool"] = {name: table for name, table in document.get("tool", {}).items() if name not in _LINTERS}
+            document["project"] = {key: v for key, v in document.get("project", {}).items() if key not in _CREDITS}
     except (KeyError, ValueError, AttributeError, RecursionError):
         return False
     return versions[0] == versions[1]
