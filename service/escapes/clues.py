@@ -24,6 +24,7 @@ _MISSING = [
 _TYPE = re.compile(r"(?:[\w.]+\.)?(\w+(?:Error|Exception|Exit|Warning|Failed))\b:? ?")
 _COMPOUND = re.compile(r"\w*(?:_|[a-z\d][A-Z]|[A-Z]{2}[a-z])\w*")
 _COMMON = {*dir(builtins), "NoneType", "SimpleNamespace", "MagicMock", "types", "and", "__init__", "__main__"}
+_FILLERS = words_in("an and are as at be but by for from has in is it not of on or that the this to was with")
 _LITERAL = re.compile(r"[A-Za-z][A-Za-z_ ,()-]{14,}[A-Za-z]")
 
 
@@ -46,6 +47,6 @@ class Clues:
         named = {*quoted, *filter(_COMPOUND.fullmatch, names_in(message))} - missing - _COMMON
         clues = cls(kind[1] if kind else "", missing - _COMMON, named, unpacking="values to unpack" in message)
         if not missing and not clues.unpacking:
-            clues.words = words_in(message)
+            clues.words = words_in(message) - _FILLERS
             clues.literal = max(_LITERAL.findall(message), key=len, default="")
         return clues

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ...core.text import plural, some
 from ..logs.paths import looks_like_test
 from .history import Window
+from .reach import READ
 from .subject import Subject
 from .touches import Touch
 from .words import names_in, words_in
@@ -87,13 +88,15 @@ class _Scale:
     def signs(self, position: int) -> list[Sign]:
         own = [(touch, nearness) for touch, nearness in self.near[position] if touch.path != self.window.test]
         by_error = (self._missing, self._raising, self._named, self._frames, self._unpacking)
-        signals = (*by_error, self._shared_names, self._shared_topics, self._environment)
+        signals = (*by_error, self._shared_names, self._scanned, self._shared_topics, self._environment)
         found = [max(signal(self.near[position]), key=lambda sign: sign.weight, default=None) for signal in signals]
         found += [self._reach(own), self._test_edit(position)]
         if position != self.window.added_at:  # whose title speaks of the test as a matter of course
             found.append(self._topic(position, own))
         # A pull request that edits the test has usually run it, on top of the commits before it.
-        prior = 0.8 if position < max(self.window.test_edits, default=0) else 1
+        # One that adds it surely has, and what merged earlier can have broken it only in a race.
+        edited, added = max(self.window.test_edits, default=0), self.window.added_at or 0
+        prior = 0.5 if position < added else 0.8 if position < edited else 1
         return [sign._replace(weight=prior * sign.weight) for sign in found if sign and sign.weight > 0]
 
     def _reach(self, near: list[Near]) -> Sign | None:
@@ -152,11 +155,10 @@ class _Scale:
             if kind and not self.clues.missing and touch.added.count(statement) > touch.removed.count(statement):
                 raising = [words_in(rest[:_STATEMENT]) for rest in touch.added.split(statement)[1:]]
                 likeness = max(len(self.clues.words & words) for words in raising) / max(len(self.clues.words), 4)
-                yield Sign(
-                    math.sqrt(nearness) * (1.5 + 10 * likeness),
-                    f"It adds `{statement.strip()}` to {touch.label}.",
-                    touch,
-                )
+                # The more it reads like the error, the surer it is that the test got there, however far that is.
+                weight = math.sqrt(nearness ** (1 - likeness)) * (1.5 + 10 * likeness)
+                alike = ", worded like the error" * (likeness >= 0.5)
+                yield Sign(weight, f"It adds `{statement.strip()}` to {touch.label}{alike}.", touch)
 
     def _named(self, near: list[Near]) -> Iterator[Sign]:
         for touch, nearness in near:
@@ -195,6 +197,14 @@ class _Scale:
                 weight = min(sum(map(self.name_rarity, names)), 2) * 2 * math.sqrt(nearness)
                 text = f"Its change to {touch.label} involves {_quoted(names)}, as the test does."
                 yield Sign(weight, text if weight > 1.5 else "", touch)
+
+    def _scanned(self, near: list[Near]) -> Iterator[Sign]:
+        """A test that scans source counts what it has in quotes, so it breaks when that count moves."""
+        for touch, nearness in near:
+            names = self.subject.quoted & {*touch.gained, *touch.lost} if nearness > READ / 2 else set()
+            if names and not looks_like_test(touch.path) and self.subject.reach.only_reads(touch.path, touch.symbol):
+                text = f"It changes how often {touch.label} has {_quoted(names)}, which the test looks for there."
+                yield Sign(3 if names & touch.gained.keys() else 2, text, touch)
 
     def _shared_topics(self, near: list[Near]) -> Iterator[Sign]:
         """New code that singles out what the test is about, such as a branch for its model."""

@@ -66,14 +66,17 @@ class Reach:
             self._nearness[path, symbol] = max(near, READ * _fading(self._cheapest(self._readers(path))))
         return self._nearness[path, symbol]
 
+    def only_reads(self, path: str, symbol: str) -> bool:
+        """Whether the test comes to a Python file's text sooner than to its code."""
+        return path.endswith(".py") and self._cheapest(self._readers(path)) < self._cost(path, symbol)
+
     def describe(self, path: str, symbol: str) -> str:
         """The end of "which the test …"."""
-        cost = self._cost(path, symbol)
         if not path.endswith(".py"):
             return "depends on"
-        if self._cheapest(self._readers(path)) < cost:
+        if self.only_reads(path, symbol):
             return "reads as text"
-        return "imports" if symbol == MODULE else "uses directly" if cost < 0.5 else "reaches"
+        return "imports" if symbol == MODULE else "uses directly" if self._cost(path, symbol) < 0.5 else "reaches"
 
     def chain(self, targets: Sequence[str]) -> list[Step]:
         return next(filter(None, (self._index.chain(self._test, target) for target in targets[:3])), [])

@@ -60,6 +60,11 @@ class Subject:
         return {name for name in self._names if len(words_in(name)) > 1 and len(name) > 6}
 
     @cached_property
+    def quoted(self) -> set[str]:
+        """Those of them that are a string by themselves."""
+        return self.distinctive.intersection(re.findall(r"""["'](\w+)["']""", self._source))
+
+    @cached_property
     def topics(self) -> dict[str, float]:
         """What the test is about: the words of its name, then of its models, its folder and its classes."""
         folder, name = posixpath.split(self.test.removesuffix(".py"))

@@ -193,3 +193,18 @@ def test_bad_input(story, monkeypatch, args, message):
     monkeypatch.chdir(story.path)
     with pytest.raises(InputError, match=message):
         story.json("postmortem", *args)
+
+
+def test_a_test_that_scans_source_blames_a_new_use_of_what_it_looks_for(tmp_path):
+    scan = """
+        from pathlib import Path
+
+        def test_few_uses():
+            paths = (Path(__file__).parents[2] / "shop").rglob("*.py")
+            assert sum(path.read_text().count("old_settings") for path in paths) == 0
+    """
+    story = Story(tmp_path, {TEST: scan})
+    broke = story.edit("Ask", KERNEL, "return count", "return count + old_settings")
+    story.land("Add a lot", {f"shop/extra{number}.py": "def extra(): pass\n" for number in range(5)})
+    found = story.postmortem("--good", story.start, error="AssertionError: assert 1 == 0")
+    assert found["culprit"]["commit"] == broke and "looks for" in " ".join(found["culprit"]["evidence"])
