@@ -11,11 +11,12 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from ..depgraph.parsing import Unparsable, parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Base = TypeVar("Base")
 
 
 class Finder(Protocol):
@@ -297,11 +298,11 @@ class Sources:
             lines: list[list[Class | External]] = [
                 self.mro(base) if isinstance(base, Class) else [base] for base in direct
             ]
-            self._mros[cls] = [cls, *(base for base in _merge([*lines, direct]) if base != cls)]
+            self._mros[cls] = [cls, *(base for base in linearise([*lines, direct]) if base != cls)]
         return self._mros[cls]
 
 
-def _merge(lines: list[list[Class | External]]) -> Iterator[Class | External]:
+def linearise(lines: list[list[Base]]) -> Iterator[Base]:
     """C3 linearisation. Where no order is consistent, the leftmost class wins."""
     while lines := [line for line in lines if line]:
         heads = (line[0] for line in lines if not any(line[0] in other[1:] for other in lines))

@@ -43,12 +43,13 @@ def findings_of(program: Program, faults: Iterable[tuple[str, Fault]], changed: 
     groups: dict[object, list[tuple[str, Fault]]] = {}
     for test, fault in faults:
         place = fault.built or fault.chain[-1]
-        groups.setdefault((fault.key, place.path, place.line, _is_error(fault)), []).append((test, fault))
+        groups.setdefault((fault.key, place.path, place.line, is_sure(fault)), []).append((test, fault))
     findings = [_finding(program, group, changed) for group in groups.values()]
     return sorted(findings, key=lambda finding: (finding.level, finding.path, finding.line, finding.message))
 
 
-def _is_error(fault: Fault) -> bool:
+def is_sure(fault: Fault) -> bool:
+    """Whether it is an error rather than a warning."""
     return fault.certain and fault.rule not in ONLY_WARNINGS
 
 
@@ -58,14 +59,14 @@ def _finding(program: Program, group: list[tuple[str, Fault]], changed: Sequence
     *callers, use = fault.chain
     callees = zip(callers, fault.chain[1:], strict=True)
     steps = [Step(at.path, at.line, f"{at.text} calls {callee.text}") for at, callee in callees]
-    steps.append(Step(use.path, use.line, f"{use.text} {'fails' if _is_error(fault) else 'may go wrong'} here"))
+    steps.append(Step(use.path, use.line, f"{use.text} {'fails' if is_sure(fault) else 'may go wrong'} here"))
     if built := fault.built:
         steps.insert(0, Step(built.path, built.line, built.text))
     if real := fault.real or (built and real_member(program, fault, changed)):
         steps.append(Step(real.path, real.line, real.text))
     return Finding(
         rule=fault.rule,
-        level="error" if _is_error(fault) else "warning",
+        level="error" if is_sure(fault) else "warning",
         message=fault.message,
         path=use.path,
         line=use.line,

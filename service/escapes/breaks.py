@@ -7,7 +7,8 @@ from ...core.snapshot import Snapshot
 from ...fakes.drift.examiner import examine_all
 from ...fakes.drift.faults import Fault
 from ...fakes.drift.interpreter.program import Program
-from ...fakes.drift.report import ONLY_WARNINGS, findings_of
+from ...fakes.drift.report import findings_of
+from ...fakes.drift.report import is_sure as is_sure
 from ...suites.project import Project
 from .clues import Clues
 from .history import Version, Window, overlaid
@@ -24,10 +25,6 @@ _RAISES = {
     "stale-import": ("ImportError", "ModuleNotFoundError", "AttributeError"),
     "stale-patch": ("AttributeError", "ModuleNotFoundError"),
 }
-
-
-def is_sure(fault: Fault) -> bool:
-    return fault.certain and fault.rule not in ONLY_WARNINGS
 
 
 def is_named(fault: Fault, clues: Clues) -> bool:

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 
 from ...depgraph.index import Index
@@ -13,11 +12,17 @@ MAX_NODES = 40_000
 _CONDITION = 0.5
 
 
+def _outgoing(index: Index) -> list[list[tuple[int, int]]]:
+    """For each node, those that it leads to, each with its condition. The index keeps only the way back."""
+    edges: list[list[tuple[int, int]]] = [[] for _ in range(index.size)]
+    for target in range(index.size):
+        for source, condition in index.incoming(target):
+            edges[source].append((target, condition))
+    return edges
+
+
 def costs_from(index: Index, test: str) -> dict[int, float]:
-    # The index groups edges by where they lead; one sort groups them by where they start.
-    sources, conditions, first_edge = index._sources.tolist(), index._conditions, index._first_edge
-    start_of = sources.__getitem__
-    edges = sorted(range(len(sources)), key=start_of)
+    edges = _outgoing(index)
     costs: dict[int, float] = {}
     waiting: dict[int, list[tuple[float, int]]] = defaultdict(list)
     root = index.root(test)
@@ -29,10 +34,9 @@ def costs_from(index: Index, test: str) -> dict[int, float]:
         costs[node] = cost
         for ready, target in waiting.pop(node, ()):
             heapq.heappush(queue, (max(ready, cost + _CONDITION), target))
-        leaving = edges[bisect_left(edges, node, key=start_of) : bisect_right(edges, node, key=start_of)]
+        leaving = edges[node]
         onward = cost + (0 if index.path_of(node) == test else 0.1 + math.log(len(leaving) or 1) / 3)
-        for edge in leaving if onward < FAR else ():
-            target, condition = bisect_right(first_edge, edge) - 1, conditions[edge]
+        for target, condition in leaving if onward < FAR else ():
             if target in costs:
                 continue
             if condition == NO_CONDITION or condition in costs:

@@ -17,8 +17,7 @@ def load_stored(path: Path, kind: type[T], newest: int, what: str) -> T:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB.", "Leave out its oldest entries.")
-        data = path.read_bytes()
-        document = msgspec.json.decode(data.decode(json.detect_encoding(data)))
+        document = json.loads(path.read_bytes())
         version = document.get("version") if isinstance(document, dict) else None
         if not isinstance(version, int):
             raise ValueError('it has no "version" number')

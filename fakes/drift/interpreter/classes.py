@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import cast
 
+from ...sources import linearise
 from ..models import outside, records
 from . import attributes, calls, complaints, expressions, forgetting, functions, statements, syntax
 from .machine import NAMESPACES, Machine
@@ -29,19 +30,11 @@ from .values import (
 def create(m: Machine, name: str, bases: list[Value], slots: dict[str, Value]) -> Class:
     cls = Class(m.heap.clock, slots, name, m.site, m.in_test_code, space=m.frame.space)
     known = [base for base in bases if type(base) is Class]
-    cls.mro = [cls, *_linearise([*(base.mro for base in known), known])]
+    cls.mro = [cls, *linearise([*(base.mro for base in known), known])]
     foreign = {base.dotted if type(base) is External else "?" for base in bases if type(base) is not Class}
     cls.outside = frozenset(foreign - {"builtins.object"}).union(*(base.outside for base in known))
     cls.abstract = any(base.abstract for base in known) or not cls.outside.isdisjoint(outside.ABSTRACT)
     return cls
-
-
-def _linearise(lines: list[list[Class]]) -> list[Class]:
-    order: list[Class] = []
-    while lines := [line for line in lines if line]:
-        order.append(next((line[0] for line in lines if not any(line[0] in rest[1:] for rest in lines)), lines[0][0]))
-        lines = [[cls for cls in line if cls is not order[-1]] for line in lines]
-    return order
 
 
 def define(m: Machine, node: ast.ClassDef, lazily: bool = False) -> Value:
