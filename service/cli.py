@@ -1,5 +1,6 @@
 """The `suitegate` command: finds the subcommands, and turns errors into messages and exit statuses."""
 
+import errno
 import gc
 import importlib
 import io
@@ -13,6 +14,13 @@ from ..core.errors import InputError
 from ..core.text import printable
 
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 3, 130
+_SECTIONS = {
+    "Choose and run tests": ("select", "why", "impact", "graph", "run", "record"),
+    "Adopt it": ("demo", "audit", "backtest", "init"),
+    "Prevent and explain failures": ("fakes", "triage", "postmortem", "replay"),
+    "On GitHub": ("action", "bot", "serve"),
+}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class _Commands(click.Group):
@@ -33,23 +41,33 @@ class _Commands(click.Group):
         if args[0] not in known and not ctx.resilient_parsing:
             from ..core.text import nearest
 
-            hint = "".join(f" Did you mean `{name}`?" for name in nearest(args[0], known))
-            ctx.fail(f"No such command `{args[0]}`.{hint}")
+            meant = ["--help"] if args[0] == "help" else nearest(args[0].lower(), known)
+            hint = "".join(f" Did you mean `{name}`?" for name in meant)
+            ctx.fail(f"No such command `{printable(args[0])}`.{hint}")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, found.get_short_help_str(100)) for name, found in commands.items() if found])
+        width = max(map(len, commands))
+        rows = {name: (name.ljust(width), found.get_short_help_str(200)) for name, found in commands.items() if found}
+        for title, names in (*_SECTIONS.items(), ("Other commands", tuple(rows))):
+            if listed := [rows.pop(name) for name in names if name in rows]:
+                with formatter.section(title):
+                    formatter.write_dl(listed)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="""\b
+Exit status: 0 done, 1 errors found or tests failed, 2 bad input, 3 internal error.
+Completion:  eval "$(_SUITEGATE_COMPLETE=bash_source suitegate)", or zsh_source.""",
+)
 @click.version_option(package_name="suitegate")
 def cli() -> None:
     """Decide which test suites a change must run, and explain the failures that still reach main.
 
-    Start with `suitegate select` in a checkout. Exit status: 0 done, 1 error-level findings or failed tests,
-    2 bad usage or input, 3 internal error.
+    Start with `suitegate select` in a checkout. `suitegate COMMAND --help` lists a command's options.
     """
 
 
@@ -73,6 +91,14 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("SUITEGATE_DEBUG"):
             raise
-        click.echo(f"internal error: {printable(repr(error))}", err=True)
+        click.echo(_unexpected(error), err=True)
         click.echo("Nothing was decided, so run every test. SUITEGATE_DEBUG=1 shows the traceback.", err=True)
         sys.exit(INTERNAL_ERROR)
+
+
+def _unexpected(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "error: suitegate ran out of memory. Give it more, or fewer cores: it parses on each."
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        return f"error: {printable(str(error.filename or 'The output'))} cannot be written: {error.strerror}."
+    return f"internal error: {printable(repr(error))}"

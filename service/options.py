@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -17,8 +18,26 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+def complete_revision(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from ..core.errors import InputError
+    from ..core.git import Repository
+
+    try:
+        repo = Repository.open(context.params.get("repo") or ".")
+        names = repo.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes", "refs/tags")
+    except InputError:
+        return []
+    return [name for name in ("HEAD", *os.fsdecode(names).split()) if name.startswith(typed)]
+
+
 repo_option = click.option(
-    "--repo", type=click.Path(path_type=Path), default=".", metavar="DIR", help="A checkout or a bare repository."
+    "--repo",
+    type=click.Path(path_type=Path),
+    default=".",
+    metavar="DIR",
+    shell_complete=click.Path(file_okay=False).shell_complete,
+    help="A checkout or a bare repository.  [default: .]",
 )
 config_option = click.option(
     "--config",
@@ -26,15 +45,27 @@ config_option = click.option(
     metavar="FILE",
     help="Settings to use in place of the repository's suitegate.toml.",
 )
-head_option = click.option("--head", metavar="REV", help="The revision to look at.  [default: the working tree]")
-base_option = click.option("--base", metavar="REV", help="What to compare with.  [default: the default branch]")
+head_option = click.option(
+    "--head",
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="The revision to look at.  [default: the working tree]",
+)
+base_option = click.option(
+    "--base",
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="What to compare with.  [default: the default branch]",
+)
 merged_option = click.option("--merged", is_flag=True, help="Look at the head merged into the base, as CI does.")
 
 
 def format_option(*extra: str) -> Callable[[F], F]:
     """`--format`, passed as `output`, with `extra` formats beside text, JSON and Markdown."""
     choices = click.Choice(["text", "json", "markdown", *extra], case_sensitive=False)
-    return click.option("--format", "output", type=choices, default="text", help="How to print the result.")
+    return click.option(
+        "--format", "output", type=choices, default="text", help="How to print the result.  [default: text]"
+    )
 
 
 class ManyValues(click.Command):

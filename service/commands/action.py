@@ -24,9 +24,10 @@ def _flag(name: str, text: str, default: bool = False) -> Callable[[F], F]:
 def command(
     mode: str, backends: str, shadow: bool, comment: bool, only_deferred: bool, shard: str, record: bool
 ) -> None:
-    """Be a step of a GitHub Actions workflow: plan, install for a shard, run it, or give the merge verdict.
+    """Plan, run a shard or give the verdict, as a workflow's step.
 
-    action.yml calls this. It reads the event and writes its outputs through the runner's GITHUB_* variables.
+    action.yml calls this. It reads the event and writes its outputs through the runner's GITHUB_* variables. The
+    default mode is `plan`; `install` runs the install step of a shard's suite.
     """
     if mode in ("install", "run"):
         from ..action.shard import install, read_shard, run

@@ -5,7 +5,7 @@ import click
 
 @click.command("bot")
 def command() -> None:
-    """Answer slash commands and follow incidents, as a step of a GitHub Actions workflow.
+    """Answer comments and follow incidents, as a workflow's step.
 
     It acts on the workflow's event: a comment, a finished run, a push, or a schedule on which to catch up.
     """

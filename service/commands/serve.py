@@ -13,7 +13,9 @@ _NEEDED = ("fastapi", "uvicorn", "sqlalchemy", "alembic", "dbos", "psycopg", "pr
 
 def _option(name: str, text: str, **details: Any) -> Any:
     variable = f"SUITEGATE_{name.removeprefix('--').upper().replace('-', '_')}"
-    return click.option(name, help=text, envvar=variable, show_envvar=True, show_default=True, **details)
+    return click.option(
+        name, help=text, envvar=variable, show_envvar=True, show_default=bool(details.get("default")), **details
+    )
 
 
 @click.command("serve")

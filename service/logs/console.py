@@ -5,7 +5,7 @@ from typing import TextIO
 
 from .file_runs import FileRun
 from .frameworks import OPENERS
-from .lines import MAX_LOG, TooLong, plain_lines
+from .lines import MAX_LOG, MAX_LOG_LINES, TooLong, plain_lines
 from .paths import looks_like_test
 from .patterns import ANY_FILE_EVENT, FILE_EVENTS
 from .tally import MAX_CASES, Tally
@@ -47,7 +47,7 @@ class ConsoleReader:
                     else:
                         self._run.output.tail.append(line)
         except TooLong:
-            self._tally.note(f"Only its first {MAX_LOG >> 30} GB were read.")
+            self._tally.note(f"Only its first {MAX_LOG >> 30} GB or {MAX_LOG_LINES:,} lines were read.")
         finally:
             self._finish(count)
 

@@ -4,7 +4,7 @@ from typing import BinaryIO
 from xml.parsers import expat
 
 from ...suites.running.junit import WHOLE_FILE
-from .lines import BLOCK, MAX_LINE, split_plain
+from .lines import BLOCK, MAX_LINE, MAX_LOG, split_plain
 from .paths import case_name
 from .tally import Tally
 from .tracebacks import Raised, read_chain, root_cause
@@ -40,6 +40,8 @@ class JUnitReader:
             while block := stream.read(BLOCK):
                 parser.Parse(block)
                 fed += len(block)
+                if fed > MAX_LOG:
+                    raise _Refused(f"it is longer than {MAX_LOG >> 30} GB")
                 if fed - parser.CurrentByteIndex > MAX_TAG:
                     raise _Refused(f"a tag is longer than {MAX_TAG >> 20} MB")
             parser.Parse(b"", True)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from suitegate.core.errors import InputError
-from suitegate.service.logs import lines, reading
+from suitegate.service.logs import junit, lines, reading
 from suitegate.service.logs.reading import read_log, read_logs
 
 A, B = "tests/test_a.py", "tests/test_b.py"
@@ -105,6 +105,13 @@ def test_size_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="holds more than"):
         read_logs(tmp_path / "logs.zip")
     assert (read(text).outcome, read(text).notes[0][:14]) == ("unknown", "Only its first")
+
+
+def test_a_stream_of_blank_lines_or_of_xml_has_a_limit_too(monkeypatch):
+    monkeypatch.setattr(lines, "MAX_LOG_LINES", 5000)
+    monkeypatch.setattr(junit, "MAX_LOG", 5000)
+    assert read("\n" * 9000 + shard([A])).notes[0].startswith("Only its first")
+    assert "it is longer than" in read(JUNIT + " " * 9000).notes[0]
 
 
 def test_blocks_may_end_anywhere(monkeypatch):
