@@ -65,6 +65,7 @@ jobs:
       actions: write # to start the bot's workflow
     steps:
       - name: Tell the bot
+        continue-on-error: true # with the service there is no such workflow, and the tests' result must stand
         env:
           TOKEN: ${{ github.token }}
           BRANCH: ${{ toJson(github.event.repository.default_branch) }}

@@ -105,3 +105,10 @@ def test_a_reply_that_was_edited_on_the_page_is_still_brought_up_to_date(github)
     reply["body"] = reply["body"].replace("\n", "\r\n")
     handle(workspace(github), "workflow_run", played(github, github.dispatches[0], [TAX]))
     assert "✅" in reply["body"]
+
+
+def test_a_rerun_passes_where_the_service_stands_in_for_the_bots_workflow(github):
+    github.push({".github/workflows/suitegate-bot.yml": None})
+    run = github.start_run("suitegate-rerun.yml", "workflow_dispatch")
+    report = Runner(github).workflow(run, {"repository": github.repo()}, only=["report"])["report"]
+    assert report.ok and "422" in report.log
