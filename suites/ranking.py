@@ -59,12 +59,15 @@ def _worth_telling(weights: Mapping[str, float]) -> tuple[str, ...]:
 
 
 def _graph_signals(nearest: Mapping[str, Nearness], known: int) -> Iterator[Signal]:
+    peers = Counter((near.cause.text, near.steps) for near in nearest.values())
     for test, near in nearest.items():
         if near.steps == 0:
             yield test, _WORTH_TELLING, "it changed itself, or a finding names it"
         elif near.steps and not (near.cause.on_import or near.cause.as_text):
             # It falls off fast: beyond a direct use, most chains rest on a match by name.
-            yield test, 5 / near.steps**4, f"it is {plural(near.steps, 'step')} from a changed symbol"
+            # And the tests that are as near to one symbol share the odds.
+            closeness = max(5 - math.log(peers[near.cause.text, near.steps]), 1) / near.steps**4
+            yield test, closeness, f"it is {plural(near.steps, 'step')} from a changed symbol"
         reached = len(near.cause.tests)
         if near.steps != 0 and not near.cause.as_text and 0 < reached < known / 4:
             yield test, 0.6 * math.log(known / reached), f"only {plural(reached, 'test file')} can reach that change"
