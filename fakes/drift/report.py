@@ -10,7 +10,7 @@ from ...core.findings import Finding, Step
 from ...core.text import plural, some
 from .faults import Fault
 from .interpreter.program import Program
-from .originals import real_member
+from .originals import new_home, real_member
 
 ONLY_WARNINGS = frozenset({"swallowed-error", "unset-mock-flag"})
 
@@ -64,6 +64,7 @@ def _finding(program: Program, group: list[tuple[str, Fault]], changed: Sequence
         steps.insert(0, Step(built.path, built.line, built.text))
     if real := fault.real or (built and real_member(program, fault, changed)):
         steps.append(Step(real.path, real.line, real.text))
+    home = new_home(program, fault, changed) if fault.rule == "stale-import" else None
     return Finding(
         rule=fault.rule,
         level="error" if is_sure(fault) else "warning",
@@ -72,6 +73,6 @@ def _finding(program: Program, group: list[tuple[str, Fault]], changed: Sequence
         line=use.line,
         tests=tests,
         files=tuple(sorted({step.path for step in steps}.difference(tests))),
-        fix=fault.fix,
+        fix=f"Import it from where it is now: `{home}`." if home else fault.fix,
         steps=tuple(steps),
     )

@@ -25,7 +25,8 @@ class Aftermath:
         """Complete the postmortem. Returns the time of the test's first scheduled run after the merge."""
         found, inquiry = self._found, self._inquiry
         found.chain = list(found.finding.steps) if found.finding else inquiry.subject.reach.chain(self._culprit.symbols)
-        found.remedy.repair = " ".join(dict.fromkeys(fault.fix for fault in [inquiry.fault, *inquiry.related] if fault))
+        repairs = [found.finding and found.finding.fix, *(fault.fix for fault in inquiry.related)]
+        found.remedy.repair = " ".join(dict.fromkeys(filter(None, repairs)))
         if not found.fix:
             self._find_fix()
         if not found.test_at_culprit:

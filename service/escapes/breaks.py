@@ -66,6 +66,11 @@ class DriftHistory:
         return examine_all(self._project, self._program(snapshot), [test])[test].faults
 
     def has(self, fault: Fault, commit: str, test: Version) -> bool:
+        """The fault's own entry is tried first: a long file costs many times as much."""
+        if (commit, test) not in self._faults and (snapshot := self._snapshot(commit, test)).is_regular(test.path):
+            found = examine_all(self._project, self._program(snapshot), [test.path], {test.path: [fault.entry]})
+            if is_among(fault, found[test.path].faults):
+                return True
         return is_among(fault, self.faults_at(commit, test))
 
     def finding(self, fault: Fault, commit: str, test: str, changed: Sequence[str] = ()) -> Finding:

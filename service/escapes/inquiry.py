@@ -62,7 +62,7 @@ class Inquiry:
     def _suspect(self, found: Weighed) -> Suspect:
         commit, signs = self.window.commits[found.position], found.strongest
         told = [sign for sign in signs if sign.text]
-        told = [sign for sign in told if sign.weight >= 0.4 * min(told[0].weight, 2.5 * CONVINCING)][:4]
+        told = [sign for sign in told if sign.interest >= 0.4 * min(told[0].interest, 2.5 * CONVINCING)][:4]
         touches = [sign.touch for sign in signs if sign.touch and sign.touch.path != self.window.test]
         return Suspect(
             *(commit.id, commit.pr, commit.title, commit.time),

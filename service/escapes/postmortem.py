@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import msgspec
+
 from ...core.errors import InputError
 from ...core.snapshot import Snapshot
 from ...core.text import nearest
@@ -130,7 +132,9 @@ def _findings(inquiry: Inquiry, error: str, url: str) -> Postmortem:
     )
     changed = window.commits[inquiry.culprit.position].paths if inquiry.culprit else []
     if inquiry.fault:
-        found.finding = inquiry.drift.finding(inquiry.fault, found.bad, found.test, changed)
+        # The failure settles any doubt about the fault that explains it.
+        fault = msgspec.structs.replace(inquiry.fault, doubt=0) if inquiry.proof else inquiry.fault
+        found.finding = inquiry.drift.finding(fault, found.bad, found.test, changed)
     for fault, since in inquiry.other_faults:
         found.other_breaks.append(Break(inquiry.drift.finding(fault, found.bad, found.test), since))
     if window.added_at is not None:

@@ -32,6 +32,12 @@ class Sign(NamedTuple):
     weight: float
     text: str  # empty where it is too faint to be worth telling
     touch: Touch | None = None
+    is_general: bool = False  # it would be as true of any other failure of this test
+
+    @property
+    def interest(self) -> float:
+        """How much it tells a reader."""
+        return self.weight / 2 if self.is_general else self.weight
 
 
 @dataclass
@@ -45,7 +51,7 @@ class Weighed:
 
     @property
     def strongest(self) -> list[Sign]:
-        return sorted(self.signs, key=lambda sign: -sign.weight)
+        return sorted(self.signs, key=lambda sign: -sign.interest)
 
 
 Near = tuple[Touch, float]
@@ -105,7 +111,7 @@ class _Scale:
         touch, nearest = max(near, key=lambda pair: pair[1])
         more = f", and {plural(len(near) - 1, 'other thing')} that it reaches" * (len(near) > 1)
         text = f"It {touch.verb} {touch.label}, which the test {self.subject.how_reached(touch)}{more}."
-        return Sign(4 * nearest + 0.6 * math.log1p(sum(nearness for _, nearness in near)), text, touch)
+        return Sign(4 * nearest + 0.6 * math.log1p(sum(nearness for _, nearness in near)), text, touch, True)
 
     def _test_edit(self, position: int) -> Sign | None:
         if position == self.window.added_at:
@@ -121,11 +127,8 @@ class _Scale:
         for touch, nearness in near:
             for name in self.clues.missing:
                 weight = 5 + 9 * nearness
-                if (
-                    touch.old_path != touch.path
-                    and name in names_in(touch.old_path)
-                    and name not in names_in(touch.path)
-                ):
+                is_gone = name == touch.stem or name not in names_in(touch.path)
+                if touch.old_path != touch.path and name in names_in(touch.old_path) and is_gone:
                     yield Sign(14, f"It moves `{touch.old_path}`, which the error says is missing.", touch)
                 elif not touch.after and touch.before and (name == touch.name or name == touch.stem):
                     yield Sign(weight + 2, f"It removes {touch.label}, which the error says is missing.", touch)
@@ -149,8 +152,11 @@ class _Scale:
             if literal and literal in touch.added and literal not in touch.before:
                 yield Sign(8 + 4 * nearness, f"It adds the error's message to {touch.label}.", touch)
             for name in self.subject.raisers & touch.gained.keys():
-                text = f"It makes {touch.label} call `{name}`, which raises this error."
-                yield Sign((2 + 8 * nearness) * (1 if name not in touch.before else 0.5), text, touch)
+                # The import that came with a call may be nearer than the call, and says less.
+                beside = [(other, n) for other, n in near if other.path == touch.path and name in other.gained]
+                caller = max(beside, key=lambda pair: (pair[0].is_definition, pair[1]))[0]
+                text = f"It makes {caller.label} call `{name}`, which raises this error."
+                yield Sign((2 + 8 * nearness) * (1 if name not in touch.before else 0.5), text, caller)
             statement = "assert " if kind == "AssertionError" else f"raise {kind}"
             if kind and not self.clues.missing and touch.added.count(statement) > touch.removed.count(statement):
                 raising = [words_in(rest[:_STATEMENT]) for rest in touch.added.split(statement)[1:]]

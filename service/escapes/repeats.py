@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 from ...fakes.drift.faults import Fault
 from ...fakes.drift.interpreter.program import TEST_SIDE
@@ -16,6 +17,7 @@ EDITS_READ = 30
 REPAIRS_TRIED = 4
 ORIGINS_TRIED = 3
 MAX_REPEATS = 3
+GUESSES_SINCE = timedelta(days=90)  # an older repair that only its title suggests is not worth telling
 _SURELY = 4  # the promise of a small commit that edits only tests and calls itself a fix
 _REPAIR = re.compile(r"\b(?:(?:hot)?fix\w*|repair\w*|unbreak|broken|stale|restore)\b", re.IGNORECASE)
 
@@ -29,7 +31,8 @@ def repeats(
 ) -> list[Repeat]:
     """What happened up to the commit `before`, newest first. `files` are the test, then what holds its fake."""
     edits = _edits(project, before, files)
-    found = list(_from_history(project, drift, edits))
+    lately = commit_at(project.repo, before).time - GUESSES_SINCE
+    found = [r for r in _from_history(project, drift, edits) if r.verified or (r.fix and r.fix.time > lately)]
     names = {files[0], *(test for _, test in edits)}
     known = {repeat.culprit.commit for repeat in found if repeat.culprit}
     for case in cases:

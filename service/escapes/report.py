@@ -129,8 +129,8 @@ class _Report:
                 for row in escape.coverage[:MAX_ROWS]
             ]
             yield markdown_table(["File", "Part in the failure", "Triggers the suite"], rows)
-        if found.chain:
-            yield "How the test gets to the change:"
+        if found.chain[1:] or found.finding:
+            yield "How the test gets to the change:" if found.chain[1:] else "Where it fails:"
             yield self._steps(found.chain)
 
     def _steps(self, steps: Sequence[Step]) -> str:

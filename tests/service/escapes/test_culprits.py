@@ -208,3 +208,17 @@ def test_a_test_that_scans_source_blames_a_new_use_of_what_it_looks_for(tmp_path
     story.land("Add a lot", {f"shop/extra{number}.py": "def extra(): pass\n" for number in range(5)})
     found = story.postmortem("--good", story.start, error="AssertionError: assert 1 == 0")
     assert found["culprit"]["commit"] == broke and "looks for" in " ".join(found["culprit"]["evidence"])
+
+
+def test_a_culprit_that_also_deletes_a_module(story):
+    story.replace(BACKEND, "pool.size", "pool.page_size")
+    broke = story.land("Read by pages", {"shop/tax.py": None})
+    assert culprit(story.postmortem("--good", story.start)) == (broke, "drift")
+
+
+def test_a_moved_module_is_told_as_such_with_its_new_name(tmp_path):
+    story = Story(tmp_path, {TEST: "from shop import tax\n\ndef test_read(): pass\n"})
+    story.land("Regroup", {"shop/tax.py": None, "shop/money/tax.py": FILES["shop/tax.py"]})
+    found = story.postmortem("--good", story.start, error="ImportError: cannot import name 'tax' from 'shop'")
+    assert "It moves `shop/tax.py`" in found["culprit"]["evidence"][1]
+    assert "`shop.money.tax`" in found["remedy"]["repair"]
