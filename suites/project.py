@@ -12,8 +12,9 @@ import msgspec
 
 from ..core.cache import Cache
 from ..core.config import Config, SuiteRule
-from ..core.config_file import CONFIG_NAME, Table, merge_settings, read_settings
+from ..core.config_file import CONFIG_NAME, MAX_CONFIG_BYTES, Table, merge_settings, read_settings
 from ..core.errors import InputError
+from ..core.files import read_within
 from ..core.git import Repository
 from ..core.progress import Progress, no_progress
 from ..core.snapshot import FileChange, Snapshot, diff
@@ -155,7 +156,7 @@ class Project:
 
 def _settings_at(path: Path) -> Table:
     try:
-        return read_settings(str(path), path.read_bytes())
+        return read_settings(str(path), read_within(path, MAX_CONFIG_BYTES >> 20, "Check the path given to --config."))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.", "Check the path given to --config.") from None
 

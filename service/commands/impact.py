@@ -24,7 +24,7 @@ def command(
     """
     from ..impact import impact
 
-    lines = sys.stdin.buffer.read().decode("utf-8-sig", "replace").splitlines() if stdin else []
+    lines = _standard_input().splitlines() if stdin else []
     wanted = [*symbols, *filter(None, map(str.strip, lines))]
     if not wanted:
         raise InputError("No symbol was given.", "Name one, as in `suitegate impact pkg/a.py::Class.method`.")
@@ -39,3 +39,13 @@ def command(
         for symbol, tests in answers.items()
     )
     print_text("\n\n".join(blocks))
+
+
+def _standard_input() -> str:
+    data = sys.stdin.buffer.read((16 << 20) + 1)
+    if len(data) > 16 << 20:
+        raise InputError("Standard input is over the limit of 16 MiB.", "Give one symbol to a line.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("Standard input is not UTF-8 text.", "Save the list as UTF-8.") from None

@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from ...core.errors import InputError
+from ...core.files import read_within
 
 MAX_BYTES = 256 << 20
 
@@ -15,9 +16,7 @@ T = TypeVar("T")
 
 def load_stored(path: Path, kind: type[T], newest: int, what: str) -> T:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB.", "Leave out its oldest entries.")
-        document = json.loads(path.read_bytes())
+        document = json.loads(read_within(path, MAX_BYTES >> 20, "Leave out its oldest entries."))
         version = document.get("version") if isinstance(document, dict) else None
         if not isinstance(version, int):
             raise ValueError('it has no "version" number')

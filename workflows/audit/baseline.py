@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ...core.errors import InputError
+from ...core.files import read_within
 
 VERSION = 1
 _FILES_BY_NAME = 10  # with more files accepted in one folder, so is the next one there
@@ -44,7 +45,7 @@ class Baseline:
     def read(cls, path: Path) -> Baseline:
         remedy = "Write it again with `suitegate audit --write-baseline FILE`."
         try:
-            text = path.read_text(encoding="utf-8-sig")
+            text = read_within(path, 64, remedy).decode("utf-8-sig")
             if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
                 raise InputError(
                     f"The baseline {path} has version {version}, from a newer suitegate.", "Upgrade suitegate."
