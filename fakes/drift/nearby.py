@@ -29,6 +29,8 @@ DIRECT = 1  # within so many, a test needs no fake to go stale: it may call, imp
 BUILDS_FAKES = re.compile(
     rb"Namespace|__new__|Mock|mocker|patch|autospec|\btype\(.*,|\bclass (?!Test)\w+(?!\w|\(.*Test)"
 )
+RETURNS_A_FAKE = re.compile(rb"return [\w.]*(?:Namespace|Mock|__new__)\(")
+_DEF = re.compile(rb"def (\w+)")
 _is_test_side = functools.cache(TEST_SIDE.search)
 
 
@@ -60,10 +62,26 @@ class Search:
         self._has_fakes = functools.cache(self._builds_fakes)
 
     def _builds_fakes(self, path: str) -> bool:
+        if self._is_common(path):
+            return False
+        text = self.base.text(path)
+        return bool(BUILDS_FAKES.search(text)) or any(name in text for name in self._common_builders)
+
+    def _is_common(self, path: str) -> bool:
         """A helper that a large share of the tests import serves too many purposes to say anything about one."""
-        index = self.index
-        importers = {index.path_of(user) for node in index.find(path, MODULE) for user, _ in index.incoming(node)}
-        return len(importers) <= max(CROWD, len(index.tests) // 4) and bool(BUILDS_FAKES.search(self.base.text(path)))
+        index, many = self.index, max(CROWD, len(self.index.tests) // 4)
+        nodes = index.find(path, MODULE)
+        if index.union(nodes).bit_count() <= many:
+            return False
+        return len({index.path_of(user) for node in nodes for user, _ in index.incoming(node)}) > many
+
+    @functools.cached_property
+    def _common_builders(self) -> list[bytes]:
+        """The functions of such helpers that hand back a fake."""
+        helpers = (path for path in self.index.files if path.endswith(".py") and _is_test_side(path))
+        texts = [self.base.text(path) for path in helpers if path not in self.index.bit_of and self._is_common(path)]
+        functions = (part for text in texts for part in re.split(rb"\n(?=def |class )", text))
+        return [found[1] for part in functions if RETURNS_A_FAKE.search(part) and (found := _DEF.match(part))]
 
     def _nodes_of(self, target: str) -> list[int]:
         module, _, name = target.partition(":")
@@ -157,7 +175,8 @@ class Search:
                     mask = sum(index.bit_of[test] for test in index.paths(mask) if self._has_fakes(test))
                 yield source, mask, 0
             elif self._is_followed(source) and (not is_module_object or path == here):
-                yield source, mask, int(bool(path) and not label.endswith((LIVE, MEMBERS)))
+                is_code = bool(path) and not label.endswith((LIVE, MEMBERS)) and not label.isupper()
+                yield source, mask, int(is_code)  # a table of classes or functions is no call
 
     def _spelling(self, name: int) -> int:
         """The tests whose own code, or whose helpers' code, uses an attribute's name."""
