@@ -186,6 +186,24 @@ def test_a_doubtful_call_is_news_unless_the_change_itself_wrote_it(repo):
     assert introduced(repo) == []
 
 
+def test_a_fake_from_a_helper_that_most_tests_import_is_followed_through_a_table(repo, monkeypatch):
+    monkeypatch.setattr(nearby, "CROWD", 2)
+    monkeypatch.setattr(nearby, "STEPS", 2)
+    code = """
+        def flat(args): return args.size
+        LOADERS = {"flat": flat}
+        def load(args): return LOADERS["flat"](args)
+        def run(args): return load(args)
+    """
+    helper = "import types\ndef arguments(): return types.SimpleNamespace(size=1)\n"
+    others = {f"tests/test_{name}.py": "import kit, shop\ndef test(real): shop.run(real)\n" for name in "abc"}
+    test = "import kit, shop\ndef test(): shop.run(kit.arguments())\n"
+    repo.commit({"shop.py": code, "tests/kit.py": helper, "tests/test_run.py": test, **others})
+    repo.replace("shop.py", "args.size", "args.depth")
+    report = repo.json("fakes", "check", "--base", "main")
+    assert report["examined"] == report["findings"][0]["tests"] == ["tests/test_run.py"]
+
+
 def test_editing_an_imported_function_follows_its_callers_and_not_every_importer(repo):
     repo.commit(
         {
