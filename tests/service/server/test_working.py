@@ -158,6 +158,22 @@ def test_a_worker_takes_over_from_a_dead_one_and_outlives_the_database(tmp_path,
     assert PASSWORD not in web.log + first.log + second.log
 
 
+def test_a_data_folder_with_any_name_and_a_git_that_distrusts_bare_repositories(github, tmp_path, monkeypatch):
+    (tmp_path / "settings").write_text("[safe]\nbareRepository = explicit\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "settings"))
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    data = tmp_path / "é 100%41 #?"
+    with Service(tmp_path / "service", github, data=data) as service:
+        pull = github.open_pull(tax(21))
+        service.deliver(*github.events.pop())
+        assert len(github.replies(pull)) == 1
+        assert (data / "queue.sqlite-wal").exists()
+        waiting = github.finish(github.start_run(pull=pull), "action_required")
+        assert service.send("workflow_run", waiting) == "stored"
+        service.settle()
+        assert service.get(f"/api/v1/repositories/{github.repository}/history").json()["runs"] == []
+
+
 def test_more_runs_than_one_listing_holds_are_all_found(monkeypatch):
     monkeypatch.setattr(catching_up, "LISTING_LIMIT", 4)
     start = datetime(2026, 1, 1, tzinfo=UTC)
