@@ -25,6 +25,7 @@ STEPS = 6  # symbols of real code between test code and a changed symbol
 UNSEEN_CALL = 3  # the steps that a method counts when no test code names it
 SURE_STEPS = 3  # beyond these, the search stops at a step that would bring it to a crowd of tests
 CROWD = 60
+FEW_CALLERS = 8
 DIRECT = 1  # within so many, a test needs no fake to go stale: it may call, import or patch the symbol
 BUILDS_FAKES = re.compile(
     rb"Namespace|__new__|Mock|mocker|patch|autospec|\btype\(.*,|\bclass (?!Test)\w+(?!\w|\(.*Test)"
@@ -114,7 +115,8 @@ class Search:
         reaching = self.index.tests_reaching(f"{path}::{symbol.name}")
         spelled = re.compile(rb"\.%s\b" % name.encode())
         found = [test for test in reaching if spelled.search(self.base.text(test))]
-        return found if len(found) <= CROWD else []  # a name such as `forward` says nothing
+        is_plain = "_" not in name.strip("_")  # such as `forward` or `__init__`, which every class has
+        return found if len(found) <= (FEW_CALLERS if is_plain else CROWD) else []
 
     def _affected(self, path: str, symbol: SymbolChange, head: Program) -> list[int]:
         index = self.index
