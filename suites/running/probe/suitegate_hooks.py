@@ -115,32 +115,15 @@ class Monitor:
 class Tracer:
     """Watches everything before Python 3.12: as the trace function, or the profile function where that is taken."""
 
-    def __init__(
-        self, listener: Listener, lost: Callable[[str], None], matters: Callable[[str], object] = lambda filename: True
-    ) -> None:
-        """A module is passed over, once seen, if its file name does not `matter` and no code that does shares it."""
-        self.seen = seen = set()
-        self.passed_over = passed_over = {}
-        self.may_pass_over = True
-        shared: set[str] = set()
+    def __init__(self, listener: Listener, lost: Callable[[str], None]) -> None:
+        seen: set[tuple[str, int, str]] = set()
 
         def on_event(frame: FrameType, event: str, argument: object) -> None:
-            # Reading `f_code` calls the audit hook, which costs more than all the rest.
-            namespace = frame.f_globals
-            home = namespace.get("__file__")
-            if event != "call" or (type(home) is str and passed_over.get(home) is namespace):
-                return
-            code = frame.f_code
-            key = (code.co_filename, code.co_firstlineno, code.co_name)
-            if key in seen or listener(code, frame):
-                return
-            seen.add(key)
-            if type(home) is not str:
-                return
-            if matters(key[0]):
-                shared.add(home)
-            elif self.may_pass_over and home not in shared and not matters(home):
-                passed_over[home] = namespace
+            if event == "call":
+                code = frame.f_code
+                key = (code.co_filename, code.co_firstlineno, code.co_name)
+                if key not in seen and not listener(code, frame):
+                    seen.add(key)
 
         self.on_event, self.lost, self.installing = on_event, lost, False
         self.install(sys.settrace if sys.gettrace() is None else sys.setprofile)
@@ -151,13 +134,6 @@ class Tracer:
             setter(self.on_event)
         finally:
             self.installing = False
-
-    def look_again(self, for_good: bool) -> None:
-        """Code that matters is about to run in some module's namespace; or, with `for_good`, may at any time."""
-        if self.may_pass_over:
-            self.may_pass_over = not for_good
-            self.passed_over.clear()
-            self.seen.clear()
 
     def follow_threads(self) -> None:
         after_import("threading", lambda threading: threading.settrace(self.on_event))

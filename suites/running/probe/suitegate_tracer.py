@@ -94,7 +94,7 @@ class Recorder:
         if HAS_MONITORING:
             self.aim(Monitor(self.on_call, self.lost))
         else:
-            self.guard(Tracer(self.on_call, self.lost, self.matters))
+            self.guard(Tracer(self.on_call, self.lost))
         sys.addaudithook(self.audit_hook())
 
     def audit_hook(self) -> Callable[[str, tuple[Any, ...]], None]:
@@ -137,29 +137,12 @@ class Recorder:
 
     def guard(self, tracer: Tracer) -> None:
         """A trace function belongs to one thread, and anybody may replace it."""
-
-        def on_code(code: CodeType, for_good: bool = False) -> None:
-            if self.path_of(code.co_filename):
-                tracer.look_again(for_good)
-
-        def on_assignment(target: object, name: str, value: Any) -> None:
-            if name == "__code__" and hasattr(value, "co_filename"):
-                on_code(value, for_good=True)
-
         tracer.follow_threads()
-        self.handlers |= {"exec": on_code, "object.__setattr__": on_assignment}
-        self.handlers["function.__new__"] = lambda code: on_code(code, for_good=True)
         self.handlers["sys.settrace"] = lambda: tracer.on_settrace(sys._getframe(2))
         self.handlers["sys.setprofile"] = tracer.on_setprofile
         self.handlers["_thread.start_new_thread"] = self.on_thread
         self.spies["backward"] = ("torch/autograd/__init__.py", self.on_backward)
         self.spies["grad"] = self.spies["backward"]
-
-    def matters(self, filename: str) -> bool:
-        try:
-            return bool(self.path_of(filename)) or filename.endswith(tuple(file for file, _ in self.spies.values()))
-        except (OSError, RecursionError):
-            return True
 
     def write(self, *fields: str) -> None:
         if fields not in self.written:

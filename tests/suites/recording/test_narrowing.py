@@ -230,13 +230,16 @@ def test_the_plan_says_what_recordings_moved(repo):
     assert "Recordings left out 1 test file and added 1 test file." in plan_text(result)
 
 
-@pytest.mark.parametrize(("edit", "first"), [(EDIT_SLOW, SLOW), (("app/server.py", "+ FACTOR", "+ 2"), FAST)])
-def test_an_outdated_recording_drops_nothing_and_still_orders(repo, edit, first):
+def test_an_outdated_recording_drops_nothing_and_still_orders(repo):
     repo.replace("app/server.py", "return name", "return name.lower()")
     repo.commit()
-    repo.replace(*edit)
-    repo.replace("app/server.py", "def main", f"# Misleads the ranking: {''.join(BOTH - first)}\ndef main")
-    assert [path for path in plan(repo).paths() if path in BOTH] == [*first, *(BOTH - first)]
+    repo.replace("app/server.py", "steps() is None", "steps() is not None")
+    project = Project.open(repo.path)
+    orders = [
+        select(project, project.change("main"), Options(narrowing=given, failure_rates={"test_fast.py": 1})).paths()
+        for given in (None, RecordedUse.load([repo.recording]))
+    ]
+    assert orders == [["test_fast.py", "test_slow.py"], ["test_slow.py", "test_fast.py"]]
 
 
 def test_new_dependencies_since_the_recording_void_it(repo):

@@ -64,6 +64,11 @@ SEEN = {
     "copied_function": "import json\ncopy = type(shop.used)(shop.CODE, vars(json))\njson.dumps(1); copy()",
     "swapped_code": "import json\njson.load.__code__ = shop.CODE\njson.dumps(1); json.load()",
     "borrowed_name": "import json\njson.dumps(1); shop.__file__ = json.__file__; shop.used()",
+    "frees_a_module": """
+        import colorsys, gc, weakref
+        colorsys.rgb_to_yiq(0, 0, 0); alive = weakref.ref(colorsys.rgb_to_yiq)
+        del sys.modules['colorsys'], colorsys; gc.collect(); assert not alive(); shop.used()
+    """,
     "native_tool": "subprocess.run(['/bin/true'], env={}); shop.used()",
 }
 GAPS = {
