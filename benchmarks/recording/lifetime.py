@@ -1,6 +1,6 @@
 """How long does a recording last on a real history? It needs no test run, and so no GPU.
 
-    python benchmarks/recording/lifetime.py CLONE REV --commits 200 path/scheduler.py::Scheduler.run_batch ...
+    python benchmarks/recording/lifetime.py CLONE REV --commits 200 $(cat benchmarks/recording/sglang_request_path.txt)
 
 The symbols are functions that every test is known to run. Methods that one of them calls on `self` under no condition
 count too. A commit voids all traces if it edits such a function in a way that is not a provable refactor, or changes

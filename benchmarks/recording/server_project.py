@@ -156,15 +156,15 @@ def edit(root: Path, number: int, rng: random.Random, behaviour: bool) -> None:
     bodies = [(file, match) for file in files for match in re.finditer(r"(?m)^( *)def .*:\n", file.read_text())]
     file, match = rng.choice(bodies)
     text, indent = match.string, match[1] + "    "
-    calls = rng.random() < 0.2
-    if behaviour:
-        sampler = f"from miniserve.samplers import sampler{number % FAMILIES['sampler'][0]} as extra"
-        reaches_further = calls and file.parent.name != "samplers"
-        statement, helper = f"{sampler}; extra.ENTRY().forward(1)" if reaches_further else f"assert id({number})", ""
-    elif calls:
+    if rng.random() < 0.2:
         statement, helper = f"check{number}()", f"def check{number}():\n    return {number}\n\n\n"
     else:
         statement, helper = f"revision = {number}", ""
+    if behaviour and helper and file.parent.name != "samplers":
+        sampler = f"sampler{number % FAMILIES['sampler'][0]}"
+        statement = f"from miniserve.samplers import {sampler}; {sampler}.ENTRY().forward({statement})"
+    elif behaviour:
+        statement = f"assert {statement if helper else number} >= 0"
     file.write_text(helper + text[: match.end()] + f"{indent}{statement}\n" + text[match.end() :])
 
 
