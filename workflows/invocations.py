@@ -198,7 +198,8 @@ class CommandReader:
         whole_files = [path for path in options.get("--deselect", []) if "::" not in path]
         ignored = {test for path in options.get("--ignore", []) for test in self._under(folder, path)}
         for pattern in options.get("--ignore-glob", []):
-            ignored |= {test for test in found if fnmatchcase(f"/{test}", "/" + self.files.locate(folder, pattern))}
+            whole = "/" + self.files.locate(folder, pattern)  # pytest tries it on each folder too
+            ignored |= {test for test in found if any(fnmatchcase(f"/{test}", whole + end) for end in ("", "/*"))}
         for setting in [*options.get("-o", []), *options.get("--override-ini", [])]:
             if setting.startswith("python_files=") and not unknown_in(setting):
                 patterns = setting.partition("=")[2].split()

@@ -245,3 +245,18 @@ def test_a_workflow_that_multiplies_its_trials_is_refused_and_the_others_are_aud
     refusal, *others = Audit(project, project.snapshot(None)).report().findings
     assert (refusal.path, "too many steps" in refusal.message) == (".github/workflows/a.yml", True)
     assert POOL in {path for found in others for path in found.files}
+
+
+@pytest.mark.parametrize(
+    ("use", "expected"),
+    [
+        ('NAMES = ["conf/train.sh"]', {"conf/train.sh"}),
+        ('import subprocess; subprocess.run(["bash", "conf/train.sh"])', {"conf/train.sh", "conf/a.yml", "conf/b.yml"}),
+        ('open("conf/a.yml").read()', {"conf/a.yml"}),
+        ('import yaml; yaml.safe_load(open("conf/a.yml"))', {"conf/a.yml", "conf/b.yml"}),
+    ],
+)
+def test_what_a_script_or_setting_names_counts_only_for_code_that_follows_it(repo, use, expected):
+    files = {"conf/train.sh": "train conf/a.yml", "conf/a.yml": "base: conf/b.yml", "conf/b.yml": "a: 1"}
+    found = gap_files(audit(repo, files | {CI: FILTERED, KERNEL_TEST: f"def test():\n    {use}"}, "trigger-gap"))
+    assert found == expected

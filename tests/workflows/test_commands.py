@@ -23,6 +23,7 @@ HELPERS = {
         ("pytest", BOTH),
         ("python3 -u -m pytest -n 4 --timeout 60 tests/ --ignore tests/core", {KERNEL_TEST}),
         ("pytest --ignore-glob='*attend*' --junitxml tests/kernels/out.xml", {CORE_TEST}),
+        ("pytest --ignore-glob=tests/kernels/ tests", {CORE_TEST}),
         ("pytest $PYTEST_OPTS tests/core/test_pool.py::test_it", {CORE_TEST}),
         ("pytest tests -k 'attend or nothing'", {KERNEL_TEST}),
         ("cd tests/core && python test_pool.py", {CORE_TEST}),

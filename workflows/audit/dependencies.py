@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from ...depgraph.facts import MODULE
+from ...depgraph.graph import LAUNCHED
 from ...depgraph.index import Index
 from ...depgraph.paths import is_test_side
 from ...depgraph.textfacts import NATIVE, SCRIPTS
@@ -19,7 +20,12 @@ from ..sources import Sources
 
 _PROSE = (".md", ".mdx", ".rst", "LICENSE")
 _TESTS_PROSE = re.compile(r"(readme|doc|markdown|tutorial|changelog|license|snippet)[^/]*$", re.IGNORECASE)
-_STARTS_PROGRAMS = re.compile(r"subprocess|Popen|os\.system|\bbash\b")
+_STARTS_PROGRAMS = re.compile(r"subprocess|Popen|os\.system|[\"']bash\b")
+_FOLLOWS_SETTINGS = re.compile(r"hydra|(?i:omegaconf)|load|subprocess|Popen")
+_HANDLES_FILES = re.compile(
+    r"(?m)^[^#\n]*?(?:open\w*\(|(?i:path|dir\b|_file|file_|folder)|(?<![a-z])(?:load|read)|glob\(|hydra|subprocess"
+    r"|resources|[\"'][\w./-]*\w\.\w+[\"'])"
+)
 _FEW_TESTS = 10
 _LARGE_PART = 0.25
 
@@ -31,7 +37,8 @@ class Dependencies:
         self.index = index
         self._many = max(len(index.tests) * _LARGE_PART, _FEW_TESTS)
         self._behind = cache(lambda node: tuple(self._sources(node)))
-        self._starts_programs = cache(lambda path: _STARTS_PROGRAMS.search(sources.text(path) or ""))
+        self._says = cache(lambda path, pattern: pattern.search(sources.text(path) or ""))
+        self._tests_below = cache(lambda folder: sum(bit for t, bit in index.bit_of.items() if t.startswith(folder)))
         self.direct: dict[str, int] = {}
         self.users: dict[str, int] = {}
         paths = sources.paths.paths
@@ -40,15 +47,22 @@ class Dependencies:
             if path.endswith(".py"):
                 self.users[path] = self._trusted(index.union(index.labels(path).values()), path)
         reads = [(path, *read) for path in paths if not path.endswith(".py") for read in self._readers(path).items()]
-        sources.fetch({reader for path, reader, _ in reads if _is_far(path, reader)})
+        sources.fetch({reader for path, reader, _ in reads if not path.endswith(NATIVE)})
         names = cache(lambda reader, folder: re.search(rf"[\"'/]{re.escape(folder)}[\"'/]", sources.text(reader) or ""))
         for path, reader, tests in reads:
-            if not _is_far(path, reader) or names(reader, path.partition("/")[0]):
+            is_read = path.endswith(NATIVE) or self._says(reader, _HANDLES_FILES)  # "actor/" may be a metric's name
+            if is_read and (not _is_far(path, reader) or names(reader, path.partition("/")[0])):
                 self.users[path] = self.users.get(path, 0) | tests
         self.users = {path: tests for path, tests in self.users.items() if tests}
 
     def _trusted(self, tests: int, path: str) -> int:
-        return tests if tests.bit_count() <= self._many else tests & self._plain.get(path, 0)
+        plain = self._plain.get(path, 0)
+        if tests.bit_count() > self._many:
+            return tests & plain
+        if is_test_side(path) and tests & ~plain:  # a word in a distant test may only happen to be a helper's name
+            named = self.index.union(self.index.find(path, LAUNCHED) + self.index.readers(path).nodes)
+            return tests & (plain | named | self._tests_below(path.rpartition("/")[0] + "/"))
+        return tests
 
     def _plain_importers(self, modules: list[str]) -> dict[str, int]:
         """The tests that load each module through top-level imports, after at most one import inside a function."""
@@ -95,18 +109,24 @@ class Dependencies:
 
     def _sources(self, start: int) -> Iterator[int]:
         """The Python code behind a node, through the files that include or name one another."""
-        pending, seen, is_script = [(start, False)], {start}, self.index.path_of(start).endswith(SCRIPTS)
+        is_script = self.index.path_of(start).endswith(SCRIPTS)
+        pending: list[tuple[int, re.Pattern[str] | None]] = [(start, None)]
+        seen = {start}
         while pending:
-            node, by_script = pending.pop()
+            node, needed = pending.pop()
             for source, _ in self.index.incoming(node):
                 if source not in seen:
                     seen.add(source)
                     path = self.index.path_of(source)
                     if path.endswith(".py"):
-                        if not by_script or self._starts_programs(path):  # naming a script does not run it
+                        if needed is None or self._says(path, needed):
                             yield source
-                    elif not (is_script and path and not path.endswith(SCRIPTS)):  # a data file runs no script
-                        pending.append((source, by_script or path.endswith(SCRIPTS)))
+                    elif not path or path.endswith(NATIVE):
+                        pending.append((source, needed))
+                    elif path.endswith(SCRIPTS):  # naming a script does not run it
+                        pending.append((source, _STARTS_PROGRAMS))
+                    elif not is_script:  # a data file runs no script
+                        pending.append((source, _FOLLOWS_SETTINGS if path.endswith((".yaml", ".yml")) else needed))
 
 
 def _is_far(path: str, reader: str) -> bool:

@@ -151,7 +151,9 @@ class Audit:
         direct = self._finder.direct_users(gap)
         files = sorted(self.paths.listed(gap.files), key=lambda path: (path not in direct, -self._churn[path]))
         tests = sorted(gap.tests, key=lambda test: not direct.get(files[0], 0) & self._finder.bit(test))
-        suites = {self._finder.coverage.homes[key][0][2].entries[key].suite for key in gap.keys}
+        homes = self._finder.coverage.homes
+        batches = ((key, gap.site.batch if key in gap.site.batch.entries else homes[key][0][2]) for key in gap.keys)
+        suites = {batch.entries[key].suite for key, batch in batches}
         finding = Finding(
             _rule(gap),
             "error",
