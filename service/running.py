@@ -102,6 +102,7 @@ def work_tree(project: Project) -> Path:
 
 def choose_jobs(project: Project, request: Request) -> list[Job]:
     from ..suites.running.choosing import Chooser, share_of
+    from .projects import current_suite_names
 
     if len(request.sources) > 1:
         raise InputError(f"{' and '.join(request.sources)} each say what to run.", "Give only one of them.")
@@ -110,7 +111,8 @@ def choose_jobs(project: Project, request: Request) -> list[Job]:
     number, count = _read_shard(request.shard or "1/1")
     tree = project.snapshot(None)
     addopts = [option for settings in project.layout(tree).pytest for option in settings.addopts]
-    chooser = Chooser(work_tree(project), project.registry(tree), request.suites, request.backends, addopts)
+    suites = current_suite_names(project, tree, request.suites)
+    chooser = Chooser(work_tree(project), project.registry(tree), suites, request.backends, addopts)
     whole = request.everything or (request.suites and not request.sources)
     if count is None and (whole or request.tests or request.deferred):
         raise InputError(f"Shard {number} of how many?", f"Write --shard {number}/N.")

@@ -3,6 +3,7 @@
 import posixpath
 import tomllib
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from ..core.globs import matcher
 from ..core.snapshot import SUBMODULE, FileChange
@@ -30,10 +31,11 @@ _UNREAD = [
     ".{suitegate,vscode,idea,devcontainer,claude,cursor,gemini,agents,codex}/**",
     ".{codecov,coderabbit,mergify,git_archival}.*",
     ".github/{ISSUE_TEMPLATE/**,DISCUSSION_TEMPLATE/**,{dependabot,labeler,FUNDING,stale,mergify,release*}.*ml}",
-    "{.github/**/,artwork/**/,logo/**/,logos/**/,}*.{png,jpg,jpeg,gif,svg}",
+    "{.github/**/,}*.{png,jpg,jpeg,gif,svg}",
     "requirements/{doc,docs,lint,typing}.{txt,in}",
     "{requirements-{doc,docs,lint},{doc,docs,lint}-requirements}.{txt,in}",
 ]
+_PICTURES = "**/{artwork,assets,figures,logo,logos,screenshots}/**/*.{png,jpg,jpeg,gif,svg}"
 _BUILD_SCRIPTS = ("CMakeLists.txt", "meson.build", "setup.py")
 _LINTERS = ("ruff", "black", "isort", "mypy", "pyright", "pylint", "codespell", "typos", "towncrier", "yapf", "ty")
 _CREDITS = ("authors", "maintainers", "classifiers", "keywords", "urls")
@@ -41,7 +43,14 @@ _CREDITS = ("authors", "maintainers", "classifiers", "keywords", "urls")
 
 def is_unread(inquiry: Inquiry, path: str) -> bool:
     """Whether a file is of a kind that matters only to code that is seen to use it."""
-    return matcher(inquiry.project.config.unread)(path) or matcher(_UNREAD)(path)
+    return matcher(inquiry.project.config.unread)(path) or matcher(_UNREAD)(path) or _is_illustration(inquiry, path)
+
+
+def _is_illustration(inquiry: Inquiry, path: str) -> bool:
+    """A picture that is neither a test's nor shipped in a package."""
+    if not matcher([_PICTURES])(path) or is_test_side(path):
+        return False
+    return not any(f"{folder}/__init__.py" in inquiry.head.files for folder in PurePosixPath(path).parents)
 
 
 def is_packaging(inquiry: Inquiry, path: str) -> bool:

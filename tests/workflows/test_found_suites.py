@@ -5,6 +5,7 @@ import tomllib
 
 from ci_files import CI, CORE_TEST, FILTERED, KERNEL_TEST, POOL, PROJECT, workflow
 
+from suitegate.service.projects import current_suite_names, open_project
 from suitegate.workflows.templates import UNKNOWN_ACTION
 
 NEW_POOL = {POOL: "def size():\n    return 2\n"}
@@ -56,6 +57,8 @@ def test_steps_of_one_label_are_named_apart_and_still_answer_to_their_line(repo)
         ("unit-b200", "mine"),
         ("unit-no2", "h100"),
     ]
+    project = open_project(repo.path)
+    assert current_suite_names(project, project.snapshot(None), ["unit-3", "unit-9"]) == ["unit-b200", "unit-9"]
 
 
 def test_baselines_that_name_a_line_or_the_cpu_still_hold(repo, tmp_path):
