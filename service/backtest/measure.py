@@ -148,6 +148,7 @@ class _Run:
             (*suites,),
             (*commits,),
             (*self.latest.unknown, *unknown),
+            self.latest.uncounted,
         )
 
     def _counts(self, unit: Unit) -> bool:

@@ -55,3 +55,4 @@ class Backtest(msgspec.Struct, frozen=True):
     suites: tuple[SuiteResult, ...]
     commits: tuple[CommitResult, ...]  # newest first
     unknown: tuple[str, ...]  # the steps whose tests are not known, and so not counted
+    uncounted: int = 0  # the test files that only those steps may run, on some backend

@@ -75,7 +75,10 @@ def balance(result: Backtest) -> str:
     if not result.today_known:
         return ""
     saved, added = hours(total.today - total.filtered), hours(total.files - total.filtered)
-    return f"It saves {saved} hours on unaffected tests, and adds {added} on affected tests that are skipped today."
+    text = f"It saves {saved} hours on unaffected tests, and adds {added} on affected tests that are skipped today."
+    if result.uncounted:
+        text += f" Left out are jobs that choose their own tests, among {plural(result.uncounted, 'more file')}."
+    return text
 
 
 def skipped(result: Backtest) -> str:

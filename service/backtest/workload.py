@@ -31,6 +31,7 @@ class Workload:
     today: frozenset[Unit] | None  # None: no job is seen to run a test
     possible: Collection[Key]  # what today's workflows run or may run
     unknown: list[str]
+    uncounted: int = 0  # test files that, on some backend, only a command which is not understood may run
 
     @classmethod
     def of(cls, model: GateModel, change: Change, labels: Collection[str], backends: Collection[str]) -> Workload:
@@ -41,7 +42,10 @@ class Workload:
         unknown = [line for outcome in widest for line in outcome.unknown]
         if units:
             maybe = _units((b for outcome in actual for b in outcome.batches if b.is_opaque), backends, opaque=True)
-            return cls(units, today, {(unit.backend, unit.path) for unit in today | maybe}, unknown)
+            counted = {(unit.backend, unit.path) for unit in units}
+            vague = _units((b for outcome in widest for b in outcome.batches if b.is_opaque), backends, opaque=True)
+            uncounted = {unit.path for unit in vague if (unit.backend, unit.path) not in counted}
+            return cls(units, today, {(unit.backend, unit.path) for unit in today | maybe}, unknown, len(uncounted))
         registry = model.registry
         registered = frozenset(
             Unit(entry.suite, entry.backend, path, entry.seconds, registry.suites[entry.key].gpus > 0, entry.backend)

@@ -58,6 +58,12 @@ def test_the_page_is_self_contained_and_titles_stay_text(repo, commits, tmp_path
     assert not re.search(r"<script|https?:|src=|href=", page)
 
 
+def test_a_figure_that_leaves_out_a_job_says_so_first(repo):
+    repo.commit(PROJECT | {CI: running("pytest tests/core"), ".github/workflows/more.yml": running("nox")})
+    repo.commit({POOL: "def size():\n    return 2\n"})
+    assert "among 1 more file" in repo.cli("backtest").stdout.splitlines()[1]
+
+
 def test_workflows_that_cannot_be_read_are_not_given_a_figure(repo):
     repo.commit(PROJECT | {CI: running("tox")})
     repo.commit({POOL: "def size():\n    return 2\n"})
