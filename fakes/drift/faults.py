@@ -33,7 +33,7 @@ class Fault(msgspec.Struct, kw_only=True):
     fix: str
     entry: str = ""  # the test function
     doubt: int = 0  # undecided branches on the way
-    unlikely: bool = False  # on the way lies a `raise` that the test expects, so it most likely ends there
+    unlikely: bool = False  # it lies behind a `raise` that the test expects, or on one way of many
     chain: list[Place] = []  # from the test to the failing use
     built: Place | None = None
     real: Place | None = None

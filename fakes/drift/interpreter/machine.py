@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ STEPS_PER_TEST = 20_000
 # Real code that is given no fake is followed for so many steps: it may build something that matters, or fetch a fake.
 PATIENCE_AFTER_A_FAKE = 150
 PATIENCE_FOR_GLOBALS = 150
+MANY_WAYS = 5  # of one fork, as when a table of functions is given an unknown key
 NAMESPACES = frozenset({"types.SimpleNamespace", "argparse.Namespace"})
 BROAD = frozenset({"Exception", "BaseException", "?"})
 
@@ -164,6 +166,8 @@ class Machine:
             self.forks -= 1
         # A raise that nothing catches would fail the test anyway, so it is a check on the input and not a path.
         ends = [end for end in ends if not (end[0] and self._ends_the_test(end[0]))] or ends[:1]
+        if len(ends) >= MANY_WAYS:
+            _discount_rare([end[3] for end in ends])
         if ends[0][3] and all(end[3] for end in ends):
             self._confirm_common([end[3] for end in ends])
         staying = [end for end in ends if end[0] is None]
@@ -287,6 +291,13 @@ class Machine:
             if frame.line:
                 fault.chain.append(place)
         self.faults.append(fault)
+
+
+def _discount_rare(branches: list[list[Fault]]) -> None:
+    """A fake serves one entry of a table, so a fault in only a few of them most likely lies in the others."""
+    counts = Counter(key for faults in branches for key in {fault.key for fault in faults})
+    for fault in (fault for faults in branches for fault in faults):
+        fault.unlikely |= 2 * counts[fault.key] < len(branches)
 
 
 def exception_names(builtin: str) -> frozenset[str]:

@@ -204,6 +204,16 @@ def test_a_fake_from_a_helper_that_most_tests_import_is_followed_through_a_table
     assert report["examined"] == report["findings"][0]["tests"] == ["tests/test_run.py"]
 
 
+@pytest.mark.parametrize(("key", "levels"), [("os.getenv('KIND')", []), ("'a'", ["error"])])
+def test_one_entry_of_a_large_table_is_accused_only_if_it_is_chosen(repo, key, levels):
+    code = "".join(f"def {name}(config): return '{name}'\n" for name in "abcde")
+    code += "def build(kind, config): return dict(a=a, b=b, c=c, d=d, e=e)[kind](config)\n"
+    test = f"import os, shop, types\ndef test(): shop.build({key}, types.SimpleNamespace())\n"
+    repo.commit({"shop.py": code, "tests/test_build.py": test})
+    repo.replace("shop.py", "'a'", "config.layers")
+    assert [found["level"] for found in introduced(repo)] == levels
+
+
 def test_editing_an_imported_function_follows_its_callers_and_not_every_importer(repo):
     repo.commit(
         {
