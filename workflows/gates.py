@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, get_args
 import msgspec
 
 from ..core.snapshot import FileChange, Snapshot
+from ..suites.assembly import DEFAULT_SUITE
 from .executed import Batch, Key, TestMapper
 from .filters import Changes, PathFilter, Status
 from .invocations import CommandReader
@@ -189,6 +190,10 @@ class GateModel:
         events: list[Event] = [event for event in get_args(Event) if event in pipeline.events]
         return Trigger(events[0] if events else "manual", forced=True)
 
+    def default_keys(self, test: str) -> list[Key]:
+        """The default suite's backends are only read off the runners, so a run on any of them counts for all."""
+        return [(entry.backend, test) for entry in self.registry.tests[test].entries if entry.suite == DEFAULT_SUITE]
+
     def schedule_of(self, keys: Collection[Key]) -> Schedule | None:
         """The scheduled runs that execute all of `keys`, whatever changed."""
         found = [(cron, path, line) for cron, path, line, tests in self._scheduled if tests.issuperset(keys)]
@@ -205,7 +210,7 @@ class GateModel:
                     continue
                 batches = self.probe(pipeline, Trigger("schedule", cron=cron)).outcome.batches
                 keys = set().union(*(batch.entries for batch in batches if not batch.is_opaque))
-                runs.append((cron, pipeline.path, line, keys))
+                runs.append((cron, pipeline.path, line, keys.union(*(self.default_keys(path) for _, path in keys))))
         return runs
 
 

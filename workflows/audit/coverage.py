@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
 
-from ...suites.assembly import DEFAULT_SUITE
 from ..executed import Batch, Key
 from ..filters import PathFilter
 from ..gates import GateModel, Probe
@@ -85,9 +84,7 @@ class Coverage:
             return self.paths.all
 
     def _alike(self, key: Key) -> list[Key]:
-        """The default suite's backends are only read off the runners, so a run on any of them counts for all."""
-        entries = self.model.registry.tests[key[1]].entries
-        keys = [(entry.backend, key[1]) for entry in entries if entry.suite == DEFAULT_SUITE]
+        keys = self.model.default_keys(key[1])
         return keys if key in keys else [key]
 
     def _join_backends(self) -> None:

@@ -26,6 +26,9 @@ _HANDLES_FILES = re.compile(
     r"(?m)^[^#\n]*?(?:open\w*\(|(?i:path|dir\b|_file|file_|folder)|(?<![a-z])(?:load|read)|glob\(|hydra|subprocess"
     r"|resources|[\"'][\w./-]*\w\.\w+[\"'])"
 )
+_FINDS_OWN_FILES = re.compile(
+    r"(?<!getLogger\()__file__|__path__|resources|pkgutil|hydra|ROOT|BASE_DIR|(?:repo|project|package)_root"
+)
 _FEW_TESTS = 10
 _LARGE_PART = 0.25
 
@@ -37,7 +40,8 @@ class Dependencies:
         self.index = index
         self._many = max(len(index.tests) * _LARGE_PART, _FEW_TESTS)
         self._behind = cache(lambda node: tuple(self._sources(node)))
-        self._says = cache(lambda path, pattern: pattern.search(sources.text(path) or ""))
+        self._text = cache(lambda path: sources.text(path) or "")
+        self._says = cache(lambda path, pattern: pattern.search(self._text(path)))
         self._tests_below = cache(lambda folder: sum(bit for t, bit in index.bit_of.items() if t.startswith(folder)))
         self.direct: dict[str, int] = {}
         self.users: dict[str, int] = {}
@@ -50,10 +54,19 @@ class Dependencies:
         sources.fetch({reader for path, reader, _ in reads if not path.endswith(NATIVE)})
         names = cache(lambda reader, folder: re.search(rf"[\"'/]{re.escape(folder)}[\"'/]", sources.text(reader) or ""))
         for path, reader, tests in reads:
-            is_read = path.endswith(NATIVE) or self._says(reader, _HANDLES_FILES)  # "actor/" may be a metric's name
+            is_read = path.endswith(NATIVE) or self._may_open(reader, path)
             if is_read and (not _is_far(path, reader) or names(reader, path.partition("/")[0])):
                 self.users[path] = self.users.get(path, 0) | tests
         self.users = {path: tests for path, tests in self.users.items() if tests}
+
+    def _may_open(self, reader: str, path: str) -> bool:
+        """`"actor/"` may be a metric's name, and `join(checkpoint, "model")` is no folder of the repository."""
+        if not self._says(reader, _HANDLES_FILES):
+            return False
+        if is_test_side(reader) or path.startswith(reader.rpartition("/")[0]) or self._says(reader, _FINDS_OWN_FILES):
+            return True
+        text = self._text(reader)
+        return path.rpartition("/")[2] in text or "/".join(path.split("/")[-3:-1]) in text
 
     def _trusted(self, tests: int, path: str) -> int:
         plain = self._plain.get(path, 0)

@@ -11,7 +11,7 @@ from functools import cached_property
 from ...core.findings import Finding
 from ...core.snapshot import Snapshot
 from ...core.text import minutes, plural, some
-from ...suites.assembly import CPU, DEFAULT_SUITE
+from ...suites.assembly import CPU
 from ...suites.project import Project
 from ..actions.workflow import check_expressions
 from ..filters import PathFilter
@@ -131,7 +131,7 @@ class Audit:
     def _other_identities(self, gap: Gap) -> list[Accepted]:
         """A baseline may name a Buildkite step by its line, and any backend of the default suite as `cpu`."""
         found = [self._gap_identity(gap, name) for name in self.names_of(gap.gate) - {gap.gate.name}]
-        by_default = any(entry.suite == DEFAULT_SUITE for entry in self.model.registry.tests[gap.keys[0][1]].entries)
+        by_default = bool(self.model.default_keys(gap.keys[0][1]))
         return found + [self._gap_identity(gap, backend=CPU)] * by_default
 
     def _new_gap(self, gap: Gap, baseline: Baseline) -> Gap | None:
@@ -209,7 +209,7 @@ class Audit:
             opened = [gate for gate in self.model.probe(pipeline, trigger).asked if coverage.opened_by(gate) & bit]
             runs = self.model.probe(pipeline, trigger, opened).outcome.runs
             keys.update((run.backend, run.path) for run in runs if run.certain)
-        return keys
+        return keys.union(*(self.model.default_keys(test) for _, test in keys))
 
     def _advice(self, gap: Gap, edit: Edit | None, move: Move | None) -> str:
         unit = "minutes" if gap.keys[0][0] == "cpu" and gap.site.batch.hardware in (None, "cpu") else "GPU minutes"
