@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .facts import OWN_CLASS, THIS_MODULE, Signal, Use
-from .strings import AUTO_REGISTER, OWN_NAME, OWN_PACKAGE, is_name_pattern
+from .strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE, is_name_pattern
 from .syntax import chain_of, last_name, text_of
 
 if TYPE_CHECKING:
@@ -215,6 +215,9 @@ def _import_module(code: Collector, call: ast.Call) -> int:
         package = code.pattern(arguments[1])
         name = name if package == OWN_PACKAGE else package + name
     code.refs.add((Use.RUN if call is code.discarded else Use.LOAD, name))
+    if last_name(call.func) == "__import__":
+        listed = (text_of(item) for argument in arguments[1:] for item in getattr(argument, "elts", ()))
+        code.refs.update((Use.LOAD, f"{name}.{item}") for item in listed if item and item.isidentifier())
     if name.startswith("*"):
         code.names.add(Signal.IMPORT)
     return 1 if text_of(arguments[0]) and call.args else 0
@@ -277,6 +280,12 @@ def _scan(code: Collector, call: ast.Call) -> int:
     return 1 if call.args and text_of(call.args[0]) else 0
 
 
+def _attach_stub(code: Collector, call: ast.Call) -> int:
+    """lazy_loader takes a package's exports from its `.pyi` file."""
+    code.refs.add((Use.PATH, f"{HERE}i"))
+    return len(call.args)
+
+
 def _affix(code: Collector, call: ast.Call) -> int:
     for node in ast.walk(call.args[0]) if call.args else ():
         if (text := text_of(node)) and is_name_pattern(f"*{text}"):
@@ -312,6 +321,7 @@ _SPECIAL: dict[str, Callable[[Collector, ast.Call], int]] = {
         "getsource getsourcelines getsourcefile getfile": _read_source,
         "Path dirname join joinpath with_name with_suffix files resource_filename get_data format": _build_path,
         "open": _open,
+        "attach_stub": _attach_stub,
         "glob iglob rglob walk listdir scandir iterdir copytree": _scan,
         "startswith endswith": _affix,
         "split": _split,

@@ -136,7 +136,7 @@ class _Comparison:
         """Whether something looks through the class's members as it is created."""
         classes = [node for _, node in self.after.definitions.get(owner, ()) if isinstance(node, ast.ClassDef)]
         decorators = [last_name(callee_of(decorator)) for node in classes for decorator in node.decorator_list]
-        return not TRANSPARENT.issuperset(decorators)
+        return "runtime_checkable" in decorators or not TRANSPARENT.issuperset(decorators)
 
     def _seen(self, dump: str) -> bool:
         nodes = (node for versions in self.before.definitions.values() for _, node in versions)

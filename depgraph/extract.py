@@ -307,11 +307,15 @@ class _Extractor:
 def _computes_attributes(statements: list[ast.stmt]) -> bool:
     return any(
         getattr(statement, "name", None) == "__getattr__"
-        or "__getattr__" in assigned_names(statement)
+        or "__getattr__" in map(last_name, _unpacked(statement))
         or _replaces_module(statement)
         or (isinstance(statement, ast.If | ast.Try) and any(map(_computes_attributes, blocks_of(statement))))
         for statement in statements
     )
+
+
+def _unpacked(statement: ast.stmt) -> list[ast.expr]:
+    return [part for target in getattr(statement, "targets", ()) for part in getattr(target, "elts", [target])]
 
 
 def _replaces_module(statement: ast.stmt) -> bool:

@@ -49,6 +49,8 @@ class Implicit:
         graph.edges[cls.node] += [base.node for base in hierarchy.bases[cls]]
         graph.edges[live] += [cls.node, *map(hierarchy.live, hierarchy.bases[cls])]
         graph.edges[hierarchy.built(cls)] += [live, *(found.node for found in self._constructors(cls))]
+        if check := cls.members.get("__subclasshook__"):  # `isinstance` runs it, with no instance of the class
+            graph.edges[cls.node].append(check.node)
         is_hook = hierarchy.hooks(cls).fullmatch
         for name, member in cls.members.items():
             if name in CONSTRUCTORS:

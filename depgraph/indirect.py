@@ -15,6 +15,7 @@ from .references import Reach, References
 from .strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE
 from .textfacts import NATIVE
 
+_PROSE_FOLDERS = frozenset({"doc", "docs", "documentation", "examples", "notebooks", "tutorials"})
 _ANCHOR = re.compile(r".*<([^<>]+)>(.*)", re.DOTALL)
 
 
@@ -107,6 +108,8 @@ class Indirect:
         test_side = is_test_side(code.path)
         if not (test_side or file.spawns or Signal.IMPORT in uses.names):
             return
+        for folder in _PROSE_FOLDERS.intersection(uses.words) if test_side else ():  # as in `find_examples("docs")`
+            into.nodes.add(self._read(Read(f"{folder}/**", Claim.LISTED, False)))
         if Signal.SPAWN in uses.names or (test_side and file.spawns):
             for word in self.modules.layout.scripts.keys() & uses.words:
                 self.command(word, into)

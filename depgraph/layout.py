@@ -13,6 +13,7 @@ PACKAGING_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
 _NOT_FOR_TESTS = re.compile(r"docs?\b|documentation|lint|pre-commit|typing|release|gha-")
+_NAME_NO_CODE = ("addopts", "markers", "testpaths", "python_files", "norecursedirs")
 _ENTRY_POINT = re.compile(r"""([\w.-]+)\s*=\s*([\w.]+:[\w.]+)""")
 
 
@@ -22,6 +23,7 @@ class PytestSettings(msgspec.Struct):
     python_files: list[str] = []
     norecursedirs: list[str] = []
     addopts: list[str] = []
+    named: list[str] = []  # the modules and classes that other settings name, for pytest or a plugin to load
 
 
 class Layout(msgspec.Struct):
@@ -176,4 +178,8 @@ def _add_pytest(layout: Layout, folder: str, table: Mapping[str, Any]) -> None:
     layout.roots += [join(folder, root) for root in words("pythonpath")]
     layout.pytest_plugins += re.findall(r"(?:^| )-p ?([\w.]+)(?= |$)", " ".join(options))
     testpaths = [join(folder, path) for path in words("testpaths")]
-    layout.pytest.append(PytestSettings(folder, testpaths, words("python_files"), words("norecursedirs"), options))
+    others = [word for key in table if key.lower() not in _NAME_NO_CODE for word in words(key)]
+    named = re.findall(r"[A-Za-z_]\w*(?:\.\w+)+", " ".join(others + re.findall(r"--ds[= ](\S+)", " ".join(options))))
+    layout.pytest.append(
+        PytestSettings(folder, testpaths, words("python_files"), words("norecursedirs"), options, named)
+    )

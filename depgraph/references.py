@@ -76,6 +76,8 @@ class References:
                 into.nodes.add(self._module_as(stem, use))
         if outside and outside[0].startswith(_BUILDERS):
             into.names.add(Signal.BUILD)
+        elif outside and outside[0].startswith("transformers.") and "pipeline" in (outside[0][13:], *rest):
+            into.names.add("from_pretrained")  # which it calls
         if rest and not definitions and not modules and use != Use.HINT:
             # An outside object, such as a request, may hand back one of the repository's.
             into.names.update(rest[1:] if outside and outside[0][-1] == "." else rest)

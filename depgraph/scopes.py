@@ -17,7 +17,9 @@ from .syntax import (
     text_of,
 )
 
-_HAS_IMPORT = re.compile(r"(?:^|;)[ \t]*(?:from +([\w.]+) +import +\(?\s*([\w, *]+)|import +([\w.]+))", re.MULTILINE)
+_HAS_IMPORT = re.compile(
+    r"(?:^|;|-c +\W)[ \t]*(?:from +([\w.]+) +import +\(?\s*([\w, *]+)|import +([\w.]+))", re.MULTILINE
+)
 _FORMAT_FIELD = re.compile(r"\{\w*\.([\w.]+)")
 _IGNORED_FIELDS = {"ctx", "op", "ops", "type_comment", "kind"}
 _child_fields: dict[type, tuple[str, ...]] = {}

@@ -19,6 +19,7 @@ _FILE = re.compile(r"[^\n]*[^/.\n]\.[A-Za-z][\w+]{0,11}|[\w.*/<>:=,+@-]*/[\w.*/=
 _RUN_MODULE = re.compile(r"(?:^|\s)-m\s+([\w.*]+)")
 _SCRIPT = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|sh|ya?ml|json|toml)\b")
 _COMMAND = re.compile(r"(?:^|&&|[;|\n])[ \t]*(?:\w+=\S* +|exec +|uv run +){0,8}([a-z][\w-]*) +(?:[\w*-]+ +)?[-*]")
+_TARGET = re.compile(r"(?<= )[A-Za-z_][\w.]*:[A-Za-z_][\w.]*(?= |$)")  # as in `uvicorn shop.web:app`
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[sdr]")
 _SAME_PATH = frozenset(
     "Path PurePath PosixPath str fspath abspath realpath normpath resolve absolute expanduser as_posix as_file".split()
@@ -43,6 +44,7 @@ def _meanings(text: str) -> Iterator[tuple[int, str]]:
         yield from ((Use.LAUNCH, module) for module in _RUN_MODULE.findall(text))
         commands = _COMMAND.findall(text[:2000])
         yield from ((Use.COMMAND, word) for word in commands)
+        yield from ((Use.DOTTED, target) for target in (_TARGET.findall(text[:2000]) if " -" in text else ()))
         if commands or re.match(r"\s*(?:\*|python|bash|sh |torchrun)", text):
             yield from ((Use.PATH, path) for path in _SCRIPT.findall(text[:2000]))
 

@@ -42,6 +42,9 @@ class TestRoots:
                     self._collect_hooks(above, reach)
         for plugin in self.names.modules.layout.pytest_plugins:
             reach.nodes.update(self.names.find_module(plugin.partition(":")[0], path)[1])
+        for settings in self.names.modules.layout.pytest:
+            for dotted in settings.named if path.startswith(settings.folder) else ():
+                self.indirect.dotted(path, dotted, Use.MEMBERS, reach)
         reach.nodes.update(self._public_interface)
         add(root, reach)
         return root

@@ -24,6 +24,7 @@ class JobUse(NamedTuple):
 
 
 CiOwner = Callable[[str], JobUse | None]  # None: no job is seen to use the file
+_SNAPSHOTS = "/__snapshots__/"
 _MAY_SERVE_JOBS = ("**/*.{sh,bash,yml,yaml}", "{.github,.buildkite,ci,.ci}/**", "{scripts,tools}/**", "**/Makefile")
 
 
@@ -80,6 +81,9 @@ def _causes_of(
     else:
         readers, has_reader = inquiry.index.readers(path)
         yield inquiry.reaching(path, f"{path} {_verb(file)}", readers)
+        if namesakes := _named_after(inquiry, path):
+            yield Cause(path, f"{path} {_verb(file)}, and is named after this test", namesakes)
+            has_reader = has_reader or _SNAPSHOTS in path
     by_owner = _owner_cause(inquiry, file)
     in_use = is_code and (path in inquiry.registry.tests or inquiry.index.union(inquiry.index.find(path, MODULE)))
     asks_jobs = ci_owner and not in_use and not by_owner and matcher(_MAY_SERVE_JOBS)(path)
@@ -91,6 +95,14 @@ def _causes_of(
         yield shared
     elif not is_code:
         yield from unowned_causes(inquiry, file, by_jobs is not None or has_reader)
+
+
+def _named_after(inquiry: Inquiry, path: str) -> frozenset[str]:
+    """Snapshot and regression plugins find a test's data by its name, so no code names the file."""
+    parts = path.split("/")
+    names = {part.partition(".")[0] for part in parts}
+    candidates = ("/".join([*parts[:depth], f"{name}.py"]) for depth in range(len(parts)) for name in names)
+    return frozenset(candidate for candidate in candidates if candidate in inquiry.registry.tests)
 
 
 def _verb(file: FileChange) -> str:
