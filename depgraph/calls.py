@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from .facts import OWN_CLASS, THIS_MODULE, Signal, Use
+from .facts import DOCTESTS, OWN_CLASS, THIS_MODULE, Signal, Use
 from .strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE, is_name_pattern
 from .syntax import chain_of, last_name, text_of
 
@@ -286,6 +286,12 @@ def _attach_stub(code: Collector, call: ast.Call) -> int:
     return len(call.args)
 
 
+def _doctest(code: Collector, call: ast.Call) -> int:
+    if call.args and (module := chain_of(call.args[0])):
+        code.refer(Use.VALUE, f"{module}.{DOCTESTS}")
+    return 0
+
+
 def _affix(code: Collector, call: ast.Call) -> int:
     for node in ast.walk(call.args[0]) if call.args else ():
         if (text := text_of(node)) and is_name_pattern(f"*{text}"):
@@ -321,6 +327,7 @@ _SPECIAL: dict[str, Callable[[Collector, ast.Call], int]] = {
         "getsource getsourcelines getsourcefile getfile": _read_source,
         "Path dirname join joinpath with_name with_suffix files resource_filename get_data format": _build_path,
         "open": _open,
+        "testmod DocTestSuite": _doctest,
         "attach_stub": _attach_stub,
         "glob iglob rglob walk listdir scandir iterdir copytree": _scan,
         "startswith endswith": _affix,

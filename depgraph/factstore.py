@@ -13,7 +13,7 @@ from ..core.snapshot import SUBMODULE, SYMLINK, UNREADABLE, Snapshot
 from .extract import python_facts, unreadable
 from .facts import FileFacts
 from .processes import start_worker, usable_cores
-from .textfacts import READABLE, text_facts
+from .textfacts import read_as, text_facts
 from .version import source_version
 
 _FILES_PER_TASK = 40
@@ -34,11 +34,9 @@ def decode_facts(encoded: dict[str, bytes]) -> dict[str, FileFacts]:
 
 def encoded_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str, bytes]:
     version = source_version(*(Path(__file__).with_name(f"{name}.py") for name in _EXTRACTORS.split()))
-    keys = {
-        path: f"facts:{version}:{blob}{_suffix(path)}"
-        for path, blob in sorted(snapshot.files.items())
-        if path.endswith((".py", *READABLE)) and snapshot.modes.get(path) not in (SYMLINK, SUBMODULE)
-    }
+    plain = (path for path in sorted(snapshot.files) if snapshot.modes.get(path) not in (SYMLINK, SUBMODULE))
+    suffixes = {path: suffix for path in plain if (suffix := read_as(path))}
+    keys = {path: f"facts:{version}:{snapshot.files[path]}{suffix}" for path, suffix in suffixes.items()}
     encoded = cache.get_many(set(keys.values()))
     missing = list({key: path for path, key in keys.items() if key not in encoded}.values())
     with progress("Indexing", len(missing)) as advance:
@@ -46,7 +44,7 @@ def encoded_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[
             paths = missing[start : start + _FILES_PER_READ]
             sources = snapshot.read_many(paths)
             fresh: dict[str, bytes] = {}
-            for done in _extract_all([(keys[path], _suffix(path), sources.get(path)) for path in paths]):
+            for done in _extract_all([(keys[path], suffixes[path], sources.get(path)) for path in paths]):
                 fresh |= done
                 advance(len(done))
             cache.put_many({keys[path]: fresh[keys[path]] for path in sources})  # an absent blob may yet be fetched
@@ -87,7 +85,3 @@ def _facts(suffix: str, source: bytes | None) -> FileFacts:
     if suffix != ".py":
         return text_facts(suffix, source or b"")
     return unreadable(f"it {UNREADABLE}") if source is None else python_facts(source)
-
-
-def _suffix(path: str) -> str:
-    return path[path.rfind(".") :]

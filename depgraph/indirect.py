@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from ..core.config import Edge
 from ..core.globs import matcher
@@ -13,9 +14,13 @@ from .names import Definition, Meaning, Names
 from .paths import Claim, FileFinder, Read, is_test_side
 from .references import Reach, References
 from .strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE
-from .textfacts import NATIVE
+from .textfacts import NATIVE, PROGRAM_FOLDERS
 
 _PROSE_FOLDERS = frozenset({"doc", "docs", "documentation", "examples", "notebooks", "tutorials"})
+_STARTS_PYTEST = frozenset(
+    {(Use.VALUE, "pytest.main"), (Use.VALUE, "pytest:main"), (Use.COMMAND, "pytest"), (Use.LAUNCH, "pytest")}
+)
+_ANY_STEM = re.compile(r"(?:\*/)*\*(\.\w+)")
 _ANCHOR = re.compile(r".*<([^<>]+)>(.*)", re.DOTALL)
 
 
@@ -32,6 +37,7 @@ class Indirect:
         self._queued: set[str] = set()
         self.scripts: dict[int, Read] = {}  # the nodes that name Python files
         self._runs: dict[Read, int] = {}
+        self._stemmed: dict[str, int] = {}
 
     def link(self, path: str, use: int, text: str, into: Reach) -> None:
         if use == Use.DOTTED:
@@ -101,6 +107,8 @@ class Indirect:
     def command(self, word: str, into: Reach) -> None:
         if target := self.modules.layout.scripts.get(word):
             self.dotted("", target, Use.VALUE, into)
+        programs = (f"{folder}/{word}" for folder in PROGRAM_FOLDERS)
+        into.nodes.update(self.text(path) for path in programs if "." not in word and path in self.names.facts)
 
     def words(self, code: Definition, into: Reach) -> None:
         """Bare words name a program or a module only beside code that starts or imports one."""
@@ -113,6 +121,8 @@ class Indirect:
         if Signal.SPAWN in uses.names or (test_side and file.spawns):
             for word in self.modules.layout.scripts.keys() & uses.words:
                 self.command(word, into)
+        if test_side and not _STARTS_PYTEST.isdisjoint(uses.refs):
+            self._collected_by_pytest(code, into)
         if file.spawns and (Use.VALUE, "__file__") in uses.refs and MAIN in self.names.module(code.path).members:
             into.nodes.add(self.references.launched(code.path))
         if test_side or Signal.IMPORT in uses.names:
@@ -129,6 +139,13 @@ class Indirect:
                             self.graph.both(
                                 code.node, self.references.attribute(signal), self.references.live_module(stem)
                             )
+
+    def _collected_by_pytest(self, code: Definition, into: Reach) -> None:
+        """The files that a test hands to a pytest of its own."""
+        named = (text for use, text in code.symbol.uses.refs if use == Use.PATH and text.endswith(".py"))
+        for pattern in named:
+            for read in self.finder.reads(code.path, pattern.rpartition(">")[2], False, False):
+                into.nodes.update(self.references.whole_module(stem_of(path)) for path in self.finder.matching(read))
 
     def _absolute(self, path: str, pattern: str) -> str:
         """A pattern of module names, with `__name__` and `__package__` as relative imports."""
@@ -199,6 +216,8 @@ class Indirect:
         anchored = _ANCHOR.fullmatch(pattern) if "<" in pattern else None
         if anchored and pattern == HERE:
             return
+        if not scan and (computed := _ANY_STEM.fullmatch(pattern)) and computed[1] != ".py":
+            into.nodes.add(self._by_stem(computed[1]))
         starts = self._anchors(path, anchored[1]) if anchored else []
         places = [(start + anchored[2], True) for start in starts] if anchored else []
         for place, is_anchored in places or [(f"*{anchored[2]}" if anchored else pattern, False)]:
@@ -209,6 +228,21 @@ class Indirect:
             if scan and is_anchored and self._imports_by_name(path):
                 folder = posixpath.normpath(place).partition("*")[0].rpartition("/")[0]
                 into.nodes.update([self._load_below(f"{folder}/")] if self.modules.in_library(folder) else ())
+
+    def _by_stem(self, suffix: str) -> int:
+        """The node for `name + suffix`: a file of that kind is read if reached code spells out the rest of its name."""
+        if suffix not in self._stemmed:
+            node = self._stemmed[suffix] = self.graph.add()
+            for path in self.finder.matching(Read(f"**/*{suffix}", Claim.NAMED, False)):
+                stem = posixpath.basename(path).removesuffix(suffix)
+                if stem in self._spelled:
+                    self.graph.both(node, self.references.attribute(stem), self.text(path))
+        return self._stemmed[suffix]
+
+    @cached_property
+    def _spelled(self) -> set[str]:
+        files = (file for path, file in self.names.facts.items() if path.endswith(".py"))
+        return {word for file in files for symbol in file.symbols for word in symbol.uses.words}
 
     def _imports_by_name(self, path: str) -> bool:
         """Library code that lists its own folder, in a file that imports computed names, is a registry."""

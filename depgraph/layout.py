@@ -36,6 +36,7 @@ class Layout(msgspec.Struct):
     pytest: list[PytestSettings] = []
     used_by_dependencies: list[str] = []  # projects that, by their lock file, their own dependencies build on
     unreadable: list[str] = []  # files whose settings are not known
+    plugs_into: dict[str, list[str]] = {}  # the entry points again, by the package that their group is named after
 
 
 def declaring_files(files: Iterable[str]) -> list[str]:
@@ -166,6 +167,7 @@ def _add_entry_points(layout: Layout, group: str, entries: Iterable[tuple[str, A
             layout.scripts[name] = target
         else:
             (layout.pytest_plugins if group == "pytest11" else layout.entry_points).append(target)
+            layout.plugs_into.setdefault(group.partition(".")[0], []).append(target)
 
 
 def _add_pytest(layout: Layout, folder: str, table: Mapping[str, Any]) -> None:

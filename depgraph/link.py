@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..core.config import Edge
 from .classes import Hierarchy, stored_by
 from .facts import ANY_MEMBER, SUPER, FileFacts, Kind, Signal, Use
-from .graph import ATTRIBUTE, NOWHERE, TEXT, Graph
+from .graph import ATTRIBUTE, IMPORTED, NOWHERE, TEXT, Graph
 from .handover import Handovers
 from .implicit import Implicit
 from .indirect import Indirect
@@ -49,6 +49,7 @@ class Linker:
         self.roots = [roots.link_test(path, self._add) for path in tests]
         self.configured = indirect.configured(edges)
         self._link_entry_points()
+        self._link_loaded_from_outside()
         while indirect.read_files:
             self._link_text(indirect.read_files.pop())
         self.used_names |= references.class_attributes
@@ -173,6 +174,10 @@ class Linker:
         reach.names.update(uses.words)
         for use, text in uses.refs:
             self.indirect.link(path, use, text, reach)
+        if path.endswith((".yaml", ".yml")):  # Hydra and its like name the settings beside them without a suffix
+            folder, suffix = path[: path.rfind("/") + 1], path[path.rfind(".") :]
+            beside = (f"{folder}{word}{suffix}" for word in uses.words)
+            reach.nodes.update(self.indirect.text(other) for other in beside if other in self.names.facts)
         self._add(self.indirect.text(path), reach)
 
     def _link_entry_points(self) -> None:
@@ -186,6 +191,18 @@ class Linker:
                     self._add(code.node, reach)
         for name in lookups:
             self._add(self.references.attribute(name), reach)
+
+    def _link_loaded_from_outside(self) -> None:
+        """A host library loads the plugins that are declared for it, and a Cython module what its source imports."""
+        for host, targets in self.names.modules.layout.plugs_into.items():
+            reach = Reach()
+            for target in () if self.names.modules.stems(host) else targets:
+                self.indirect.dotted("", target, Use.VALUE, reach)
+            self._add(self.graph.node(NOWHERE, IMPORTED + host), reach)
+        for path in self.names.facts:
+            if path.endswith(".pyx"):
+                imported = self.graph.node(NOWHERE, IMPORTED + path[path.rfind("/") + 1 : -len(".pyx")])
+                self.graph.edges[imported].append(self.indirect.text(path))
 
     def _link_attributes(self) -> None:
         """Last, since only now is it known which names stand for anything."""

@@ -104,7 +104,7 @@ class FileFinder:
         elif not name.strip("*."):
             yield from self._in_folder(reader, glob.rpartition("/")[0], computed=True)
         elif "." in name or anchored or name[0].isupper():
-            if placed or re.search(r"[A-Za-z]{2}", name.rpartition(".")[0] or name):
+            if placed or "*" not in name or re.search(r"[A-Za-z]{2}", name.rpartition(".")[0] or name):
                 yield from self._named(reader, glob, name)
             if "*" not in name:
                 yield from self._in_folder(reader, glob, computed=False)

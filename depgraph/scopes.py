@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from .facts import ANY_FIELD, ANY_MEMBER, OWN_CLASS, Use, Uses
 from .parsing import Unparsable, parse
-from .strings import MAX_WORD, meanings, pattern_of
+from .strings import MAX_WORD, imports_in, meanings, pattern_of
 from .syntax import (
     Function,
     chain_of,
@@ -17,9 +17,6 @@ from .syntax import (
     text_of,
 )
 
-_HAS_IMPORT = re.compile(
-    r"(?:^|;|-c +\W)[ \t]*(?:from +([\w.]+) +import +\(?\s*([\w, *]+)|import +([\w.]+))", re.MULTILINE
-)
 _FORMAT_FIELD = re.compile(r"\{\w*\.([\w.]+)")
 _IGNORED_FIELDS = {"ctx", "op", "ops", "type_comment", "kind"}
 _child_fields: dict[type, tuple[str, ...]] = {}
@@ -146,7 +143,7 @@ class ScopedUses:
             names = re.findall(r"[A-Za-z_]\w*", text)
             self.names.update(names)
             self.scopes[0].refs.update((Use.VALUE, name) for name in names)
-        if "import " in text and _HAS_IMPORT.search(text):
+        if "import " in text and any(imports_in(text)):
             self.code_in_string(text)
         elif "{{" in text or "{%" in text:  # a template
             self.names.update(re.findall(r"\.([A-Za-z_]\w*)", text))
@@ -158,10 +155,7 @@ class ScopedUses:
         try:
             body = parse(textwrap.dedent(text), newer_grammar=False).body
         except Unparsable:
-            for module, names, plain in _HAS_IMPORT.findall(text):
-                self.refs.update((Use.DOTTED, f"{module}:{name}") for name in re.findall(r"\w+", names))
-                self.refs.update([(Use.MEMBERS, f"{module}:")] if "*" in names else ())
-                self.refs.add((Use.LOAD, plain) if plain else (Use.IMPORT, f"{module}:"))
+            self.refs.update(imports_in(text))
             self.names.update(re.findall(r"\.([A-Za-z_]\w*)", text))
         else:
             self.in_scope((), body)

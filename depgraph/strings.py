@@ -13,10 +13,12 @@ HERE = "<file>"  # the path of the file that holds the string
 OWN_NAME, OWN_PACKAGE = "<name>", "<package>"
 MAX_WORD = 120
 AUTO_REGISTER = re.compile(r"(?:transformers\.)?Auto[A-Z]\w+\.register")  # it only files the classes that it is given
+INCLUDE = re.compile(r"""^[ \t]*#?[ \t]*(?:include|import)[ \t]*[<"]([^>"\n]+)[>"]""", re.MULTILINE)
 
+_IMPORT = re.compile(r"(?m)(?:^|;|-c +\W)[ \t]*(?:from +([\w.]+) +import +\(?\s*([\w, *]+)|import +([\w.]+))")
 _DOTTED = re.compile(r"\.*[A-Za-z_]\w*(?:\.\w+)*(?::[\w.]+)?")
 _FILE = re.compile(r"[^\n]*[^/.\n]\.[A-Za-z][\w+]{0,11}|[\w.*/<>:=,+@-]*/[\w.*/=,+@-]*|[A-Z]\w*file|\.\w[\w.-]+")
-_RUN_MODULE = re.compile(r"(?:^|\s)-m\s+([\w.*]+)")
+_RUN_MODULE = re.compile(r"(?:^|\s)(?:-m|--module)\s+([\w.*]+)")
 _SCRIPT = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|sh|ya?ml|json|toml)\b")
 _COMMAND = re.compile(r"(?:^|&&|[;|\n])[ \t]*(?:\w+=\S* +|exec +|uv run +){0,8}([a-z][\w-]*) +(?:[\w*-]+ +)?[-*]")
 _TARGET = re.compile(r"(?<= )[A-Za-z_][\w.]*:[A-Za-z_][\w.]*(?= |$)")  # as in `uvicorn shop.web:app`
@@ -40,6 +42,10 @@ def _meanings(text: str) -> Iterator[tuple[int, str]]:
             yield Use.DOTTED, text
         if _FILE.fullmatch(text) and text.count(" ") < 3:
             yield Use.PATH, text
+        if ".py::" in text and " " not in text:  # a test's id
+            yield Use.PATH, text.partition("::")[0]
+    if "#include" in text:  # the source of a kernel
+        yield from ((Use.PATH, name) for name in INCLUDE.findall(text) if "." in name)
     if " " in text:
         yield from ((Use.LAUNCH, module) for module in _RUN_MODULE.findall(text))
         commands = _COMMAND.findall(text[:2000])
@@ -47,6 +53,15 @@ def _meanings(text: str) -> Iterator[tuple[int, str]]:
         yield from ((Use.DOTTED, target) for target in (_TARGET.findall(text[:2000]) if " -" in text else ()))
         if commands or re.match(r"\s*(?:\*|python|bash|sh |torchrun)", text):
             yield from ((Use.PATH, path) for path in _SCRIPT.findall(text[:2000]))
+
+
+def imports_in(text: str) -> Iterator[tuple[int, str]]:
+    """What the import statements in a text refer to, where it cannot be parsed as a whole."""
+    for module, names, plain in _IMPORT.findall(text):
+        yield from ((Use.DOTTED, f"{module}:{name}") for name in re.findall(r"\w+", names))
+        if "*" in names:
+            yield Use.MEMBERS, f"{module}:"
+        yield (Use.LOAD, plain) if plain else (Use.IMPORT, f"{module}:")
 
 
 def is_name_pattern(pattern: str) -> bool:

@@ -179,8 +179,11 @@ class Collector(ScopedUses):
 
     def command_line(self, parts: list[ast.expr]) -> None:
         texts = [part.value if type(part) is ast.Constant else None for part in parts]
-        if "-m" in texts[:-1]:
-            self.refs.update((Use.LAUNCH, self.pattern(parts[at + 1])) for at, t in enumerate(texts[:-1]) if t == "-m")
+        for at, text in enumerate(texts):
+            if text in ("-m", "--module") and at + 1 < len(parts):
+                self.refs.add((Use.LAUNCH, self.pattern(parts[at + 1])))
+            elif at and type(parts[at]) is ast.Attribute and last_name(parts[at]) == "__file__":
+                self.refs.add((Use.PATH, self.pattern(parts[at])))
         if texts and type(texts[0]) is str and any(type(text) is str and text.startswith("-") for text in texts[1:]):
             self.refs.add((Use.COMMAND, texts[0]))
 

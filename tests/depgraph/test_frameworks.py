@@ -12,6 +12,10 @@ HOOKED = "class A:\n    @classmethod\n    def __subclasshook__(cls, other): retu
 PROTOCOL = "from typing import *\n@runtime_checkable\nclass A(Protocol):\n    def b1(self): ..."
 FILED = "from transformers import AutoModel\nclass M:\n    def __init__(self): return 1\nAutoModel.register(dict, M)"
 SHELL = "import subprocess; subprocess.run({!r}, shell=True)"
+CALLS = "from shop.tax import rate\nrate()"
+PROGRAM = {"shop/train.py": "from shop.tax import rate\nif __name__ == '__main__': rate()"}
+INNER = {"tests/inner.py": "from shop.tax import rate\ndef test(): rate()"}
+PLUGIN = "[project.entry-points.'vllm.general_plugins']\nours = 'shop.tax:rate'"
 # The files beside shop/tax.py, the test's body, and the file in which 1 becomes 2.
 CASES = {
     "a snapshot": ({"tests/__snapshots__/test_hit.ambr": "1"}, "pass", "tests/__snapshots__/test_hit.ambr"),
@@ -25,6 +29,22 @@ CASES = {
     "a server's target": ({}, SHELL.format("uvicorn shop.tax:rate --factory"), None),
     "code on a command line": ({}, SHELL.format('python -c "from shop.tax import rate; rate()"'), None),
     "a list of submodules": ({}, "__import__('shop', fromlist=['tax']).tax.rate()", None),
+    "an include in a string": ({"inc/attn.cuh": "1"}, "load_inline('#include <attn.cuh>\\nvoid f();')", "inc/attn.cuh"),
+    "a stem and a suffix": ({"csrc/norm.cu": "1"}, "[jit(name + '.cu') for name in ['norm']]", "csrc/norm.cu"),
+    "settings beside settings": ({"c/a.yaml": "defaults: [base]", "c/base.yaml": "1"}, "go('c/a.yaml')", "c/base.yaml"),
+    "a list of files": ({"c/all.txt": "m2.yaml\r\n", "c/m2.yaml": "1"}, "load('c/all.txt')", "c/m2.yaml"),
+    "a here-document": ({"go.sh": f"python - <<END\n{CALLS}\nEND"}, SHELL.format("bash go.sh"), None),
+    "a program with no suffix": ({"bin/tool": CALLS}, SHELL.format("tool --all"), None),
+    "torchrun's module": (PROGRAM, "run(['torchrun', '--module', 'shop.train'])", None),
+    "a module's file": (PROGRAM, "import subprocess, shop.train; subprocess.run(['py', shop.train.__file__])", None),
+    "a pytest of its own": (INNER, "import pytest; pytest.main(['tests/inner.py::test'])", None),
+    "a module's doctests": (
+        {"shop/tax.py": f"'>>> rate()'\n{RATE}"},
+        "import shop.tax; doctest.testmod(shop.tax)",
+        None,
+    ),
+    "a host library's plugin": ({"pyproject.toml": PLUGIN}, "import vllm", None),
+    "a Cython module": ({"shop/fast.pyx": CALLS}, "from shop import fast", None),
 }
 DJANGO = {
     "shop/settings.py": "ROOT_URLCONF = 'shop.urls'\nHANDLER = 'shop.tax.rate'",
