@@ -97,7 +97,9 @@ class Names:
             stems = self.modules.stems(dotted, importer)
             parts = dotted.split(".")
             # A file of one of these names, once added, would be found or would shadow what is found.
-            nodes = [self.graph.node(NOWHERE, IMPORTED + part) for part in (parts[:1] if stems else parts) if part]
+            is_outside = not stems and not self.modules.start(dotted, importer)[0]
+            missing = parts[:1] if stems or is_outside else parts
+            nodes = [self.graph.node(NOWHERE, IMPORTED + part) for part in missing if part]
             self._imports[key] = stems, nodes + [node for stem in stems for node in self.executed(stem)]
             if not stems and "." in dotted.lstrip("."):
                 self._imports[key][1].extend(self.find_module(dotted.rpartition(".")[0], importer)[1])

@@ -22,7 +22,7 @@ _PACKAGING = [
 ]
 _TEST_SETTINGS = ["**/{pytest.ini,.pytest.ini,pytest.toml,.pytest.toml,tox.ini,.coveragerc}", "suitegate.toml"]
 _UNREAD = [
-    "**/*.{md,mdx,rst,adoc,markdown,pyi,MD,sgrec}",
+    "**/*.{md,mdx,rst,adoc,markdown,pyi,MD,sgrec,sample,example}",
     "{doc,docs,documentation,examples,example,notebooks,assets,changelog.d,newsfragments,news,benchmark,benchmarks}/**",
     "**/{LICENSE,LICENCE,COPYING,NOTICE,AUTHORS,CONTRIBUTORS,CHANGES,CHANGELOG,HISTORY,README,THIRDPARTY,CITATION}*",
     "**/{CODEOWNERS,OWNERS,DCO,py.typed,mypy.ini,pyrightconfig.json,ruff.toml,mkdocs.*ml,codecov.*ml,renovate.json}",

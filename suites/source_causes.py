@@ -5,6 +5,7 @@ import posixpath
 import sys
 import warnings
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 import msgspec
 
@@ -135,7 +136,9 @@ def place_causes(inquiry: Inquiry, file: FileChange) -> Iterator[Cause]:
         stem = stem_of(path)
         short = posixpath.basename(stem)
         package = posixpath.join(posixpath.dirname(stem), "__init__.py")
-        nodes = index.find(NOWHERE, IMPORTED + short) + index.loaders(stem)
+        known = inquiry.project.modules(inquiry.base).folders
+        new_folders = [above.name for above in PurePosixPath(path).parents[:-1] if str(above) not in known]
+        nodes = index.find(NOWHERE, *(IMPORTED + found for found in (short, *new_folders))) + index.loaders(stem)
         nodes += index.find(package, short + MENTIONED, MODULE + LIVE) + index.find(f"{stem}.py", MODULE)
         if name in ("__init__.py", "__main__.py"):
             nodes += [node for other in index.files if other.startswith(below) for node in index.find(other, MODULE)]

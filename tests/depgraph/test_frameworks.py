@@ -76,3 +76,12 @@ def test_only_its_user_is_selected(repo, files, body, changed):
 )
 def test_what_every_test_loads(repo, files, changed):
     assert selected(repo, files, changed=changed) == {"tests/test_hit.py", "tests/test_idle.py"}
+
+
+def test_a_new_module_is_not_taken_for_its_namesake_in_another_library(repo):
+    tests = {"tests/test_hit.py": "import acme.decoders", "tests/test_idle.py": "import shop, tokenizers.decoders"}
+    repo.commit({"shop/__init__.py": "", **tests})
+    repo.write({"shop/decoders.py": RATE, "shop/settings.toml.sample": ""})
+    assert repo.selected() == set()
+    repo.write({"acme/decoders.py": RATE})
+    assert repo.selected() == {"tests/test_hit.py"}
