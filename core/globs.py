@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
+from .errors import InputError
+
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _MAX_EXPANSIONS = 4096
 
@@ -24,7 +26,10 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 def _expand(pattern: str) -> list[str]:
     done, pending = [], [pattern]
-    while pending and len(done) < _MAX_EXPANSIONS:
+    while pending:
+        if len(done) + len(pending) > _MAX_EXPANSIONS:
+            problem = f"The glob `{pattern[:60]}` has over {_MAX_EXPANSIONS:,} alternatives."
+            raise InputError(problem, "Use fewer `{a,b}` groups in it, or a `*`.")
         current = pending.pop()
         if choice := _BRACES.search(current):
             pending += [current[: choice.start()] + word + current[choice.end() :] for word in choice[1].split(",")]

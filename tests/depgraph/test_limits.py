@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from suitegate import api
+from suitegate.core.errors import InputError
 from suitegate.depgraph.processes import compute_aside
 
 SHOP = {
@@ -67,3 +69,9 @@ def test_work_in_a_child_comes_back_whole_or_not_at_all():
     assert done == [1]
     assert compute_aside(lambda: 1 / 0, lambda: None) is None
     assert compute_aside(lambda: os._exit(9), lambda: None) is None
+
+
+def test_a_glob_with_too_many_alternatives_is_refused(repo):
+    repo.commit(SHOP | {"suitegate.toml": f"tests = ['{'{a,b}' * 40}']"})
+    with pytest.raises(InputError, match="over 4,096 alternatives"):
+        api.select(repo.path)
