@@ -1,9 +1,7 @@
 """Builds the index of a snapshot: facts, then the graph, then the fixpoint."""
 
-import gc
 from array import array
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from itertools import accumulate, chain
 
 import msgspec
@@ -16,7 +14,7 @@ from .factstore import decode_facts, encoded_facts
 from .graph import NOWHERE, Graph
 from .link import Linker
 from .modules import ModuleMap
-from .processes import compute_aside, usable_cores
+from .processes import collector_off, compute_aside, usable_cores
 from .stored import NO_CONDITION, StoredIndex
 
 _WORTH_A_PROCESS = 500  # files
@@ -37,7 +35,7 @@ def build_index(
         linker = Linker(decode_facts(facts), modules, snapshot.files, tests, edges)
         return msgspec.msgpack.encode(_store(linker, tests, linker.graph.solve(linker.roots))), linker
 
-    with _collector_off():
+    with collector_off():
         facts = encoded_facts(snapshot, cache, progress)
         if len(facts) >= _WORTH_A_PROCESS and usable_cores() > 1 and (stored := compute_aside(link, meanwhile)):
             return stored
@@ -45,18 +43,6 @@ def build_index(
         linker.names.release()
         del linker
     return stored
-
-
-@contextmanager
-def _collector_off() -> Iterator[None]:
-    """Millions of long-lived objects are about to be made; scanning them again and again would be most of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _store(linker: Linker, tests: list[str], reached: list[int]) -> StoredIndex:

@@ -126,7 +126,7 @@ def _get_attribute(code: Collector, call: ast.Call) -> int:
 
 def walks_to_patch(code: Collector, target: ast.expr) -> bool:
     """`owner = getattr(owner, part)`, where all that is ever done with `owner` is to replace a member of it."""
-    if type(target) is not ast.Name or not code.function:
+    if type(target) is not ast.Name or not code.function or not code.context.sets_attributes:
         return False
     loads, harmless, patches = 0, 0, False
     for node in ast.walk(code.function):

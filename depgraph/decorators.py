@@ -48,14 +48,25 @@ def _kept_on_class(method: Function, statements: list[ast.stmt], own: list[str])
     return None
 
 
+def _parents(root: ast.AST) -> dict[ast.AST, ast.AST]:
+    parents, queue = {}, [root]
+    for node in queue:
+        for child in ast.iter_child_nodes(node):
+            parents[child] = node
+            if type(child) is not ast.Name and type(child) is not ast.Constant:  # half of all nodes, and leaves
+                queue.append(child)
+    return parents
+
+
 class _Flow:
     def __init__(self, function: Function, own: list[str]) -> None:
-        self.parents = {child: node for node in ast.walk(function) for child in ast.iter_child_nodes(node)}
+        self.parents = _parents(function)
         self.function = function
         self.result = Wrapping()
-        self.locals = {node.id for node in self.parents if isinstance(node, ast.Name) and type(node.ctx) is ast.Store}
-        self.locals |= {node.arg for node in self.parents if isinstance(node, ast.arg)}
-        nested = [node for node in self.parents if isinstance(node, Function)]
+        self.names = [node for node in self.parents if type(node) is ast.Name]
+        self.locals = {node.id for node in self.names if type(node.ctx) is ast.Store}
+        self.locals |= {node.arg for node in self.parents if type(node) is ast.arg}
+        nested = [node for node in self.parents if type(node) is ast.FunctionDef or type(node) is ast.AsyncFunctionDef]
         # The function arrives as the first argument of the decorator, or of the one that a factory makes.
         takers = [(function, own[0])] if own else []
         takers += [(node, node.args.args[0].arg) for node in nested if node.args.args and self._owner(node) is function]
@@ -79,9 +90,13 @@ class _Flow:
             node = self.parents[node]
         return node
 
-    @staticmethod
-    def _loads(owner: ast.AST, name: str) -> list[ast.Name]:
-        return [n for n in ast.walk(owner) if isinstance(n, ast.Name) and n.id == name and type(n.ctx) is ast.Load]
+    def _loads(self, owner: ast.AST, name: str) -> list[ast.Name]:
+        return [n for n in self.names if n.id == name and type(n.ctx) is ast.Load and self._is_inside(n, owner)]
+
+    def _is_inside(self, node: ast.AST, owner: ast.AST) -> bool:
+        while node is not owner and node is not self.function:
+            node = self.parents[node]
+        return node is owner
 
     def _is_treated_as_function(self, owner: ast.AST, name: str) -> bool:
         for node in self._loads(owner, name):

@@ -53,7 +53,7 @@ def unreadable(reason: str, line: int = 1) -> FileFacts:
 
 class _Extractor:
     def __init__(self, tree: ast.Module, source: bytes) -> None:
-        self.context = FileContext(executes=_EXECUTES.search(source) is not None)
+        self.context = FileContext(_EXECUTES.search(source) is not None, b"setattr" in source)
         self.facts = FileFacts([], lazy={} if _computes_attributes(tree.body) else None)
         self.postponed = postpones_annotations(tree)
         self.positions: dict[str, int] = {}

@@ -25,7 +25,8 @@ _child_fields: dict[type, tuple[str, ...]] = {}
 class FileContext:
     """What the collectors of one file share."""
 
-    def __init__(self, executes: bool) -> None:
+    def __init__(self, executes: bool, sets_attributes: bool) -> None:
+        self.sets_attributes = sets_attributes
         self.executes = executes  # it runs source that it puts together, which may name anything in the file
         self.constants: dict[str, str] = {}  # top-level variables that hold a known pattern
         self.global_imports: list[tuple[str, str]] = []  # made inside functions

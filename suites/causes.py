@@ -8,7 +8,7 @@ import msgspec
 from ..depgraph.index import Index
 from .plan import Widening
 from .project import Change, Project
-from .registry import SuiteKey
+from .registry import Registry, SuiteKey
 
 
 class Cause(msgspec.Struct, frozen=True):
@@ -35,8 +35,12 @@ class Inquiry:
         self.change = change
         self.base = change.base
         self.head = change.head
-        self.registry = project.registry(change.head)
         self._sets: dict[int, frozenset[str]] = {}
+
+    @cached_property
+    def registry(self) -> Registry:
+        """Asked for late, since indexing reads the tests' registrations on a core that is otherwise idle."""
+        return self.project.registry(self.head)
 
     @cached_property
     def index(self) -> Index:

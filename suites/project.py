@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ from ..depgraph.version import cache_key
 from . import presets
 from .assembly import assemble_registry
 from .discovery import test_paths
+from .registrations import read_declared
 from .registry import Registry
 
 if TYPE_CHECKING:
@@ -147,9 +148,13 @@ class Project:
             from .vocabulary import Vocabulary
 
             tests = test_paths(snapshot, config, self.layout(snapshot))
-            for_ranking = partial(Vocabulary, snapshot, tests, self.cache)
+
+            def read_tests() -> None:
+                read_declared(snapshot, tests, config.registration, self.cache)
+                Vocabulary(snapshot, tests, self.cache)
+
             modules = self.modules(snapshot)
-            stored = build_index(snapshot, modules, tests, config.edges, self.cache, self.progress, for_ranking)
+            stored = build_index(snapshot, modules, tests, config.edges, self.cache, self.progress, read_tests)
             self.cache.put(key, stored)
         return Index(stored)
 

@@ -11,6 +11,7 @@ from ..core.cache import Cache
 from ..core.config import Allowlist, Registration
 from ..core.snapshot import Snapshot
 from ..depgraph.parsing import Unparsable, parse
+from ..depgraph.processes import collector_off
 from ..depgraph.version import cache_key, source_version
 
 
@@ -40,7 +41,8 @@ def read_declared(
     blobs = {path: snapshot.files[path] for path in paths}
     if missing := [path for path, blob in blobs.items() if blob not in known]:
         sources = snapshot.read_many(missing)
-        known |= {blobs[path]: _declared(sources.get(path), registration) for path in missing}
+        with collector_off():
+            known |= {blobs[path]: _declared(sources.get(path), registration) for path in missing}
         keep = [*list(known)[-2 * len(blobs) - 2000 :], *blobs.values()]
         cache.put(key, msgspec.msgpack.encode({blob: known[blob] for blob in keep}))
     return {path: known[blob] for path, blob in blobs.items()}

@@ -58,16 +58,16 @@ def select(project: Project, change: Change, options: Options | None = None) -> 
 
 
 def causes_for(project: Project, change: Change, options: Options) -> list[Cause]:
-    registry = project.registry(change.head)
-    if unknown := sorted(set(options.backends) - set(registry.backends())):
-        known = ", ".join(registry.backends()) or "none"
-        raise InputError(f"No suite runs on the backend `{unknown[0]}`.", f"This repository's backends: {known}.")
+    for backend in sorted(options.backends):
+        if backend not in (backends := project.registry(change.head).backends()):
+            known = ", ".join(backends) or "none"
+            raise InputError(f"No suite runs on the backend `{backend}`.", f"This repository's backends: {known}.")
     causes = find_causes(project, change, options.ci_owner)
     if options.narrowing and change.base:
         causes = options.narrowing.apply(project, change, causes, options.backends)
     if reason := options.everything:
         widening = Widening(None, reason, everything=True)
-        causes.append(Cause("", reason.rstrip("."), frozenset(registry.tests), widening=widening))
+        causes.append(Cause("", reason.rstrip("."), frozenset(project.registry(change.head).tests), widening=widening))
     return causes
 
 
