@@ -93,4 +93,4 @@ def _reversed_edges(graph: Graph) -> tuple[list[list[int]], memoryview]:
 
 
 def _pack(numbers: Iterable[int]) -> memoryview:
-    return memoryview(array("I", list(numbers))).cast("B")
+    return memoryview(array("I", numbers)).cast("B")

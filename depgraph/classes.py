@@ -57,6 +57,8 @@ class Hierarchy:
             for method in cls.members.values()
             for name in stored_by(method)
         }
+        self._open = set(filter(self._is_open, self.classes))
+        self._models = {cls for cls in self.classes if any(map(_MODELS.fullmatch, self.outside[cls]))}
         self._families: dict[Definition, list[Definition]] = {}
 
     def live(self, cls: Definition) -> int:
@@ -94,6 +96,9 @@ class Hierarchy:
 
     def is_open(self, cls: Definition) -> bool:
         """Whether code that cannot be seen may call any of its methods."""
+        return cls in self._open
+
+    def _is_open(self, cls: Definition) -> bool:
         return self.has_metaclass(cls) or any(_hooks_of(name) is None for name in self.outside[cls])
 
     def hooks(self, cls: Definition) -> re.Pattern[str]:
@@ -102,7 +107,7 @@ class Hierarchy:
 
     def is_model(self, cls: Definition) -> bool:
         """Whether frameworks build it from data, given only an annotation."""
-        return any(_MODELS.fullmatch(name) for name in self.outside[cls])
+        return cls in self._models
 
     def is_layer(self, cls: Definition) -> bool:
         return any(name.startswith(("torch.", "transformers.")) for name in self.outside[cls])

@@ -99,12 +99,10 @@ class Linker:
         if uses.own and code.owner:
             self.used_names.update(name.removeprefix(SUPER) for name in uses.own)
             self.own_patterns.update(name for name in uses.own if "*" in name and name != ANY_MEMBER)
-            own = (
-                [name for name in uses.own if f"cls.{name}" not in stored_by(code)]
-                if code.symbol.wrapping
-                else uses.own
-            )
-            nodes.update(node for name in own if (node := self.references.own(code.owner, name)) is not None)
+            stored = stored_by(code)
+            for name in [name for name in uses.own if f"cls.{name}" not in stored] if stored else uses.own:
+                if (node := self.references.own(code.owner, name)) is not None:
+                    nodes.add(node)
         if uses.words or self.names.facts[code.path].spawns:
             self.indirect.words(code, reach)
         if "__init__" in names and not is_test_side(code.path):  # only tests construct an object a second time

@@ -1,6 +1,5 @@
 """Which file a dotted module name means."""
 
-import posixpath
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -41,6 +40,7 @@ class ModuleMap:
             self._by_last_name[name].append(stem)
             self._children[folder].append(name)
         self._stems: dict[tuple[str, str], list[str]] = {}
+        self._nearby: dict[str, list[str]] = {}
         self._libraries: dict[str, bool] = {}
         self._tops: dict[tuple[str, str], tuple[str, ...]] = {}
 
@@ -50,11 +50,12 @@ class ModuleMap:
 
     def stems(self, dotted: str, importer: str = "") -> list[str]:
         key = (dotted, importer.rpartition("/")[0])
-        if key not in self._stems:
+        found = self._stems.get(key)
+        if found is None:
             tops, rest = self.start(dotted, importer)
-            stems = ("/".join(filter(None, (top, *rest))) for top in tops)
-            self._stems[key] = [stem for stem in stems if self.exists(stem)]
-        return self._stems[key]
+            stems = ["/".join(filter(None, (top, *rest))) for top in tops]
+            found = self._stems[key] = list(filter(self.exists, stems))
+        return found
 
     def children(self, stem: str) -> list[str]:
         """The names of the modules and packages directly in a package."""
@@ -103,7 +104,7 @@ class ModuleMap:
         """The `__init__.py` files that importing `path` runs first, innermost first."""
         folder = stem_of(path)
         while folder:
-            folder = posixpath.dirname(folder)
+            folder = folder.rpartition("/")[0]
             if self.is_package(folder):
                 yield self.file_of[folder]
 
@@ -111,20 +112,26 @@ class ModuleMap:
         candidates = self._by_last_name.get(name)
         if not candidates:
             return ()
-        # A script's folder, and a test's first folder that is no package, are on the path too.
-        nearby = [above for above in _upwards(folder) if not self.in_library(above) and not self.is_package(above)]
+        nearby = self._on_path_of(folder)
+        inside = {stem.rpartition("/")[0]: stem for stem in candidates}
         if name in sys.stdlib_module_names:
-            return tuple(stem for root in (*nearby, "src") if (stem := join(root, name)) in self.file_of)
-        rooted = [stem for root in self.roots if (stem := join(root, name)) in candidates]
-        local = [stem for root in nearby if (stem := join(root, name)) in candidates]
-        beside = join(folder, name)
+            return tuple(stem for root in (*nearby, "src") if (stem := inside.get(root)) and stem in self.file_of)
+        rooted = [inside[root] for root in self.roots if root in inside]
+        local = [inside[root] for root in nearby if root in inside]
+        beside = f"{folder}/{name}".lstrip("/")
         if beside in self.file_of and not any(stem in self.file_of for stem in rooted):
             local += [beside] if not self.in_library(folder) or is_test_side(f"{folder}/") else []
         found = list(dict.fromkeys(local + rooted))
         if regular := [stem for stem in found if stem in self.file_of]:
             return tuple(regular)
         # Otherwise something edits `sys.path`, and any folder outside a package may be on it.
-        return tuple(found or (stem for stem in candidates if not self.in_library(posixpath.dirname(stem))))
+        return tuple(found or (stem for stem in candidates if not self.in_library(stem.rpartition("/")[0])))
+
+    def _on_path_of(self, folder: str) -> list[str]:
+        """A script's folder, and a test's first folder that is no package, are on the import path too."""
+        if folder not in self._nearby:
+            self._nearby[folder] = [f for f in _upwards(folder) if not self.in_library(f) and not self.is_package(f)]
+        return self._nearby[folder]
 
     def in_library(self, folder: str) -> bool:
         """Whether `folder` lies in a package that is not one of tests or scripts."""
@@ -145,5 +152,5 @@ def stem_of(path: str) -> str:
 def _upwards(folder: str) -> Iterator[str]:
     yield folder
     while folder:
-        folder = posixpath.dirname(folder)
+        folder = folder.rpartition("/")[0]
         yield folder

@@ -55,6 +55,7 @@ class FileFinder:
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._by_suffix: dict[str, list[str]] = defaultdict(list)
         self._folders_by_name: dict[str, list[str]] = defaultdict(list)
+        self._matches: dict[Read, list[str]] = {}
         self.folders = {""}
         for path in self.files:
             folder, _, name = path.rpartition("/")
@@ -62,10 +63,16 @@ class FileFinder:
             self._by_suffix[name.rpartition(".")[2]].append(path)
             while folder not in self.folders:
                 self.folders.add(folder)
-                self._folders_by_name[posixpath.basename(folder)].append(folder)
-                folder = posixpath.dirname(folder)
+                above, _, last = folder.rpartition("/")
+                self._folders_by_name[last].append(folder)
+                folder = above
 
     def matching(self, read: Read) -> list[str]:
+        if read not in self._matches:
+            self._matches[read] = self._find(read)
+        return self._matches[read]
+
+    def _find(self, read: Read) -> list[str]:
         name = read.glob.rpartition("/")[2]
         suffix = name.rpartition(".")[2]
         if "*" not in name:

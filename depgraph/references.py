@@ -38,7 +38,7 @@ class References:
         self.live_modules: list[str] = []
         self.opened_modules: list[str] = []  # those whose every member is used
         self.module_groups: dict[int, list[str]] = {}  # what each computed import may load
-        self._own: dict[tuple[Definition, str], int | None] = {}
+        self._own: dict[Definition, dict[str, int | None]] = defaultdict(dict)
         self._family_members: dict[Definition, tuple[dict[str, list[Definition]], set[str]]] = {}
         self._module_nodes: dict[tuple[str, str], int] = {}
 
@@ -189,10 +189,10 @@ class References:
 
     def own(self, cls: Definition, name: str) -> int | None:
         """The node for `self.name` in a method of `cls`; None for a plain field."""
-        key = (cls, name)
-        if key not in self._own:
-            self._own[key] = self._link_own(cls, name)
-        return self._own[key]
+        known = self._own[cls]
+        if name not in known:
+            known[name] = self._link_own(cls, name)
+        return known[name]
 
     def _link_own(self, cls: Definition, name: str) -> int | None:
         hierarchy, graph = self.hierarchy, self.graph
