@@ -253,6 +253,7 @@ class CommandReader:
     def _under(self, folder: str, target: str) -> list[str]:
         path = self._locate(folder, target.partition("::")[0])
         if "*" in path:
+            path = path.replace("{", "?")  # the shell has expanded those that were not quoted
             return list(filter(matcher([path, f"{path}/**"]), self.tests.paths))
         return [path] if path in self.tests else self.tests.below(path)
 

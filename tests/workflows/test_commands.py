@@ -64,6 +64,7 @@ def test_tests_that_certainly_run(repo, script, expected):
         ("cat list | xargs pytest", BOTH, "the output of cat"),
         ("a=x\nfor n in {1..16}; do a=$a$a; done\nfor n in {1..99}; do echo $a; done\npytest", BOTH, "too long"),
         ("tox -e gpu", BOTH, "tox"),
+        ("pytest tests/" + "{a,b}" * 30, BOTH, "too many alternatives"),
         ("if git diff --quiet; then exit 0; fi\npytest tests/core", {CORE_TEST}, "git diff"),
         ("f() { f; f; }\nf\npytest", BOTH, "too long"),
     ],

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 
 from tree_sitter import Node
 
+from ...core.errors import InputError
 from ...core.globs import matcher
 from ..paths import PathSet
 from ..problems import Unknown, unknown_in
@@ -48,7 +49,10 @@ class Expander:
 
     def _matching_files(self, pattern: str) -> list[str]:
         located = self.files.locate(self.state.folder, pattern.replace("**", "*"))
-        depth, matches = located.count("/") + 1, matcher([located])
+        try:
+            depth, matches = located.count("/") + 1, matcher([located])
+        except InputError:
+            return [Unknown("a word with too many alternatives in braces").text]
         inside = self.files.below(re.split(r"[*?\[{]", located)[0].rpartition("/")[0])
         self.spend(len(inside))
         entries = {"/".join(path.split("/")[:depth]) for path in inside}
