@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>|~!&$#]|^[-+=]|(?<=^\d)[.)]")
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>|~!&$#]|^[-+=]")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 # GitHub links mentions, issue numbers and addresses after parsing, so a backslash does not stop it.
 _AUTOLINK = re.compile(r"@|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)|:(?=[\w+-]+:)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
@@ -21,7 +22,8 @@ def one_line(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     """One line of Markdown, fit for a table cell, that adds no link, mention or markup."""
-    return _MARKUP.sub(r"\\\g<0>", _AUTOLINK.sub(rf"\g<0>{_WORD_JOINER}", one_line(text).strip()))
+    unlinked = _AUTOLINK.sub(rf"\g<0>{_WORD_JOINER}", one_line(text).strip())
+    return _LIST_NUMBER.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", unlinked))
 
 
 def markdown_code(text: str, *, in_table: bool = False) -> str:
