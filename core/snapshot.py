@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import posixpath
+import stat
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
@@ -15,7 +16,7 @@ import msgspec
 from .errors import InputError
 from .git import Repository, split_paths
 
-PLAIN, SYMLINK, SUBMODULE = "100644", "120000", "160000"
+PLAIN, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 MAX_FILE_BYTES = 16 * 2**20
 MAX_EDITED_BYTES = 256 * 2**20  # of edited and untracked files other than Python source
 MAX_LINKED_FILES = 500_000
@@ -153,14 +154,23 @@ class Snapshot:
                 modes[path] = SYMLINK
                 files[path] = self._keep(os.fsencode(os.readlink(location)), algorithm)
             elif location.is_file():
-                if modes.get(path) in (SYMLINK, SUBMODULE):
-                    del modes[path]
                 files[path] = self._keep_file(location, algorithm)
+                if self._is_executable(location, modes.pop(path, PLAIN)):
+                    modes[path] = EXECUTABLE
             elif (location / ".git").exists():
                 modes[path], files[path] = SUBMODULE, f"edited {files.get(path, '')}"
             else:
                 files.pop(path, None)
                 modes.pop(path, None)
+
+    def _is_executable(self, location: Path, staged_mode: str) -> bool:
+        """As `git add` would have it."""
+        on_disk, staged = bool(location.stat().st_mode & stat.S_IXUSR), staged_mode == EXECUTABLE
+        return on_disk if on_disk != staged and self._trusts_file_modes else staged
+
+    @cached_property
+    def _trusts_file_modes(self) -> bool:
+        return self.repo.attempt("config", "--type=bool", "core.fileMode").stdout.strip() != b"false"
 
     def _keep_file(self, location: Path, algorithm: str) -> str:
         try:

@@ -152,3 +152,16 @@ def test_links_that_multiply_a_folder_past_the_limit_are_refused(repo, monkeypat
         os.symlink("shop", repo.path / f"link{number}")
     with pytest.raises(InputError, match=r"more than 5 files.*link2"):
         repo.selected()
+
+
+@pytest.mark.parametrize(("file_mode", "expected"), [("true", {"tests/test_script.py"}), ("false", set())])
+def test_an_unstaged_change_of_mode_counts_where_git_sees_it(repo, file_mode, expected):
+    test = "import subprocess\ndef test(): subprocess.run(['./serve.sh'])"
+    repo.write(SHOP | {"serve.sh": "true", "tests/test_script.py": test})
+    (repo.path / "serve.sh").chmod(0o755)
+    repo.commit()
+    repo.git("config", "core.fileMode", file_mode)
+    (repo.path / "serve.sh").chmod(0o644)
+    assert repo.selected() == expected
+    repo.write({"serve.sh": "false"})
+    assert Snapshot.of(Repository.open(repo.path), None).modes == ({} if expected else {"serve.sh": "100755"})
