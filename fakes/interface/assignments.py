@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..sources import Class, Function, Sources, Symbol, scope_of
 from .decorators import routine_of
-from .functions import last_name, mangled, positional
+from .functions import is_decorated, last_name, mangled, positional
 from .model import Assignment, Routine
 
 _HELPER_DEPTH = 3
@@ -90,7 +90,7 @@ class AssignmentScan:
         indexes = [index for index, argument in enumerate(call.args) if _is_name(argument, receiver)]
         names = [keyword.arg for keyword in call.keywords if keyword.arg and _is_name(keyword.value, receiver)]
         if (indexes or names) and (helper := routine_of(resolve_in(self._sources, routine, call.func))):
-            parameters = positional(helper.node.args)[_is_decorated(helper.node, "classmethod") :]
+            parameters = positional(helper.node.args)[is_decorated(helper.node, "classmethod") :]
             for name in names + [parameters[index].arg for index in indexes if index < len(parameters)]:
                 self._scan(helper, name, depth - 1)
 
@@ -104,8 +104,8 @@ class AssignmentScan:
 
 def _receivers(method: Function) -> list[str]:
     """The names that hold the instance or its class: the first parameter, and any result of `__new__`."""
-    names = [] if _is_decorated(method, "staticmethod") else [arg.arg for arg in positional(method.args)[:1]]
-    if method.name == "__new__" or _is_decorated(method, "classmethod"):
+    names = [] if is_decorated(method, "staticmethod") else [arg.arg for arg in positional(method.args)[:1]]
+    if method.name == "__new__" or is_decorated(method, "classmethod"):
         for name, bindings in scope_of(method.body).items():
             calls = [binding.value for binding in bindings if isinstance(binding.value, ast.Call)]
             if any(last_name(call) == "__new__" or (names and _is_name(call.func, names[0])) for call in calls):
@@ -155,7 +155,3 @@ def _is_dict_of(node: ast.expr, receiver: str) -> bool:
         case ast.Attribute(value=owner, attr="__dict__") | ast.Call(func=ast.Name(id="vars"), args=[owner]):
             return _is_name(owner, receiver)
     return False
-
-
-def _is_decorated(function: Function, name: str) -> bool:
-    return any(last_name(decorator) == name for decorator in function.decorator_list)

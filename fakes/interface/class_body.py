@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..sources import Binding, Class, Function, Module, Sources
 from .decorators import apply_decorator, kind_given_by, returned_function, routine_of
-from .functions import is_coroutine, last_name, mangled, signature_of
+from .functions import is_coroutine, is_decorated, last_name, mangled, signature_of
 from .model import Kind, Member, Routine, is_literal
 
 _FIELD_FUNCTIONS = ("field", "Field", "ib", "attrib")
@@ -49,13 +49,13 @@ def _member(sources: Sources, cls: Class, bindings: list[Binding], earlier: dict
 
 def _adds_to_earlier(node: ast.stmt) -> bool:
     if isinstance(node, Function):
-        return any(last_name(decorator) in ("setter", "deleter") for decorator in node.decorator_list)
+        return is_decorated(node, "setter", "deleter")
     return isinstance(node, ast.AnnAssign) and node.value is None
 
 
 def _either(first: Member, second: Member) -> Member:
     """Only running the class body would tell which one holds, so keep what they agree on."""
-    if first.routine and any(last_name(decorator) == "overload" for decorator in first.routine.node.decorator_list):
+    if first.routine and is_decorated(first.routine.node, "overload"):
         return second
     agree = first.parameters and second.parameters and signature_of(first.parameters) == signature_of(second.parameters)
     return replace(first, parameters=first.parameters if agree else None, default=None, routine=None)
@@ -65,6 +65,8 @@ def _bound(sources: Sources, cls: Class, binding: Binding, earlier: dict[str, Me
     node = binding.node
     member = Member(binding.name, Kind.ATTRIBUTE, cls, node.lineno)
     if isinstance(node, Function):
+        if _adds_to_earlier(node):  # `@Base.name.setter`, so the getter is the base's
+            return replace(member, kind=Kind.PROPERTY, declared_only=True)
         return _method(sources, member, Routine(cls.module, node))
     if isinstance(node, ast.AnnAssign):
         marker = last_name(node.annotation)

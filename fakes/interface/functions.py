@@ -26,6 +26,10 @@ def last_name(node: ast.expr) -> str:
     return ""
 
 
+def is_decorated(function: Function, *names: str) -> bool:
+    return any(last_name(decorator) in names for decorator in function.decorator_list)
+
+
 def own_nodes(function: Function) -> Iterator[ast.AST]:
     """The nodes of a function's body in source order, not entering the functions and classes inside it."""
     pending: list[ast.AST] = list(reversed(function.body))

@@ -18,22 +18,8 @@ class Kind(Enum):
     ATTRIBUTE = "attribute"
 
 
+_OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
 # The special methods that a fake has when the real class has them. Identity, hashing and printing stay the fake's own.
-_OPERATORS = [
-    "add",
-    "sub",
-    "mul",
-    "matmul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "and",
-    "or",
-    "xor",
-    "lshift",
-    "rshift",
-]
 PROTOCOL_METHODS = frozenset(
     f"__{name}__"
     for name in (
@@ -88,7 +74,7 @@ class Member:
     is_async: bool = False
     annotation: ast.expr | None = None  # in the class body
     default: ast.expr | None = None  # the class-level value or field default
-    declared_only: bool = False  # an annotation or assignment, which hides nothing in a base class
+    declared_only: bool = False  # an annotation, assignment or setter, which hides nothing in a base class
     assignments: list[Assignment] = field(default_factory=list)
     live: Live | None = None
 

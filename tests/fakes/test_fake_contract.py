@@ -39,6 +39,10 @@ FILES = {
 
             def describe(self):
                 return f"pages of {self.page_size}"
+
+            @property
+            def half_page(self):
+                return self.page_size // 2
     """,
     "shop/pool.py": """
         import math
@@ -91,6 +95,10 @@ FILES = {
             @property
             def broken(self):
                 raise SystemExit("a fake must never evaluate this")
+
+            @Cache.half_page.setter
+            def half_page(self, size):
+                self.page_size = 2 * size
 
             def free(self, ids) -> None:
                 raise SystemExit("a fake must never run this")
@@ -371,6 +379,10 @@ def test_a_property_is_never_evaluated(fake, pool):
     assert made.slow == 2
     with pytest.raises(AssertionError, match="memo="):
         _ = made.memo
+
+
+def test_a_setter_added_to_an_inherited_property_leaves_it_a_property(pool):
+    assert (pool(half_page=1).half_page, pool(real=True, page_size=8).half_page) == (1, 4)
 
 
 def test_wrapped_methods_check_the_signature_that_callers_see(fake):
