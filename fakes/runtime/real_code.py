@@ -14,10 +14,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ...depgraph.syntax import defaults
 from ..interface.decorators import kind_given_by
 from ..interface.functions import mangled
 from ..interface.model import Kind, Member, Routine
-from ..sources import Binding, Class, Function, Module, Sources, Value
+from ..sources import Binding, Class, Function, Module, Sources, Value, scope_of
 
 _SUPER = "_suitegate_super"
 
@@ -53,17 +54,34 @@ class RealCode:
         # The class mangles private names as the real one does; its extra `_` leaves the real name a global.
         holder = f"_{owner.node.name}"
         factory = ast.parse(f"def factory({_SUPER}):\n class {holder}: pass\n return {holder}")
-        next(node for node in ast.walk(factory) if isinstance(node, ast.ClassDef)).body = [function]
+        earlier = owner.node.body[: owner.node.body.index(routine.node)] if routine.node in owner.node.body else []
+        constants, globals_read = _read_on_definition(function, earlier)
+        next(node for node in ast.walk(factory) if isinstance(node, ast.ClassDef)).body = [*constants, function]
         scope, made = self.globals_of(module), {}
-        for name in _read_on_definition(function):  # a class body would look these up past `__missing__`
+        for name in globals_read:  # a class body would look these up past `__missing__`
             scope[name] = scope[name]
         exec(_compiled(factory, module), scope, made)
         return made["factory"]
 
 
-def _read_on_definition(function: Function) -> set[str]:
-    parts = [*function.decorator_list, *function.args.defaults, *filter(None, function.args.kw_defaults)]
-    return {node.id for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)}
+def _read_on_definition(function: Function, earlier: list[ast.stmt]) -> tuple[list[ast.stmt], set[str]]:
+    """What a method's decorators and defaults need: assignments among its class's `earlier` statements, and globals."""
+    names = {name for part in (*function.decorator_list, *defaults(function)) for name in _free_names(part)}
+    constants: list[ast.stmt] = []
+    for node in reversed(earlier):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and (bound := names & scope_of([node]).keys()):
+            constants.insert(0, node)
+            names = (names - bound) | _free_names(node.value)
+    return constants, names
+
+
+def _free_names(expression: ast.expr) -> set[str]:
+    """The names that it reads, other than the variables of its own lambdas and comprehensions."""
+    nodes = list(ast.walk(expression))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    own = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    own |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return {name.id for name in names} - own
 
 
 def _compiled(tree: ast.Module, module: Module) -> Any:

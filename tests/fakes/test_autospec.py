@@ -117,6 +117,24 @@ def test_real_code_sees_a_global_that_its_module_fills_in_or_a_test_patches(shop
         assert pool.size() == 2
 
 
+def test_real_code_has_its_defaults_as_the_class_body_made_them(shop):
+    source = """
+        import cuda_runtime
+
+        BLOCK, ROWS = cuda_runtime.sizes()
+        SCALE = 3
+
+        class Pool:
+            BLOCK = 2
+            ROWS: int = BLOCK * SCALE
+
+            def rows(self, count=ROWS, key=lambda n: -n, ids=tuple(n for n in range(2))):
+                return key(count), ids
+    """
+    shop.write({"shop/pool.py": source})
+    assert autospec("shop.pool.Pool", real=True).rows() == (-6, (0, 1))
+
+
 def test_a_missing_base_is_named_and_leaves_the_fake_open(shop):
     shop.write(
         {"shop/pool.py": "import cuda_runtime\nclass Pool(cuda_runtime.Buffer):\n    def free(self, ids): pass\n"}
