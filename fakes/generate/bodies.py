@@ -12,7 +12,7 @@ from collections import defaultdict
 from ..interface.decorators import kind_given_by
 from ..interface.functions import last_name, mangled, parameters_of
 from ..interface.model import Routine, is_literal
-from ..sources import External, Function, Sources, Value
+from ..sources import External, Function, Module, Sources, Value
 from .annotations import import_lines, is_immutable, is_importable, literal
 
 INDENT = " " * 8
@@ -33,6 +33,8 @@ def copied_body(sources: Sources, routine: Routine) -> list[str] | None:
             continue
         if (value := _constant(sources, routine, name)) is not None:
             constants.append(f"{INDENT}{name} = {value}")
+        elif submodules := _submodules_imported(routine.module, name):
+            imports[""] += submodules
         elif isinstance(symbol, External):
             origin, _, last = symbol.dotted.rpartition(".")
             imports[origin].append(last if last == name else f"{last} as {name}")
@@ -55,11 +57,9 @@ class _WithoutLocalTypes(ast.NodeTransformer):
 
 def _is_portable(sources: Sources, routine: Routine) -> bool:
     node = routine.node
-    for decorator in node.decorator_list:
-        if last_name(decorator) not in _DISPENSABLE_DECORATORS and not kind_given_by(
-            sources, routine.module, decorator
-        ):
-            return False
+    needed = (decorator for decorator in node.decorator_list if last_name(decorator) not in _DISPENSABLE_DECORATORS)
+    if not all(kind_given_by(sources, routine.module, decorator) for decorator in needed):
+        return False
     if any(default and not (is_literal(default) and is_immutable(default)) for *_, default in parameters_of(node.args)):
         return False
     for inner in ast.walk(node):
@@ -85,6 +85,12 @@ def _globals_read(function: Function) -> list[str]:
         names |= {symbol.get_name() for symbol in table.get_symbols() if symbol.is_global()}
         tables += table.get_children()
     return sorted(names)
+
+
+def _submodules_imported(module: Module, name: str) -> list[str]:
+    """`import a.b` binds `a`, yet `import a` alone would not load `b`."""
+    aliases = [binding.alias for binding in module.scope.get(name, ()) if not binding.conditional]
+    return sorted({alias.name for alias in aliases if alias and not alias.asname and "." in alias.name})
 
 
 def _constant(sources: Sources, routine: Routine, name: str) -> str | None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import io
 import os
 import re
 import shutil
 import tempfile
+import tokenize
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
@@ -58,6 +60,10 @@ class Draft:
             _replace_file(self.path.resolve(), self.new.text())
         except OSError as error:
             raise InputError(f"{self.path} cannot be written: {error.strerror}.", "Choose another --output.") from None
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{self.path} declares the encoding {error.encoding}, which cannot hold this fake.", "Save it as UTF-8."
+            ) from None
 
 
 class Generator:
@@ -131,13 +137,15 @@ def _read(path: Path) -> FakeFile | None:
 
 
 def _replace_file(path: Path, text: str) -> None:
-    """All or nothing, since the file holds the user's code too. Its line endings and mode are kept."""
+    """All or nothing, since the file holds the user's code too. Its encoding, line endings and mode are kept."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
-    newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+    old = path.read_bytes()
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(old).readline)
+    newline = "\r\n" if b"\r\n" in old else "\n"
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         staged = Path(folder, path.name)
-        staged.write_text(text, encoding="utf-8", newline=newline)
+        staged.write_text(text, encoding=encoding, newline=newline)
         shutil.copymode(path, staged)
         os.replace(staged, path)
 

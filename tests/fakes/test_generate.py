@@ -178,6 +178,29 @@ def test_formatting_line_endings_and_comments_change_nothing(shop):
     assert path.read_bytes().count(b"\r\n") == path.read_bytes().count(b"\n")
 
 
+def test_regenerating_keeps_the_files_encoding(shop):
+    generate(shop)
+    path = shop.path / "fake_pool.py"
+    path.write_bytes(b"# coding: latin-1\n" + path.read_bytes() + b"UNIT = '\xb5s'\n")
+    shop.replace("shop/pool.py", "row_bytes", "row_size")
+    assert generate(shop) == "stale"
+    assert load(path)["UNIT"] == "µs"
+    before = path.read_bytes()
+    shop.replace("shop/pool.py", "row_size", "页")
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        generate(shop)
+    assert path.read_bytes() == before
+
+
+def test_a_copied_accessor_imports_the_submodule_that_it_uses(shop):
+    source = "import xml.sax.saxutils\nclass Page:\n    def title(self): return xml.sax.saxutils.escape('<')\n"
+    shop.write({"shop/page.py": source})
+    generate(shop, "Page", "fake_page.py", real=True)
+    use = "from fake_page import FakePage; print(FakePage().title())"
+    alone = subprocess.run([sys.executable, "-S", "-c", use], cwd=shop.path, capture_output=True, text=True)
+    assert alone.stdout == "&lt;\n", alone.stderr
+
+
 def test_a_renamed_class_keeps_its_fake(shop):
     generate(shop)
     with pytest.raises(InputError, match="holds the fake of Pool"):
