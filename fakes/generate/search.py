@@ -9,7 +9,7 @@ import re
 from ...core.errors import InputError
 from ...core.snapshot import Snapshot
 from ...core.text import nearest
-from ..interface.lookup import class_in, class_named, suggest
+from ..interface.lookup import class_in, class_named, require_parsed, suggest
 from ..sources import Class, External, Module, Sources, Symbol
 
 _CLASS_STATEMENT = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*class[ \t]+([\w\x80-\xff]+)", re.MULTILINE)
@@ -44,10 +44,9 @@ def _search(sources: Sources, snapshot: Snapshot, name: str, parts: list[str]) -
         raise InputError(f"{len(matches)} classes are called {name}.", f"Name one of them:\n{_listed(matches)}")
     if namesakes:
         raise InputError(f"There is no class {name}.", f"Did you mean one of these?\n{_listed(namesakes)}")
-    for path in statements.get(parts[-1], ()):
-        if sources.at(path).error:
-            class_in(sources, sources.at(path), parts[-1])
-        raise InputError(f"{name} in {path} is not at the top of its module or inside a class.", "Move it there.")
+    if paths := statements.get(parts[-1]):
+        require_parsed(sources.at(paths[0]))
+        raise InputError(f"{name} in {paths[0]} is not at the top of its module or inside a class.", "Move it there.")
     hint = suggest(parts[-1], statements) or "Check its spelling, and --repo."
     raise InputError(f"There is no class {name} in {snapshot.label}.", hint)
 
@@ -93,8 +92,7 @@ def find_consumer(sources: Sources, snapshot: Snapshot, name: str) -> tuple[str,
             cls = find_class(sources, snapshot, name)
             path, qualname = cls.module.path, cls.qualname
     module = _module_at(sources, snapshot, path)
-    if module.error:
-        raise InputError(f"{module.path} cannot be parsed: {module.error}.", "Mend its syntax.")
+    require_parsed(module)
     symbol: Symbol | None = module
     for part in filter(None, qualname.split(".")):
         symbol = symbol and sources.member(symbol, part)

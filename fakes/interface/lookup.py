@@ -26,8 +26,7 @@ def class_named(sources: Sources, name: str) -> Class:
 
 def class_in(sources: Sources, module: Module, qualname: str) -> Class:
     """The class `Name` or `Outer.Inner` of a module, which may have imported it."""
-    if module.error:
-        raise InputError(f"{module.path} cannot be parsed: {module.error}.", "Mend its syntax.")
+    require_parsed(module)
     first, *rest = qualname.split(".")
     options = list(dict.fromkeys(found for found in sources.candidates(module, first) if isinstance(found, Class)))
     if len(options) > 1:
@@ -47,6 +46,11 @@ def class_in(sources: Sources, module: Module, qualname: str) -> Class:
     re_exported = [name for name, bindings in module.scope.items() if bindings[-1].alias and name[0].isupper()]
     hint = suggest(first, {*classes, *re_exported} - {first}) or _listed(classes)
     raise InputError(f"{module.path} has no class {qualname}.", hint)
+
+
+def require_parsed(module: Module) -> None:
+    if module.error:
+        raise InputError(f"{module.path} cannot be parsed: {module.error}.", "Mend its syntax.")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
