@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from .jobs import Job
-from .results import FileResult, Status
+from .results import FAILED, FileResult, Status
 from .verdict import Report, judge
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -83,7 +83,7 @@ class Attempt:
             exit_code=None if self._stopped_as else exit_code,
             attempts=self.number,
             cases=[case for case in report.cases if case.name not in cut_short],
-            output=self._tail() if status in ("failed", "timeout") else "",
+            output=self._tail() if status in FAILED else "",
         )
 
     def _tail(self) -> str:

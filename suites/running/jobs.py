@@ -2,10 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
+from ...core.config import Style
 from .interpreter import search_path
 
 PROBE_FOLDER = Path(__file__).parent / "probe"
@@ -17,7 +17,7 @@ class Job(msgspec.Struct, frozen=True):
     """Cases to run, as `Class::method`; none means the whole file."""
     suite: str | None = None
     backend: str | None = None
-    style: Literal["pytest", "script"] = "pytest"
+    style: Style = "pytest"
     folder: str = "."
     arguments: list[str] = []
     env: dict[str, str] = {}

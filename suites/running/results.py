@@ -6,7 +6,8 @@ import msgspec
 
 SCHEMA = 1
 Status = Literal["passed", "flaky", "skipped", "failed", "timeout", "not_run"]
-BAD: tuple[Status, ...] = ("failed", "timeout", "not_run")
+FAILED: tuple[Status, ...] = ("failed", "timeout")
+BAD: tuple[Status, ...] = (*FAILED, "not_run")
 
 
 class Case(msgspec.Struct, frozen=True):

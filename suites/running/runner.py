@@ -13,7 +13,7 @@ import msgspec
 from .attempt import Attempt, unrun
 from .gpus import GpuPool
 from .jobs import Job
-from .results import FileResult, RunResults
+from .results import FAILED, FileResult, RunResults
 
 POLL_SECONDS = 0.02
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -121,7 +121,7 @@ class Runner:
     def _finish(self, place: int, attempt: Attempt) -> None:
         self.gpus.give_back(attempt.devices)
         result = self._results[place] = _after_retry(self._results.get(place), attempt.result())
-        failed = result.status in ("failed", "timeout")
+        failed = result.status in FAILED
         retrying = failed and attempt.number <= self.settings.retries and not self._interrupted
         if retrying:
             self._waiting.insert(0, place)
@@ -166,7 +166,7 @@ class Runner:
 
 def _after_retry(earlier: FileResult | None, latest: FileResult) -> FileResult:
     """Only a pass redeems a failure; a retry that skips or is interrupted proves nothing."""
-    if earlier is None or latest.status in ("failed", "timeout"):
+    if earlier is None or latest.status in FAILED:
         return latest
     if latest.status != "passed":
         return msgspec.structs.replace(earlier, attempts=latest.attempts)
