@@ -102,8 +102,8 @@ class ConsoleReader:
         if not _FILE_EVENT.match(line):
             return False
         runner, event, found = next((r, e, m) for r, e, pattern in FILE_EVENTS if (m := pattern.match(line)))
-        starts_anew = event == "planned" or (self._run.finished and event in ("queued", "announced", "began"))
-        if starts_anew or (not self._run.active and event in ("queued", "announced", "began")):
+        between_runs = self._run.finished or not self._run.active
+        if event == "planned" or (between_runs and event in ("queued", "announced", "began")):
             self._end_run()
         if handled := self._run.handle(event, found.groupdict()):
             self._tally.saw(runner)
@@ -145,12 +145,15 @@ class ConsoleReader:
         cases = output.failed_cases()
         for case in cases:
             tally.failed(case.path, case.cause(), case.name)
-        if output.said_failed and not cases:
+        if unnamed := output.said_failed and not cases:
             tally.failed("", root_cause(list(output.raised)) or Raised("Tests failed; the log does not say which"))
         if output.overflowed:
             tally.note("It has more failures than are kept, so no file counts as passed.")
-        for path in () if output.overflowed else output.passed:
-            tally.passed(path, on_retry=path in output.retried)
+        elif not unnamed:  # else the failure may be any file's
+            for path in output.passed:
+                tally.passed(path, on_retry=path in output.retried)
+            for path in output.skipped:
+                tally.skipped(path)
         tally.any_pass |= output.any_pass
         for log_format in output.formats:
             tally.saw(log_format)

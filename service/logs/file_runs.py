@@ -102,15 +102,14 @@ class FileRun:
         self._tally.any_pass |= int(fields["passed"]) > 0
         self.finished = True
 
-    def stopped(self, message: str, by_exit_code: bool) -> bool:
-        """The job's step ended with an error. Returns whether a test file accounts for it."""
+    def stopped(self, message: str, by_exit_code: bool) -> None:
+        """The job's step ended with an error, which fails the files that were running."""
         for path in list(self._running):
             output = self._output_of(path)
             self._decide(path)
             self._any_failed = True
             output.blame(self._tally, path, message, "failed" if by_exit_code else "interrupted")
         self.finished |= self._any_failed
-        return self._any_failed
 
     def close(self) -> None:
         if self._current in self._running and self.output.failed_cases():

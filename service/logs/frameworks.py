@@ -1,7 +1,7 @@
 """Read what pytest and unittest print."""
 
 import re
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass, field
 
 from .paths import PathResolver, case_name, looks_like_test
@@ -11,22 +11,24 @@ from .tracebacks import HEADER, MAX_ERROR, PytestTraceback, PythonTracebacks, Ra
 _BANNER = re.compile(r"=+ (?P<title>.*?) =+$")
 _SECTION = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(?P<title>(?=.*[^_ ]).+) _+$")
 _CAPTURED = re.compile(r"-+ Captured .* -+$")
-_NODE = r"(?P<path>[^\s\[][^:]{0,500}?\.py)(?:::(?P<case>[^\s\[]+(?:\[.*?\])?))?"
-_RESULT_FIRST = re.compile(
-    rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?P<word>PASSED|FAILED|ERROR|RERUN) {_NODE}(?: - (?P<error>.*))?$"
-)
-_RESULT_LAST = re.compile(rf"{_NODE}(?: <- \S+)? (?P<word>PASSED|FAILED|ERROR|RERUN)(?: +\[.{{1,20}}\])?$")
+_WORDS = {".": "PASSED", "X": "XPASS", "s": "SKIPPED", "x": "XFAIL", "R": "RERUN", "F": "FAILED", "E": "ERROR"}
+_WORD = f"(?P<word>{'|'.join(_WORDS.values())})"
+_CASE = r"(?P<case>[^\s\[]+(?:\[.*?\])?)"
+_NODE = rf"(?P<path>[^\s\[][^:]{{0,500}}?\.py)(?:::{_CASE})?"
+_RESULT_FIRST = re.compile(rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?{_WORD} {_NODE}(?: - (?P<error>.*))?$")
+_RESULT_LAST = re.compile(rf"{_NODE}(?: <- \S+)? {_WORD}(?: \(.*| +\[.{{1,20}}\])?$")
+_SUBTEST = re.compile(rf"SUBFAILED(?P<subtest>.{{1,500}}?) (?P<path>[^\s:]+\.py)::{_CASE}(?: - (?P<error>.*))?$")
 _PROGRESS = re.compile(r"(?P<path>[^\s\[][^:]{0,500}?\.py) (?P<marks>[.FEsxXR]+)(?: +\[.{1,20}\])?$")
 _TOTALS = re.compile(r"(?:=+ )?(?P<counts>no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in \d[\d.]*(?:s| seconds)\b")
-_STOPPED = re.compile(r"!+ (?:stopping after|Interrupted|xdist|KeyboardInterrupt|_pytest.outcomes.Exit).* !+$")
+_STOPPED = re.compile(r"!+ (?P<why>stopping after|Interrupted|xdist|KeyboardInterrupt|_pytest.outcomes.Exit).* !+$")
 _UNITTEST_CASE = re.compile(r"(?:FAIL|ERROR): (?P<method>[\w.]+) \((?P<owner>[\w.<>]+)\)")
 _UNITTEST_RAN = re.compile(r"Ran (?P<count>\d{1,9}) tests? in [\d.]+s$")
 _UNITTEST_VERDICT = re.compile(r"(?:OK(?: \(.*?(?:skipped=(?P<skipped>\d{1,9}).*)?\))?|FAILED \(.*\)|NO TESTS RAN)$")
 
 # Lines that can matter while no traceback or failure section is open.
 OPENERS = (
-    r"[=_!]|FAIL|ERROR|PASSED|RERUN|\[gw|Ran \d|rootdir: |no tests ran|\d+ [a-z]|  File \"|Fatal Python error"
-    r"|[^\s\[][^:]{0,500}?\.py(?:::| [.FEsxXR])"
+    r"[=_!]|FAIL|ERROR|PASSED|RERUN|XFAIL|XPASS|SUBFAILED|\[gw|Ran \d|rootdir: |no tests ran|\d+ [a-z]|  File \""
+    r"|Fatal Python error|[^\s\[][^:]{0,500}?\.py(?:::| [.FEsxXR])"
 )
 
 
@@ -57,12 +59,14 @@ class FrameworkOutput:
         self.formats: dict[str, None] = {}
         self.raised: deque[Raised] = deque(maxlen=10)
         self.passed: dict[str, None] = {}
+        self.skipped: dict[str, None] = {}  # files with a test that was skipped, or failed as expected
         self.retried: set[str] = set()
         self.any_pass = self.said_failed = self.stopped_early = self.unfinished = self.overflowed = False
         self._cases: list[FailedCase] = []
         self._unmatched: list[FailedCase] = []  # pytest sections that no summary line has given a file yet
         self._listed: dict[tuple[str, str], FailedCase] = {}
         self._passing: dict[str, None] = {}  # a file has passed only once its session ends
+        self._skipping: dict[str, None] = {}
         self._tracebacks = PythonTracebacks()
         self._case: FailedCase | None = None
         self._section: PytestTraceback | None = None
@@ -105,13 +109,14 @@ class FrameworkOutput:
 
     def _read_pytest_structure(self, line: str) -> bool:
         if totals := _TOTALS.match(line):
-            counts = Counter(re.findall(r"\d+ (passed|failed|error|skipped|xfailed|deselected|no tests)", line))
+            counts = set(re.findall(r"\d+ (x?passed|x?failed|error|skipped|deselected)", line))
             if not counts and totals["counts"] != "no tests ran":
                 return False
             self.formats["pytest"] = None
-            self.any_pass |= "passed" in counts
+            self.any_pass |= "passed" in counts or "xpassed" in counts
             self.said_failed |= "failed" in counts or "error" in counts
             self.passed |= self._passing
+            self.skipped |= self._skipping
             self._end_session()
             self.unfinished = False
         elif banner := _BANNER.match(line):
@@ -122,8 +127,10 @@ class FrameworkOutput:
             self._keep(self._unmatched, self._case)
         elif self._section and _CAPTURED.match(line):
             self._end_section()
-        elif _STOPPED.match(line):
+        elif stop := _STOPPED.match(line):
             self.stopped_early = True
+            if stop["why"] != "stopping after":  # `-x` alone stops in a file that has failed; the rest, in any file
+                self._passing, self._skipping = {}, {}
         elif line.startswith("rootdir: "):
             self._rootdir = line.removeprefix("rootdir: ").split(", ")[0].replace("\\", "/")
         else:
@@ -153,17 +160,22 @@ class FrameworkOutput:
         if result := _RESULT_FIRST.match(line) or _RESULT_LAST.match(line):
             if result["case"] or self._in_summary:
                 self._add_result(result["path"], result["word"], result["case"], result.groupdict().get("error"))
+        elif subtest := _SUBTEST.match(line):
+            self._add_result(subtest["path"], "FAILED", f"{subtest['case']} {subtest['subtest']}", subtest["error"])
         elif self.unfinished and (progress := _PROGRESS.match(line)):
-            for mark, word in {".": "PASSED", "R": "RERUN", "F": "FAILED", "E": "ERROR"}.items():
+            for mark, word in _WORDS.items():
                 if mark in progress["marks"]:
                     self._add_result(progress["path"], word, None, None)
 
     def _add_result(self, logged: str, word: str, case: str | None, error: str | None) -> None:
         path = self._paths.resolve(logged, self._rootdir)
-        if len(self._passing) + len(self.passed) + len(self.retried) > MAX_FILES and word in ("PASSED", "RERUN"):
+        kept = sum(map(len, (self._passing, self.passed, self._skipping, self.skipped, self.retried)))
+        if kept > MAX_FILES and word not in ("FAILED", "ERROR"):
             return
-        if word == "PASSED":
+        if word in ("PASSED", "XPASS"):
             self._passing[path] = None
+        elif word in ("SKIPPED", "XFAIL"):
+            self._skipping[path] = None
         elif word == "RERUN":
             self.retried.add(path)
         elif len(self._listed) >= 25 * MAX_FAILURES:
@@ -186,7 +198,7 @@ class FrameworkOutput:
         for key, case in self._listed.items():
             if key not in covered:
                 self._keep(self._cases, case)
-        self._unmatched, self._listed, self._passing = [], {}, {}
+        self._unmatched, self._listed, self._passing, self._skipping = [], {}, {}, {}
         self._case, self._in_failures, self._in_summary = None, False, False
 
     def _file_of(self, section: FailedCase) -> str:

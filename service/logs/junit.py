@@ -61,6 +61,8 @@ class JUnitReader:
             self._text, self._message = "", attributes.get("message", "")[:MAX_LINE]
         elif tag == "skipped" and attributes.get("message", "").startswith("never ran"):
             self._tally.never_ran(self._path)
+        elif tag == "skipped":
+            self._tally.skipped(self._path)
         if tag in (*_FAILURES, *_RETRIES, "skipped"):
             self._children.add(tag)
 

@@ -21,6 +21,7 @@ class Tally:
         self.report = LogReport(source=source, outcome="unknown")
         self._failures: dict[tuple[str, str], Failure] = {}
         self._passed: dict[str, bool] = {}  # true if only on a retry
+        self._skipped: dict[str, None] = {}
         self.any_pass = False
         self.failure_count = 0
 
@@ -42,8 +43,9 @@ class Tally:
             self.report.seconds[path[:MAX_NAME]] = seconds
 
     def skipped(self, path: str) -> None:
-        if self._has_room(self.report.skipped):
-            self.report.skipped.append(path[:MAX_NAME])
+        """A test of the file was skipped. That is the file's result only if it gets no other."""
+        if self._has_room(self._skipped):
+            self._skipped[path[:MAX_NAME]] = None
 
     def never_ran(self, path: str) -> None:
         if self._has_room(self.report.never_ran):
@@ -57,6 +59,7 @@ class Tally:
         if key not in self._failures:
             if len(self._failures) >= MAX_FAILURES:
                 self._passed.pop(path, None)
+                self._skipped.pop(path, None)
                 self.note(f"Only the first {MAX_FAILURES} distinct failures are listed.")
                 return
             self._failures[key] = Failure(
@@ -76,6 +79,7 @@ class Tally:
         report.failures = list(self._failures.values())
         report.passed = [path for path in self._passed if path not in failed]
         report.passed_on_retry = [path for path in report.passed if self._passed[path]]
+        report.skipped = [path for path in self._skipped if path not in failed and path not in self._passed]
         if report.failures:
             report.outcome = "failed"
         elif self.any_pass and not report.notes and not report.never_ran:

@@ -11,6 +11,9 @@ from gitrepo import GitRepo
 from suitegate.service.logs.reading import read_logs
 
 GOOD, BAD, PLAIN = "tests/test_good.py", "tests/test_bad.py", "tests/test_plain.py"
+CUT, SKIPS, MIXED, LUCKY, LONG, SUBTESTS = (
+    f"odd/test_{name}.py" for name in ("cut", "skips", "mixed", "lucky", "long", "subtests")
+)
 MISSING = "AttributeError: 'int' object has no attribute 'page_size'"
 FILES = {
     "shop.py": "def read(pool):\n    return pool.page_size\n",
@@ -46,6 +49,30 @@ FILES = {
             unittest.main()
     """,
     "broken/test_import.py": "from shop import gone\n",
+    CUT: "def test_first():\n    pass\n\ndef test_second():\n    raise KeyboardInterrupt\n",
+    SKIPS: """
+        import pytest
+
+        @pytest.mark.skip(reason="needs a GPU")
+        def test_skipped():
+            pass
+
+        @pytest.mark.xfail
+        def test_known_to_fail():
+            assert False
+    """,
+    MIXED: "import pytest\n\ndef test_skipped():\n    pytest.skip()\n\ndef test_fine():\n    pass\n",
+    LUCKY: "import pytest\n\n@pytest.mark.xfail\ndef test_mended():\n    pass\n",
+    LONG: "import pytest\n\n@pytest.mark.parametrize('n', range(99))\ndef test_last(n):\n    assert n < 98\n",
+    SUBTESTS: """
+        import unittest
+
+        class TestSizes(unittest.TestCase):
+            def test_each(self):
+                for size in (1, 2):
+                    with self.subTest("a page", size=size):
+                        self.assertLess(size, 2)
+    """,
 }
 EXPECTED = {
     (BAD, MISSING, ("TestPool.test_read[a - b]", "TestPool.test_read[c::d]")),
@@ -99,6 +126,43 @@ def test_pytest_passes_only_with_its_summary_and_a_test(project):
     cut = read(output[: output.rindex(b"\n=")])
     assert (cut.outcome, cut.passed) == ("unknown", [])
     assert read(python(project, "-m", "pytest", GOOD, "-k", "nothing")).outcome == "unknown"
+
+
+@pytest.mark.parametrize("flags", ["", "-v", "-q -rA"])
+def test_a_file_that_pytest_was_interrupted_in_has_not_passed(project, flags):
+    report = read(python(project, "-m", "pytest", CUT, *flags.split()), FILES)
+    assert (report.outcome, report.passed) == ("unknown", [])
+
+
+def test_the_files_before_the_failure_that_stops_pytest_have_passed(project):
+    assert read(python(project, "-m", "pytest", "-x", GOOD, BAD), FILES).passed == [GOOD]
+
+
+def test_no_file_has_passed_where_a_failure_is_only_counted(project):
+    report = read(python(project, "-m", "pytest", LONG, "--tb=no", "-rN"), FILES)
+    assert (report.outcome, report.passed) == ("failed", [])
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="older versions have no subtests")
+@pytest.mark.parametrize("flags", ["", "--tb=no"])
+def test_a_failed_subtest_fails_its_file(project, flags):
+    report = read(python(project, "-m", "pytest", GOOD, SUBTESTS, *flags.split()), FILES)
+    (failure,) = report.failures
+    assert (failure.path, failure.cases, report.passed) == (SUBTESTS, ["TestSizes.test_each [a page] (size=2)"], [GOOD])
+
+
+@pytest.mark.parametrize("flags", ["", "-v", "-p xdist -n1 -v"])
+def test_a_file_whose_tests_all_skip_has_run(project, tmp_path, flags):
+    junit = tmp_path / "junit.xml"
+    output = python(project, "-m", "pytest", SKIPS, MIXED, f"--junitxml={junit}", *flags.split())
+    for report in read(output, FILES), *read_logs(junit, FILES):
+        assert (report.passed, report.skipped) == ([MIXED], [SKIPS]), report.formats
+
+
+@pytest.mark.parametrize("flags", ["", "-v"])
+def test_an_unexpected_pass_is_a_pass(project, flags):
+    report = read(python(project, "-m", "pytest", LUCKY, *flags.split()), FILES)
+    assert (report.outcome, report.passed) == ("passed", [LUCKY])
 
 
 @pytest.mark.parametrize("args", [[PLAIN], ["-m", "unittest", "-v", "tests.test_plain"]])
