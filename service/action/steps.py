@@ -21,7 +21,7 @@ from .outputs import plan_outputs
 from .rendering import post_report, report_markdown, report_title, verdict_line
 from .report import REPORT_ARTIFACT, REPORT_FILE, Report, usable_report
 from .results import results_of
-from .verdict import judge, with_logs
+from .verdict import earlier_results, judge
 
 
 class Inputs(msgspec.Struct, frozen=True):
@@ -66,7 +66,7 @@ def _without_results(step: Step, report: Report, plan: Plan) -> Plan:
         for run in runs_at(workspace, report.head):
             theirs = usable_report(client, run.id) if run.workflow == workflow and run.id < step.run_id else None
             if theirs and (theirs.pull, theirs.base_branch) == (report.pull, report.base_branch):
-                earlier.append(with_logs(workspace, run))
+                earlier.append(earlier_results(workspace, run))
     except InputError as error:
         annotate("warning", f"Earlier results at this head are not used. {error.message}")
         return plan
@@ -83,7 +83,10 @@ def verdict_step(step: Step, inputs: Inputs) -> bool:
     report.shadow = inputs.shadow or report.shadow
     report.verdict = verdict = judge(workspace, report, workspace.client.run(step.run_id))
     line = f"Verdict: {verdict_line(verdict)}."
-    say(line) if verdict.ok else annotate("warning" if report.shadow else "error", line)
+    if verdict.ok:
+        say(line)
+    else:
+        annotate("warning" if report.shadow else "error", line)
     if verdict.stale:
         annotate("warning", "The base has since changed what the affected tests depend on. Update the branch.")
     _publish(step, report)

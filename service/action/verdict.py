@@ -16,9 +16,16 @@ def with_logs(workspace: Workspace, run: WorkflowRun) -> Run:
     return Run(id=run.id, commit=run.head_sha, started=run.created_at, workflow=run.workflow, jobs=jobs)
 
 
+def earlier_results(workspace: Workspace, run: WorkflowRun) -> Run:
+    """What a later run at the same head may go by. Reusing a red job's passes would turn its verdict green."""
+    record = with_logs(workspace, run)
+    record.jobs = [job for job in record.jobs if not _failed_outside_tests(job)]
+    return record
+
+
 def judge(workspace: Workspace, report: Report, current: WorkflowRun) -> MergeVerdict:
     own = with_logs(workspace, current)
-    runs = [*(with_logs(workspace, workspace.client.run(earlier)) for earlier in sorted(report.reused)), own]
+    runs = [*(earlier_results(workspace, workspace.client.run(run_id)) for run_id in sorted(report.reused)), own]
     others = [run for run in latest_runs(workspace, report.head) if run.workflow != own.workflow] if report.pull else []
     if report.shadow or "never ran" in results_of(report.plan, runs).values():
         runs = [*(with_logs(workspace, run) for run in others), *runs]

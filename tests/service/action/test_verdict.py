@@ -56,6 +56,18 @@ def test_a_new_title_keeps_the_heads_earlier_failure(github, step):
     assert f"**Failed:** `{TAX}`" in done.summary
 
 
+def test_a_new_label_runs_again_what_passed_in_a_job_that_failed_afterwards(github, step):
+    first = planned(github, step, tax(21) | copy("rows"))
+    github.add_job(first, "unit", "failure", job_log([TAX]))
+    played(github, first, passed=[COPY])
+    github.label(1, "docs")
+    second = github.start_run(pull=1)
+    assert step(second).files == {TAX}
+    assert step(second, "verdict").status == 1
+    github.add_job(second, "unit", "success", job_log([TAX]))
+    assert step(second, "verdict").status == 0
+
+
 def test_red_checks_that_are_not_this_changes(github, step):
     github.push(CULPRIT)
     played(github, github.start_run(event="schedule"), failed=[BACKEND])
