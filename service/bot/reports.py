@@ -1,13 +1,19 @@
-"""The commands that only tell something. Each imports what it needs: most comments need none of it."""
+"""The commands that only tell something."""
 
 from typing import get_args
 
 from ...core.errors import InputError
 from ...core.github_settings import CommandName
 from ...core.text import markdown_code, markdown_table
+from ..action.rendering import report_markdown
+from ..action.report import pull_report
 from ..escapes.runs import Run
+from ..escapes.triage_report import triage_markdown
 from ..escapes.verdicts import Triage
 from ..github.runs import latest_runs, read_run, recent_records
+from ..github.triaging import triage_run
+from ..incidents import postmortems
+from ..incidents.state import load_incidents
 from .parsing import spelling
 from .request import Answer, Request
 from .specs import one_file
@@ -32,14 +38,11 @@ def usage(request: Request) -> Answer:
 
 
 def plan(request: Request) -> Answer:
-    from ..action.rendering import report_markdown
-    from ..action.report import pull_report
-
     return Answer(report_markdown(pull_report(request.workspace, request.pull)))
 
 
 def why(request: Request) -> Answer:
-    from ..explain import explain
+    from ..explain import explain  # brings in the planner, which most comments do without
     from ..render.explanation import explanation_markdown
 
     if len(request.command.arguments) != 1:
@@ -52,9 +55,6 @@ def why(request: Request) -> Answer:
 
 
 def triage(request: Request) -> Answer:
-    from ..escapes.triage_report import triage_markdown
-    from ..github.triaging import triage_run
-
     red = _red_runs(request)
     if not red:
         return Answer(f"No finished run has failed at {request.pull.head.sha[:10]}.")
@@ -65,9 +65,6 @@ def triage(request: Request) -> Answer:
 
 
 def postmortem(request: Request) -> Answer:
-    from ..incidents.postmortems import explain, postmortem_text
-    from ..incidents.state import load_incidents
-
     workspace, red = request.workspace, _red_runs(request)
     failing = sorted({failure.path for run in red for _, failure in run.failures() if failure.path})
     named = request.command.arguments or failing
@@ -82,9 +79,9 @@ def postmortem(request: Request) -> Answer:
         raise InputError("No recent run here or on the default branch shows that test failing.", "Run it first.")
     run = max(reversed(seen), key=lambda run: run.pr is None)
     failure = next(failure for _, failure in run.failures() if failure.path == test)
-    text = postmortem_text(explain(workspace, failure, run.main_commit or workspace.main, records))
+    found = postmortems.explain(workspace, failure, run.main_commit or workspace.main, records)
     doubt = "_The default branch has not been seen to fail. This assumes that it does._\n\n"
-    return Answer(doubt * (run.pr is not None) + text)
+    return Answer(doubt * (run.pr is not None) + postmortems.postmortem_text(found))
 
 
 def _red_runs(request: Request) -> list[Run]:
