@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from ...depgraph.version import cache_key
+from ...depgraph.version import cache_key, source_version
 from ..escapes.runs import Job, Run, RunRecords
 from ..logs.reading import read_log
 from ..logs.records import LogReport
@@ -25,6 +26,7 @@ BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 # A workflow's token has 1,000 requests an hour, which these bound what one triage may spend.
 RECENT, RECENT_PULL_RUNS, RECENT_MAIN_RUNS, FIRST_FAILED = timedelta(hours=48), 12, 4, 4
 LOG_DELAY, LOG_PATIENCE = timedelta(minutes=2), 10  # a log is stored only after its job has ended
+_LOG_READER = Path(__file__).parents[1] / "logs"
 
 
 def read_run(workspace: Workspace, run: WorkflowRun, logs: Logs = "all", pull: Pull | None = None) -> Run | None:
@@ -104,7 +106,8 @@ def _files(workspace: Workspace, commit: str) -> Collection[str]:
 
 def _read_log(workspace: Workspace, job: WorkflowJob, files: Callable[[], Collection[str]]) -> LogReport | None:
     client = workspace.client
-    key = cache_key("job log", client.html_url, job.id)
+    version = source_version(_LOG_READER, _LOG_READER / "patterns.toml")
+    key = cache_key("job log", client.html_url, job.id, version=version)
     if stored := workspace.cache.get(key):
         return msgspec.json.decode(stored, type=LogReport)
     paths = files()  # may fetch, which the download's address would not outlast
