@@ -84,7 +84,7 @@ def _unplanned_pulls(job: Job, since: datetime) -> Iterator[Pull]:
     """One that was open before the service came is left alone until something happens to it."""
     for pull in islice(job.client.pulls(state="all", sort="updated", direction="desc"), RECENT_PULLS):
         planned = job.plans.summaries(1, number=pull.number)
-        if planned and pull.state != "open" and planned[0].state == "open":
+        if planned and (pull.state == "open") != (planned[0].state == "open"):
             job.plans.describe(pull)
         moved = planned[0].head != pull.head.sha if planned else pull.created_at and pull.created_at >= since
         if moved and pull.state == "open":

@@ -7,10 +7,14 @@ from types import SimpleNamespace
 
 import psutil
 from github_shop import BACKEND, CONFIG, COPY, CULPRIT, TAX, copy, job_log, played, tax
+from github_standin import PERSONAL_TOKEN
 from postgresql import PASSWORD
 from service_process import Service, eventually
 
-from suitegate.service.server.work import catching_up
+from suitegate.service.server.settings import Settings
+from suitegate.service.server.storage.migrating import open_database
+from suitegate.service.server.work import catching_up, pulls
+from suitegate.service.server.work.job import Job
 
 
 def plan_checks(github, pull):
@@ -87,6 +91,19 @@ def test_with_a_token_the_plan_is_a_comment_and_downtime_is_caught_up(tmp_path, 
     assert plan.startswith("<!-- suitegate:plan -->") and TAX in plan
     assert (github.checks, len(github.issues)) == ({}, 1)
     eventually(lambda: not any(map(is_alive, family)))
+
+
+def test_a_pull_request_that_was_closed_or_reopened_unheard_is_caught_up(tmp_path, github):
+    pull = github.open_pull(tax(21))
+    settings = Settings(repositories=(github.repository,), data=str(tmp_path / "data"), github_url=github.url, pause=0)
+    open_database(settings).engine.dispose()
+    job = Job(settings, github.repository, PERSONAL_TOKEN, "pull_request", json.dumps(github.events[-1][1]).encode())
+    pulls.plan(job)
+    for state in ("closed", "open"):
+        github.pulls[pull]["state"] = state
+        catching_up.catch_up(job)
+        assert [summary.state for summary in job.plans.summaries(None)] == [state]
+    job.database.engine.dispose()
 
 
 def is_alive(process):
