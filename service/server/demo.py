@@ -64,10 +64,8 @@ class _Demo:
 
     def run_on_schedule(self) -> None:
         """Each incident falls between two of these runs, which is why none of them shows it."""
-        when, first = (
-            self.start + _SCHEDULE * 0.9,
-            self.project.repo.resolve(f"{self.commits[PULL_REQUESTS[0].number]}^"),
-        )
+        when = self.start + _SCHEDULE * 0.9
+        first = self.project.repo.resolve(f"{self.commits[PULL_REQUESTS[0].number]}^")
         while when < self.merged(PULL_REQUESTS[-1]):
             landed = [self.commits[pull.number] for pull in PULL_REQUESTS if self.merged(pull) < when]
             self.stage(landed[-1] if landed else first, when, event="schedule")

@@ -1,4 +1,4 @@
-"""Alembic runs this with the connection that `database.migrate` opened."""
+"""Alembic runs this with the connection that `migrating.py` opened."""
 
 from alembic import context
 
