@@ -81,7 +81,7 @@ def _run_member(m: Machine, cls: Class, node: ast.stmt, lazily: bool) -> None:
             shadows = isinstance(value, ast.Name) and value.id == name
             cls.slots[name] = expressions.defer(m, value, lazily and not shadows)
             if name == "__slots__":
-                records.declare_slots(m, cls, value)
+                records.declare_slots(cls, value)
         case ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None) | ast.Pass():
             pass
         case _:

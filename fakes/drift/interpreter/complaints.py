@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-import difflib
 from collections.abc import Iterable
 
+from ....core.text import nearest
 from ..faults import Fault, Place
 from . import modules, syntax
 from .machine import Machine
@@ -19,7 +19,7 @@ def _names(owner: Value) -> list[str]:
 
 
 def _perhaps(name: str, candidates: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(candidates), n=1, cutoff=0.7)
+    close = nearest(name, candidates, cutoff=0.7)
     return f" Was it renamed to `{close[0]}`?" if close else ""
 
 
@@ -116,7 +116,7 @@ def missing_module(m: Machine, dotted: str, rule: str = "stale-import") -> None:
     m.report(fault, "ModuleNotFoundError", _may_be_elsewhere(m))
 
 
-def mismatch(m: Machine, callee: Function | Class, problem: str, names: list[str], doubt: int = 0) -> None:
+def mismatch(m: Machine, callee: Function | Class, problem: str, names: list[str]) -> None:
     if not (callee.test_side or m.in_test_code):
         return  # real code calling real code: not this test's drift, and the likeliest place for us to be wrong
     is_fake = callee.test_side and not m.in_test_code
@@ -129,7 +129,7 @@ def mismatch(m: Machine, callee: Function | Class, problem: str, names: list[str
         built=_built(callee.site, callee.name) if is_fake else None,
         real=None if is_fake else Place(*callee.site, f"{callee.name} is defined"),
     )
-    m.report(fault, "TypeError", doubt)
+    m.report(fault, "TypeError")
 
 
 def abstract(m: Machine, cls: Class, method: Function, name: str) -> None:

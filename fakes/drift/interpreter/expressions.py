@@ -105,7 +105,7 @@ def _name(m: Machine, node: ast.Name) -> Value:
             return value
         frame = frame.parent
     value = modules.global_name(m, current.space, name, current.before)
-    return library.builtin(m, name, value) if value is MISSING or value is UNKNOWN else value
+    return library.builtin(m, name) if value is MISSING or value is UNKNOWN else value
 
 
 def _attribute(m: Machine, node: ast.Attribute) -> Value:

@@ -12,6 +12,7 @@ from .values import (
     ITEMS,
     MISSING,
     OPEN,
+    SAMPLE,
     UNKNOWN,
     Args,
     Bound,
@@ -35,7 +36,7 @@ def holds_fake(values: Iterable[Value], depth: int = 2) -> bool:
             if (kind is Obj and value.fake) or (depth and holds_fake(value.slots.values(), depth - 1)):
                 return True
         elif kind is tuple or kind is Choice:
-            if holds_fake(value[:8] if kind is tuple else value.options, depth):
+            if holds_fake(value[:SAMPLE] if kind is tuple else value.options, depth):
                 return True
         elif kind is Mock or ((kind is Function or kind is Class) and value.test_side):
             return True

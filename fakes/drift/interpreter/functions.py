@@ -1,4 +1,4 @@
-"""Defining functions, deciding whether a call is worth following, and following it."""
+"""Defining functions, and following calls to them."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ from ..models import containers
 from . import effort, expressions, statements, syntax
 from .heap import Moment
 from .machine import Exit, Machine
-from .values import CONSTANTS, MISSING, UNKNOWN, Value, join, join_all
+from .values import CONSTANTS, MISSING, SAMPLE, UNKNOWN, Value, join, join_all
 
 WHILE_PASSES = 4
 
@@ -58,7 +58,7 @@ def each(m: Machine, iterable: Value, body: Callable[[Value], None], assigned: f
         if done < len(items) and effort.pass_was_dull(m, this_pass):
             return _widen(m, this_pass.moment)
     if done < len(items) or not exact:
-        rest = join_all([*items[done : done + 8], *[UNKNOWN] * (not exact or len(items) > done + 8)])
+        rest = join_all([*items[done : done + SAMPLE], *[UNKNOWN] * (not exact or len(items) > done + SAMPLE)])
         _any_number_of_passes(m, lambda: body(rest), assigned)
     return None
 

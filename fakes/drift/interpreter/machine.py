@@ -96,9 +96,7 @@ class Machine:
         self.steps = 0
         self.patience = 0  # the step up to which calls that are given no fake are still followed
         self.seen: set[Any] = set()  # branches, functions and uses of fakes; repeating them teaches nothing
-        self.dull: dict[
-            Any, dict[Any, int]
-        ] = {}  # by function and fakes given: the calls in a row that showed nothing new
+        self.dull: dict[Any, dict[Any, int]] = {}  # by function and fakes given: calls in a row that showed nothing new
         self.blind_calls = 0  # calls that we could not see into
         self.blind_writes: set[str] = set()  # attributes assigned on objects that we lost track of
         self.returned: dict[int, tuple[Value, Site, str, bool]] = {}  # tuples, by id, and who returned them

@@ -6,7 +6,7 @@ Constants and tuples stand for themselves. Everything mutable is a `Table`, writ
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Value = Any
 CONSTANTS = frozenset({type(None), bool, int, float, complex, str, bytes, type(...)})
 MAX_OPTIONS = 8
+SAMPLE = 8  # items of a container that stand for all of it, where they are not followed one by one
 
 
 class Site(NamedTuple):
@@ -37,12 +38,12 @@ ITEMS = Marker("key of a list's content")
 
 @dataclass(eq=False, slots=True)
 class Unknown:
-    maybe_none: bool
+    """A value that was not worked out. The only two are UNKNOWN, and SOMETHING, which is never None."""
 
 
 _ABSORBED = CONSTANTS | {Unknown}  # these add nothing to a choice that holds UNKNOWN
-UNKNOWN = Unknown(maybe_none=True)
-SOMETHING = Unknown(maybe_none=False)
+UNKNOWN = Unknown()
+SOMETHING = Unknown()
 
 
 @dataclass(frozen=True, slots=True)
@@ -304,6 +305,11 @@ def join_all(values: Iterable[Value], empty: Value = UNKNOWN) -> Value:
     for value in iterator:
         result = join(result, value)
     return result
+
+
+def any_item(items: Sequence[Value]) -> Value:
+    """A value that covers one of `items`, or another that we did not see."""
+    return join_all([*items[:SAMPLE], UNKNOWN])
 
 
 def maybe_missing(value: Value) -> bool:

@@ -13,6 +13,7 @@ from ..interpreter.values import (
     ITEMS,
     MISSING,
     OPEN,
+    SAMPLE,
     SOMETHING,
     UNKNOWN,
     Args,
@@ -29,6 +30,7 @@ from ..interpreter.values import (
     Seq,
     Suspended,
     Value,
+    any_item,
     join,
     join_all,
     maybe_missing,
@@ -68,7 +70,7 @@ def elements(m: Machine, value: Value) -> tuple[Sequence[Value], bool]:
         return list(found), exact and not any(map(maybe_missing, found.values()))
     if kind is Choice:
         found = {id(item): item for option in value.options if option for item in _quiet_elements(m, option)}
-        return list(found.values())[:8], False
+        return list(found.values())[:SAMPLE], False
     if kind is Suspended:
         return elements(m, functions.resume(m, value))
     if kind is Class and value.members is not None:
@@ -110,7 +112,7 @@ def extend(m: Machine, target: Seq, items: Sequence[Value], exact: bool) -> None
     if target.kind is set:
         exact = exact and all(map(is_key, new))
         new = tuple(dict.fromkeys(new)) if exact else new
-    m.heap.write(target, ITEMS, new if exact and was_exact and len(new) < LONGEST else join(new[:8], UNKNOWN))
+    m.heap.write(target, ITEMS, new if exact and was_exact and len(new) < LONGEST else join(new[:SAMPLE], UNKNOWN))
 
 
 def store(m: Machine, target: Map, key: Value, value: Value) -> None:
@@ -164,12 +166,10 @@ def _get(m: Machine, owner: Map, key: Value) -> Value:
     found, exact = pairs(m, owner)
     answers = [(operators.equal(m, key, candidate), value) for candidate, value in found.items()]
     sure = next((value for answer, value in answers if answer), MISSING)
+    if sure is not MISSING:
+        return sure
     possible = [value for answer, value in answers if answer is None]
-    return (
-        sure
-        if sure is not MISSING
-        else join_all([*possible[:8], *[UNKNOWN] * (len(possible) > 8), MISSING if exact else UNKNOWN])
-    )
+    return join_all([*possible[:SAMPLE], *[UNKNOWN] * (len(possible) > SAMPLE), MISSING if exact else UNKNOWN])
 
 
 def item(m: Machine, owner: Value, key: Value) -> Value:
@@ -204,7 +204,7 @@ def _by_position(m: Machine, owner: Value, key: Value) -> Value:
         return owner[key] if type(owner) is tuple else m.new_list(items[key])
     if exact and type(key) is int:
         return items[key] if -len(items) <= key < len(items) else functions.raise_builtin(m, "IndexError")
-    return join_all([*items[:8], UNKNOWN])
+    return any_item(items)
 
 
 def assign(m: Machine, owner: Value, key: Value, value: Value) -> None:
@@ -300,5 +300,5 @@ def _list_method(m: Machine, owner: Seq, name: str, args: Args) -> Value:
         return SOMETHING
     else:
         extend(m, owner, args.positional[name != "appendleft" :], exact=False)
-        return join_all([*items[:8], UNKNOWN]) if name in POPPERS else UNKNOWN
+        return any_item(items) if name in POPPERS else UNKNOWN
     return None

@@ -55,7 +55,7 @@ def is_builtin(name: str) -> bool:
     return hasattr(builtins, name)
 
 
-def builtin(m: Machine, name: str, otherwise: Value) -> Value:
+def builtin(m: Machine, name: str) -> Value:
     return external(m, f"builtins.{name}") if is_builtin(name) and name[0] != "_" else UNKNOWN
 
 

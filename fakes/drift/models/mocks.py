@@ -10,6 +10,7 @@ from ..interpreter.machine import Exit, Machine
 from ..interpreter.values import (
     MISSING,
     OPEN,
+    SAMPLE,
     UNKNOWN,
     Args,
     Bound,
@@ -138,7 +139,7 @@ def _is_exception(value: Value) -> bool:
 def _next_result(m: Machine, results: Value) -> Value:
     items, _ = containers.elements(m, results)
     result = UNKNOWN
-    for item in items[:8]:
+    for item in items[:SAMPLE]:
         if _is_exception(item):
             m.park(Exit("raise", UNKNOWN, handling.lineage(item)))
         else:

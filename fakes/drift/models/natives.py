@@ -28,8 +28,8 @@ from ..interpreter.values import (
     Super,
     Table,
     Value,
+    any_item,
     join,
-    join_all,
     maybe_missing,
     options,
     present,
@@ -184,16 +184,16 @@ def _zip(m: Machine, args: Args) -> Value:
         return SOMETHING
     if all(exact for _, exact in columns):
         return m.new_list(list(zip(*(items for items, _ in columns), strict=False)))
-    return m.new_list([tuple(join_all([*items[:8], UNKNOWN]) for items, _ in columns)], exact=False)
+    return m.new_list([tuple(any_item(items) for items, _ in columns)], exact=False)
 
 
 def _quantifier(stop_at: bool) -> Builtin:
     def decide(m: Machine, args: Args) -> Value:
         items, exact = containers.elements(m, args.get(0))
         answers = {operators.truth(m, item) for item in items}
-        return (
-            SOMETHING if not exact else stop_at if stop_at in answers else SOMETHING if None in answers else not stop_at
-        )
+        if exact and stop_at in answers:
+            return stop_at
+        return not stop_at if exact and None not in answers else SOMETHING
 
     return decide
 
@@ -227,7 +227,7 @@ def _callable(m: Machine, args: Args) -> Value:
 
 
 def _next(m: Machine, args: Args) -> Value:
-    return join_all([*containers.elements(m, args.get(0))[0][:8], UNKNOWN])
+    return any_item(containers.elements(m, args.get(0))[0])
 
 
 def _descriptor(kind: str) -> Builtin:
@@ -265,7 +265,7 @@ BUILTINS: dict[str, Builtin] = {
     "object": lambda m, args: m.new_plain("object()", {}),
     "object.__new__": lambda m, args: classes.allocate(m, args.get(0)),
     "object.__setattr__": outside.set_field,
-    "object.__getattribute__": lambda m, args: outside.own_field(m, args),
+    "object.__getattribute__": outside.own_field,
     **{name: _descriptor(name) for name in ("property", "staticmethod", "classmethod")},
     **{function.__name__: _numeric(function) for function in (int, float, abs, min, max, sum, round)},
     **dict.fromkeys(("print", "repr", "id", "hash", "format"), lambda m, args: SOMETHING),

@@ -139,7 +139,7 @@ def _initialise(m: Machine, cls: Class, args: Args) -> None:
         calls.call(m, after, Args([obj], more_positional=takes_more))
 
 
-def declare_slots(m: Machine, cls: Class, node: ast.expr) -> None:
+def declare_slots(cls: Class, node: ast.expr) -> None:
     """Slots are members of the class, yet an instance lacks each until it is assigned."""
     names = [item.value for item in getattr(node, "elts", []) if isinstance(item, ast.Constant)]
     cls.declared = frozenset(name for name in names if isinstance(name, str))
