@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -109,6 +110,11 @@ def artifact_path(artifact: str, file: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     set_outputs({"artifact-name": artifact, "artifact-path": str(folder / file)})
     return folder / file
+
+
+def own_command(*arguments: str) -> list[str]:
+    """`-P` keeps the checkout's modules from standing in for suitegate's."""
+    return [sys.executable, "-P", "-m", "suitegate", *arguments]
 
 
 def say(text: str) -> None:

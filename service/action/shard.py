@@ -12,7 +12,7 @@ from ...suites.registry import Suite
 from ..github.locks import digest
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
 from ..projects import open_project
-from .environment import artifact_path, say
+from .environment import artifact_path, own_command, say
 from .outputs import Shard
 
 
@@ -57,4 +57,4 @@ def run(shard: Shard, record: bool) -> NoReturn:
     if shard.part:
         arguments += [f"--shard={shard.part}", *["--all"] * (not suites)]
     files = shard.files.splitlines() if isinstance(shard.files, str) else shard.files
-    os.execv(sys.argv[0], [sys.argv[0], "record" if record else "run", *arguments, "--", *filter(None, files)])
+    os.execv(sys.executable, own_command("record" if record else "run", *arguments, "--", *filter(None, files)))

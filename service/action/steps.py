@@ -1,7 +1,6 @@
 """The Action's steps that plan and judge. Neither runs any of the repository's code."""
 
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +14,7 @@ from ...suites.project import Change
 from ..github.runs import runs_at
 from ..github.transport import GitHubError
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
-from .environment import Step, add_summary, annotate, annotate_findings, artifact_path, say, set_outputs
+from .environment import Step, add_summary, annotate, annotate_findings, artifact_path, own_command, say, set_outputs
 from .events import event_report, keeping
 from .outputs import plan_outputs
 from .rendering import post_report, report_markdown, report_title, verdict_line
@@ -119,4 +118,4 @@ def _merge_recordings(step: Step) -> None:
         for part in parts:
             Path(folder, f"{part.id}.sgrec").write_bytes(client.artifact_file(part, RECORDING_FILE))
         merged = artifact_path(RECORDING_ARTIFACT, RECORDING_FILE)
-        subprocess.run([sys.argv[0], "record", "--merge", folder, "--output", str(merged)], check=False)
+        subprocess.run(own_command("record", "--merge", folder, "--output", str(merged)), check=False)

@@ -26,11 +26,13 @@ def earlier_results(workspace: Workspace, run: WorkflowRun) -> Run:
 def judge(workspace: Workspace, report: Report, current: WorkflowRun) -> MergeVerdict:
     own = with_logs(workspace, current)
     runs = [*(earlier_results(workspace, workspace.client.run(run_id)) for run_id in sorted(report.reused)), own]
+    red = _still_failing(runs)
     others = [run for run in latest_runs(workspace, report.head) if run.workflow != own.workflow] if report.pull else []
     if report.shadow or "never ran" in results_of(report.plan, runs).values():
         runs = [*(with_logs(workspace, run) for run in others), *runs]
     results = results_of(report.plan, runs)
-    red = {failure.path for run in (runs if report.shadow else [own]) for _, failure in run.failures() if failure.path}
+    if report.shadow:
+        red = {failure.path for run in runs for _, failure in run.failures() if failure.path}
     verdict = MergeVerdict(
         passed=[path for path, result in results.items() if result == "passed"],
         skipped=[path for path, result in results.items() if result == "skipped"],
@@ -51,6 +53,15 @@ def judge(workspace: Workspace, report: Report, current: WorkflowRun) -> MergeVe
         except Exception as error:
             verdict.notes.append(f"The red checks and the base could not be examined: {said(error)}")
     return verdict
+
+
+def _still_failing(runs: list[Run]) -> set[str]:
+    """The files that failed in one of `runs`, oldest first, and passed in no later one."""
+    red: set[str] = set()
+    for run in runs:
+        red -= {path for job in run.jobs if job.log for path in job.log.passed}
+        red |= {failure.path for _, failure in run.failures() if failure.path}
+    return red
 
 
 def _failed_outside_tests(job: Job) -> bool:

@@ -18,6 +18,7 @@ _NODE = rf"(?P<path>[^\s\[][^:]{{0,500}}?\.py)(?:::{_CASE})?"
 _RESULT_FIRST = re.compile(rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?{_WORD} {_NODE}(?: - (?P<error>.*))?$")
 _RESULT_LAST = re.compile(rf"{_NODE}(?: <- \S+)? {_WORD}(?: \(.*| +\[.{{1,20}}\])?$")
 _SUBTEST = re.compile(rf"SUBFAILED(?P<subtest>.{{1,500}}?) (?P<path>[^\s:]+\.py)::{_CASE}(?: - (?P<error>.*))?$")
+_SKIP_SUMMARY = re.compile(r"SKIPPED \[\d+\] (?P<path>[^:]{1,500}\.py):")  # all that tells of a skip at collection
 _PROGRESS = re.compile(r"(?P<path>[^\s\[][^:]{0,500}?\.py) (?P<marks>[.FEsxXR]+)(?: +\[.{1,20}\])?$")
 _TOTALS = re.compile(r"(?:=+ )?(?P<counts>no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in \d[\d.]*(?:s| seconds)\b")
 _STOPPED = re.compile(r"!+ (?P<why>stopping after|Interrupted|xdist|KeyboardInterrupt|_pytest.outcomes.Exit).* !+$")
@@ -27,8 +28,8 @@ _UNITTEST_VERDICT = re.compile(r"(?:OK(?: \(.*?(?:skipped=(?P<skipped>\d{1,9}).*
 
 # Lines that can matter while no traceback or failure section is open.
 OPENERS = (
-    r"[=_!]|FAIL|ERROR|PASSED|RERUN|XFAIL|XPASS|SUBFAILED|\[gw|Ran \d|rootdir: |no tests ran|\d+ [a-z]|  File \""
-    r"|Fatal Python error|[^\s\[][^:]{0,500}?\.py(?:::| [.FEsxXR])"
+    r"[=_!]|FAIL|ERROR|PASSED|RERUN|XFAIL|XPASS|SKIPPED|SUBFAILED|\[gw|Ran \d|rootdir: |no tests ran|\d+ [a-z]"
+    r"|  File \"|Fatal Python error|[^\s\[][^:]{0,500}?\.py(?:::| [.FEsxXR])"
 )
 
 
@@ -160,6 +161,8 @@ class FrameworkOutput:
         if result := _RESULT_FIRST.match(line) or _RESULT_LAST.match(line):
             if result["case"] or self._in_summary:
                 self._add_result(result["path"], result["word"], result["case"], result.groupdict().get("error"))
+        elif self._in_summary and (skip := _SKIP_SUMMARY.match(line)):
+            self._add_result(skip["path"], "SKIPPED", None, None)
         elif subtest := _SUBTEST.match(line):
             self._add_result(subtest["path"], "FAILED", f"{subtest['case']} {subtest['subtest']}", subtest["error"])
         elif self.unfinished and (progress := _PROGRESS.match(line)):

@@ -68,6 +68,15 @@ def test_a_new_label_runs_again_what_passed_in_a_job_that_failed_afterwards(gith
     assert step(second, "verdict").status == 0
 
 
+def test_a_new_label_keeps_the_failure_of_a_test_that_was_not_planned(github, step):
+    played(github, planned(github, step, tax(21)), passed=[TAX], failed=[COPY])
+    github.label(1, "docs")
+    second = github.start_run(pull=1)
+    assert step(second).files == set()
+    done = step(second, "verdict")
+    assert (done.status, COPY in done.summary) == (1, True)
+
+
 def test_red_checks_that_are_not_this_changes(github, step):
     github.push(CULPRIT)
     played(github, github.start_run(event="schedule"), failed=[BACKEND])

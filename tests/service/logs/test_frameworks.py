@@ -62,6 +62,7 @@ FILES = {
             assert False
     """,
     MIXED: "import pytest\n\ndef test_skipped():\n    pytest.skip()\n\ndef test_fine():\n    pass\n",
+    "extra/test_absent.py": "import pytest\n\npytest.importorskip('no_such_library')\n",
     LUCKY: "import pytest\n\n@pytest.mark.xfail\ndef test_mended():\n    pass\n",
     LONG: "import pytest\n\n@pytest.mark.parametrize('n', range(99))\ndef test_last(n):\n    assert n < 98\n",
     SUBTESTS: """
@@ -157,6 +158,13 @@ def test_a_file_whose_tests_all_skip_has_run(project, tmp_path, flags):
     output = python(project, "-m", "pytest", SKIPS, MIXED, f"--junitxml={junit}", *flags.split())
     for report in read(output, FILES), *read_logs(junit, FILES):
         assert (report.passed, report.skipped) == ([MIXED], [SKIPS]), report.formats
+
+
+def test_a_file_that_is_skipped_at_collection_has_run(project, tmp_path):
+    absent, junit = "extra/test_absent.py", tmp_path / "junit.xml"
+    output = python(project, "-m", "pytest", absent, MIXED, "-rs", f"--junitxml={junit}")
+    for report in read(output, FILES), *read_logs(junit, FILES):
+        assert (report.passed, report.skipped) == ([MIXED], [absent]), report.formats
 
 
 @pytest.mark.parametrize("flags", ["", "-v"])
