@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from ...depgraph.syntax import is_main_guard
 from . import fixtures
 from .faults import Examination, Fault
 from .interpreter import attributes, calls, functions, modules, operators, statements
@@ -43,7 +44,7 @@ def _distinct(faults: list[Fault]) -> list[Fault]:
 
 
 def _is_main_guard(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and getattr(getattr(node.test, "left", None), "id", None) == "__name__"
+    return isinstance(node, ast.If) and is_main_guard(node)
 
 
 class Session:
@@ -202,7 +203,7 @@ class Session:
             assert isinstance(node, ast.If)
             with self._attempt("__main__"):
                 # Under pytest this block does not run, so it is certain only in a file with no other entry.
-                self.m.unsure |= len(self.entries) > 3
+                self.m.unsure |= bool({*self.entries} - {"<module>", "setUpModule", "__main__"})
                 statements.run(self.m, node.body)
 
     def _run_leftovers(self) -> None:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import gc
-import os
 import sys
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
+from ...depgraph.processes import usable_cores
 from ...depgraph.version import cache_key, source_version
 from ...suites.project import Project
 from .entries import examine
@@ -23,7 +22,7 @@ WORTH_ONE_READ = 4  # test files; so many read more files than are worth asking 
 WORTH_A_POOL = 40  # test files
 SLOW_SECONDS = 3  # after so long, fewer are worth a pool too, whose workers inherit what has been parsed
 _HERE = Path(__file__).parent
-_ANALYSER = ("interpreter", "models", "entries.py", "fixtures.py", "faults.py", "../sources.py")
+_ANALYSER = ("interpreter", "models", "entries.py", "fixtures.py", "faults.py", "../sources.py", "../../core/text.py")
 _forked: Program | None = None
 
 Job = tuple[str, list[str] | None]  # a test file, and its entries to follow if not all
@@ -55,11 +54,10 @@ def _examine_fresh(program: Program, jobs: list[Job]) -> Iterator[Examination]:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 4000))
     if len(jobs) >= WORTH_ONE_READ:
         program.read_everything()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    can_fork = cores > 1 and hasattr(os, "fork") and threading.active_count() == 1
+    cores = usable_cores()
     slow_at = time.process_time() + SLOW_SECONDS
     for done, job in enumerate(jobs):
-        if can_fork and len(jobs) - done >= (WORTH_A_POOL if time.process_time() < slow_at else WORTH_A_POOL // 4):
+        if cores > 1 and len(jobs) - done >= (WORTH_A_POOL if time.process_time() < slow_at else WORTH_A_POOL // 4):
             yield from _examine_in_pool(program, jobs[done:], min(cores, 8))
             return
         yield _examine(job, program)

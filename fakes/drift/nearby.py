@@ -13,14 +13,13 @@ from ...depgraph.changes import SymbolChange, changed_symbols
 from ...depgraph.facts import MODULE
 from ...depgraph.graph import LAUNCHED, LIVE, MEMBERS, MENTIONED
 from ...depgraph.index import Index
-from ...depgraph.modules import stem_of
 from ...depgraph.parsing import Unparsable
 from ...depgraph.stored import NO_CONDITION
 from ...suites.project import Change, Project
 from .interpreter.program import TEST_SIDE, Program
+from .removed import MANY_IMPORTERS, tests_naming_removed
 
 FEW_TESTS = 40  # following so many costs less than choosing among them
-MANY_IMPORTERS = 40
 STEPS = 6  # symbols of real code between test code and a changed symbol
 UNSEEN_CALL = 3  # the steps that a method counts when no test code names it
 SURE_STEPS = 3  # beyond these, the search stops at a step that would bring it to a crowd of tests
@@ -46,7 +45,7 @@ def nearby_tests(project: Project, change: Change, base: Program, head: Program,
             found.update(test for test in tests if test.startswith(file.path.removesuffix("conftest.py")))
         elif file.old:
             found.update(search.around(file, head))
-            found.update(_naming(search.index, file, base, head))
+            found.update(tests_naming_removed(search.index, file, base, head))
     return [test for test in tests if test in found]
 
 
@@ -122,7 +121,7 @@ class Search:
         index = self.index
         owner, _, name = symbol.name.rpartition(".")
         module = index.find(path, MODULE)
-        if symbol.name == MODULE:  # nearly every test imports a central module; `_naming` finds what that breaks
+        if symbol.name == MODULE:  # nearly every test imports a central module; removed names are sought apart
             return module if index.union(module).bit_count() <= MANY_IMPORTERS else []
         if symbol.verb != "added":
             # The mention of a name that is imported elsewhere is the module's own node, which every importer reaches.
@@ -208,48 +207,3 @@ def _parameters(program: Program, path: str, method: SymbolChange) -> list[str]:
     for part in method.name.split("."):
         nodes = [inner for node in nodes for inner in getattr(node, "body", ()) if getattr(inner, "name", "") == part]
     return [ast.dump(node.args) for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
-
-
-def _naming(index: Index, file: FileChange, base: Program, head: Program) -> Iterator[str]:
-    """The tests whose code, or whose helpers' code, spells a module or a global that the change removes."""
-    folder, name = posixpath.split(stem_of(file.path))
-    gone = base.source(file.path).scope.keys() - head.source(file.path).scope.keys() if file.new else {name}
-    if file.new:
-        gone |= _now_for_type_checkers(base, head, file.path)
-    if not gone:
-        return
-    owners = [name.encode(), posixpath.basename(folder).encode()] if file.new else [name.encode()]
-    words = [word.encode() for word in gone]
-    spelled = re.compile(b"|".join(re.escape(word) + rb"\b" for word in words))
-    users = set(index.tests_using(file.path))
-    head.read_everything()
-    for path in head.snapshot.files:
-        if path in users or (path not in index.bit_of and path.endswith(".py") and _is_test_side(path)):
-            text = head.text(path)
-            if (
-                any(word in text for word in words)
-                and any(owner in text for owner in owners)
-                and _refers(text, spelled, owners)
-            ):
-                # A helper that nearly every test imports would fail them all alike.
-                yield from (
-                    [path] if path in users else sorted(users.intersection(index.tests_using(path)))[:MANY_IMPORTERS]
-                )
-
-
-def _refers(text: bytes, spelled: re.Pattern[bytes], owners: list[bytes]) -> bool:
-    """A removed global is named after a dot, in quotes, or in an import from its module or that module's package."""
-    imports = re.findall(
-        rb"(?:from\s+[\w.]*(?:%s)\s+|^\s*)import\s+(\([^)]*\)|.*)" % b"|".join(map(re.escape, owners)), text, re.M
-    )
-    if any(map(spelled.search, imports)):
-        return True
-    return any(text[match.start() - 1 : match.start()] in b".'\"" for match in spelled.finditer(text))
-
-
-def _now_for_type_checkers(base: Program, head: Program, path: str) -> set[str]:
-    before, after = base.source(path), head.source(path)
-    hidden = {name for name, found in after.scope.items() if all(one.node in after.for_type_checkers for one in found)}
-    return {
-        name for name in hidden if any(one.node not in before.for_type_checkers for one in before.scope.get(name, ()))
-    }

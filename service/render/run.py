@@ -9,7 +9,7 @@ import click
 from ...core.text import markdown_code, markdown_sentence, markdown_table, one_line, plural
 from ...suites.running.attempt import Attempt
 from ...suites.running.jobs import Job
-from ...suites.running.results import FileResult, RunResults
+from ...suites.running.results import FAILED, FileResult, RunResults
 from ...suites.running.runner import Observer
 
 HEARTBEAT_SECONDS = 120
@@ -42,7 +42,7 @@ class Console(Observer):
             self._say(f"still running after {attempt.seconds:.0f}s: {one_line(attempt.job.path)}")
 
     def ended(self, place: int, attempt: Attempt, result: FileResult, retrying: bool) -> None:
-        if self.verbose or result.status in ("failed", "timeout"):
+        if self.verbose or result.status in FAILED:
             self._show_output(attempt)
         self._conclude(place, "RETRY" if retrying else result.status.upper(), result)
 
