@@ -15,7 +15,7 @@ from .pipeline import PLANNED, StepRun
 from .problems import known_parts, readable, unknown_in
 from .shell.interpreter import UNREAD
 from .shell.state import UNSET, Command
-from .shell.wrappers import PYTEST, PYTHON, is_launcher, program
+from .shell.wrappers import INERT, PYTEST, PYTHON, is_launcher, program, unwrap
 from .sources import Sources
 
 _ABOUT_TESTS = re.compile(r"(?<![a-z])(py|unit)?(tests?|suites?)(?![a-z])", re.IGNORECASE)
@@ -23,6 +23,8 @@ _RUNS_TESTS = re.compile(r"(run|execute)\b.*(?<![a-z])(unit)?tests?\b|tests?$", 
 _ONLY_LOOKS = re.compile(
     r"find|fetch|extract|list|get|gen|check|parse|collect|compute|print|update|report|summar|upload"
 )
+_MODULE_OPTION = re.compile(r"-[bBEIOPsSu]*m([\w.]*)")  # as in `-m pytest`, `-Im pytest` and `-mpytest`
+_STARTS_TESTS = re.compile(r"\b(?:pytest|unittest)\.main\b")
 _KEEP_GOING = ("--continue-on-error", "--keep-going", "--no-fail-fast")
 _NIGHTLY = "--nightly"
 _PYTEST_VALUES = re.compile(
@@ -113,11 +115,15 @@ class CommandReader:
     def _python(self, arguments: Sequence[str], folder: str) -> Iterator[Invocation]:
         for at, word in enumerate(arguments):
             rest = arguments[at + 1 :]
+            if word == "-c" and rest and _STARTS_TESTS.search(rest[0]):
+                yield self._anything("what `python -c` runs")
             if word in ("-c", "-"):
                 return
-            if at and arguments[at - 1] == "-m" and not re.match(r"torch\.distributed|coverage", word):
-                yield from self._module(word, rest, folder)
-                return
+            if option := _MODULE_OPTION.fullmatch(word):
+                module, *passed = [option[1], *rest] if option[1] or not rest else rest
+                if not re.match(r"torch\.distributed|coverage", module):
+                    yield from self._module(module, passed, folder)
+                    return
             if word.endswith(".py") or (unknown_in(word) and _ABOUT_TESTS.search(readable(word))):
                 yield from self._script(word, rest, folder)
                 return
@@ -129,6 +135,8 @@ class CommandReader:
             yield self._unittest(arguments, folder)
         elif name in ("tox", "nox", "suitegate"):
             yield from self._read(Command((name, *arguments), folder))
+        elif "pytest" in arguments and name not in INERT and (wrapped := unwrap([name, *arguments])):
+            yield from self._read(Command(tuple(wrapped.words), folder))
         else:
             yield from self._script(name.replace(".", "/") + ".py", arguments, folder)
 
@@ -252,7 +260,7 @@ class CommandReader:
 
     def _under(self, folder: str, target: str) -> list[str]:
         path = self._locate(folder, target.partition("::")[0])
-        if "*" in path:
+        if re.search(r"[*?\[]", path) and path not in self.tests and not self.tests.is_folder(path):
             path = path.replace("{", "?")  # the shell has expanded those that were not quoted
             return list(filter(matcher([path, f"{path}/**"]), self.tests.paths))
         return [path] if path in self.tests else self.tests.below(path)

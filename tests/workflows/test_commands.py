@@ -48,6 +48,14 @@ HELPERS = {
         ("if ! nvidia-smi; then exit 1; fi\npytest tests/core", {CORE_TEST}),
         ('CMD="pytest tests/core"\nif grep -q x y; then CMD="$CMD -v"; fi\neval "$CMD"', {CORE_TEST}),
         ("echo 'python_files = *_pool.py' >> pytest.ini\nuv run pytest tests", {CORE_TEST}),
+        ("python -Im pytest tests/core", {CORE_TEST}),
+        ("python -mpytest tests/core", {CORE_TEST}),
+        ("python -m poetry run pytest tests/core", {CORE_TEST}),
+        ("python -m pip download pytest\npython -m poetry add pytest", set()),
+        ("pytest tests/core && pip install pillow", {CORE_TEST}),
+        ("pytest tests/[cd]ore/test_poo?.py", {CORE_TEST}),
+        ("pushd shop\npushd core\ncd ../kernels\npopd\npopd\npytest tests", BOTH),
+        ("find tests -name 'test_*.py' -not -path 'tests/kernels/*' | xargs pytest", {CORE_TEST}),
         ("exit 0\npytest", set()),
         ("pip install pytest\ncommand -v pytest\necho pytest tests\n# pytest\npytest --collect-only", set()),
     ],
@@ -64,6 +72,7 @@ def test_tests_that_certainly_run(repo, script, expected):
         ("cat list | xargs pytest", BOTH, "the output of cat"),
         ("a=x\nfor n in {1..16}; do a=$a$a; done\nfor n in {1..99}; do echo $a; done\npytest", BOTH, "too long"),
         ("tox -e gpu", BOTH, "tox"),
+        ("python -c 'import pytest; pytest.main()'", BOTH, "python -c"),
         ("pytest tests/" + "{a,b}" * 30, BOTH, "too many alternatives"),
         ("if git diff --quiet; then exit 0; fi\npytest tests/core", {CORE_TEST}, "git diff"),
         ("f() { f; f; }\nf\npytest", BOTH, "too long"),
@@ -75,6 +84,12 @@ def test_what_cannot_be_decided_is_unknown_with_a_reason(repo, script, possible,
     assert {path for _, path in outcome.possible} == possible
     assert reason in outcome.unknown[0]
     assert outcome.unknown[0].startswith(f"{CI}:6:")
+
+
+@pytest.mark.parametrize("script", ["$COMMAND", 'bash -ec "${COMMAND}"'])
+def test_a_command_that_comes_from_the_environment(repo, script):
+    text = "env: {COMMAND: pytest tests/core}\n" + running(script)
+    assert model_of(repo, {CI: text}).run(["a"]).tests == {CORE_TEST}
 
 
 TOX_INI = """

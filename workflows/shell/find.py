@@ -19,17 +19,20 @@ def found_files(arguments: Sequence[str], folder: str, files: PathSet) -> tuple[
     at = pending.index("-exec") if "-exec" in pending else len(pending)
     pending, command = pending[:at][::-1], list(takewhile(lambda word: word not in (";", "+"), pending[at + 1 :]))
     unknown = [f"{roots[0] if len(roots) == 1 else '.'}/{Unknown('what find lists').text}"], command
-    places = [files.locate(folder, root) for root in roots or ["."]]
-    found = {path: path[len(place) :].strip("/").count("/") + 1 for place in places for path in files.below(place)}
+    places = {root.rstrip("/"): files.locate(folder, root) for root in roots or ["."]}
+    # Each file in the two parts that `find` prints: the root as it was written, and the way from there.
+    found = {
+        path: (root, path[len(place) :].strip("/")) for root, place in places.items() for path in files.below(place)
+    }
     wanted = True
     while pending:
         word = pending.pop()
         value = pending.pop() if pending and word in ("-name", "-path", "-type", "-maxdepth") else ""
         if word in ("-name", "-path"):
-            subject = (lambda path: path.rpartition("/")[2]) if word == "-name" else (lambda path: f"./{path}")
-            found = {path: depth for path, depth in found.items() if fnmatchcase(subject(path), value) == wanted}
+            subject = (lambda parts: parts[1].rpartition("/")[2]) if word == "-name" else "/".join
+            found = {path: parts for path, parts in found.items() if fnmatchcase(subject(parts), value) == wanted}
         elif word == "-maxdepth" and value in tuple("123456789"):
-            found = {path: depth for path, depth in found.items() if depth <= int(value)}
+            found = {path: parts for path, parts in found.items() if parts[1].count("/") < int(value)}
         elif (word, value) != ("-type", "f") and word not in ("-not", "!", "-print", "-print0"):
             return unknown
         wanted = word not in ("-not", "!")

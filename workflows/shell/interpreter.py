@@ -14,7 +14,7 @@ from .control import MAX_STATEMENTS, ControlFlow, TooComplex, parse
 from .find import found_files
 from .makefile import Makefile
 from .modal import remote_commands
-from .state import ARGUMENTS, ENVIRONMENT, OUTPUT, TEST_NAMES, Command, State, Status
+from .state import ANY_NAME, ARGUMENTS, ENVIRONMENT, OUTPUT, PUSHED, TEST_NAMES, Command, State, Status
 from .survey import Surveyor
 from .tox import tox_recipes
 from .wrappers import ASSIGNMENT, INERT, PYTEST, PYTHON, SHELLS, Wrapped, is_launcher, program, unwrap
@@ -62,13 +62,13 @@ class _Interpreter(ControlFlow):
         self.commands: list[Command] = []
 
     def effects(self, script: str, variables: Mapping[str, str], folder: str) -> Effects:
-        given = {"GITHUB_OUTPUT": OUTPUT, "GITHUB_ENV": ENVIRONMENT, ARGUMENTS: (), **variables}
+        given = {"GITHUB_OUTPUT": OUTPUT, "GITHUB_ENV": ENVIRONMENT, ARGUMENTS: (), PUSHED: (), **variables}
         state = State(given, self.files.locate("", folder))
         try:
             status = self.isolated(lambda inner: self.script(script, inner), state, state.fork())
         except (TooComplex, RecursionError):
             reason = "a script that is too long or too deeply nested to follow"
-            return Effects((*self.commands, Command((UNREAD,), "", reason)), {"*": Unknown(reason).text}, {}, None)
+            return Effects((*self.commands, Command((UNREAD,), "", reason)), {ANY_NAME: Unknown(reason).text}, {}, None)
         fails = True if status is False else None if self.may_fail or status is not True else False
         return Effects(
             tuple(dict.fromkeys(self.commands)), state.written_to(OUTPUT), state.written_to(ENVIRONMENT), fails
@@ -133,9 +133,13 @@ class _Interpreter(ControlFlow):
             case "cd" | "pushd":
                 target = state.words("OLDPWD")[0] if first == "-" else (arguments or ["/"])[-1]
                 state.variables["OLDPWD"] = f"/{state.folder.lstrip('/')}"
+                if name == "pushd":
+                    state.variables[PUSHED] = (*state.words(PUSHED), *state.words("OLDPWD"))
                 state.folder = self.files.locate(state.folder, target).removesuffix("/")
             case "popd":
-                state.folder = self.files.locate("", state.words("OLDPWD")[0]).removesuffix("/")
+                *earlier, last = state.words(PUSHED) or [Unknown("where popd returns to").text]
+                state.variables[PUSHED] = tuple(earlier)
+                state.folder = self.files.locate("", last).removesuffix("/")
             case "set":
                 state.stops_on_error = first.startswith("-") if "e" in first else state.stops_on_error
             case "shift":

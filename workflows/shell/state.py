@@ -17,6 +17,7 @@ ARGUMENTS = "@"
 # Lines appended to GitHub's files are kept among the variables, so that branches merge them the same way.
 OUTPUT, ENVIRONMENT = "/github/output", "/github/env"
 TEST_NAMES = "/pytest.ini"  # the `python_files` that a script wrote there
+PUSHED = "/pushed"  # the folders that `pushd` left, the latest last
 ANY_NAME = "*"
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from ..sources import Sources
 
 _IDLE_LINE = re.compile(
-    r"(?m)^[ \t]*(?:#|(?:echo|printf|pkill|pgrep)\b(?!.*(?:GITHUB_|[;&|]))).*$|^.*\bpip\S* install\b[^;&|\n]*$"
+    r"(?m)^[ \t]*(?:#|(?:echo|printf|pkill|pgrep)\b(?!.*(?:GITHUB_|[;&|]))).*$"
+    r"|(?<![^;&|\n])[^;&|\n]*\bpip\S* install\b[^;&|\n]*$"
 )
 _MATTERS = re.compile(
     r"py\.?test\b|unittest|suitegate|\b[tn]ox\b|modal run|GITHUB_OUTPUT|(?:test|suite|bench)[\w-]*\.(?:py|sh)\b"
@@ -16,6 +17,7 @@ _MATTERS = re.compile(
 )
 _MAY_GATE = re.compile(
     r"(?m)\b(?:exit|false|make|eval)\b|^\s*\[|\$\{\{|GITHUB_ENV|set-output|(?<![a-zA-Z])(?:[tT]ests?|suites?)(?![a-z])|\.py\b|\./"
+    r'|(?:^[ \t]*|sh +-\w*c +)"?\$\{?\w'  # a variable holds the command
 )
 _SCRIPT_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.(?:sh|bash)\b")
 _EXPORTED = re.compile(r"""(?m)^\s*echo\s+["']?(\w+)(?:=|<<)""")
