@@ -17,6 +17,8 @@ from .expressions.values import to_text
 from .filters import Changes, PathFilter, Rule, rules_of
 from .hardware import backend_of
 from .pipeline import Event, JobRun, StepRun, Trigger
+from .problems import Unknown, Unreadable
+from .shell.conditions import either
 from .shell.interpreter import Shell
 from .shell.state import Command
 from .yamlfile import Map, as_list, strings
@@ -62,13 +64,27 @@ class Step:
     def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]:
         uses = frozenset([self.path, *(gate.path for gate in self.run_all)])
         job = JobRun(self.name, self.path, self.path, self.line, "runs", runner=self.device, uses=uses)
-        opened = [changes.matching(gate) for gate in (self.gate, *self.run_all) if self.gate and gate]
-        if opened and not any(opened) and trigger.event == "pull_request" and not trigger.forced:
+        opened = self._is_opened(changes)
+        if trigger.event != "pull_request" or trigger.forced:
+            opened = True
+        if opened is False:
             return [replace(job, status="skipped", reason=f"no changed file is among its {DEPENDENCIES}")]
-        step = StepRun(self.name, self.path, self.line, self.commands)
+        doubt = opened.reason if isinstance(opened, Unknown) else ""
+        job = replace(job, status="unknown", reason=f"it depends on {doubt}") if doubt else job
+        step = StepRun(self.name, self.path, self.line, self.commands, doubt)
         return [
             replace(job, steps=(step,), scripts=(f"{self.folder}\n{self.script}",), suite=(self.backend, self.name))
         ]
+
+    def _is_opened(self, changes: Changes) -> bool | Unknown:
+        opened: bool | Unknown = self.gate is None
+        for gate in (self.gate, *self.run_all) if self.gate else ():
+            try:
+                opened = either(opened, bool(changes.matching(gate)))
+            except Unreadable as error:
+                self.shell.sources.note(gate.path, error.line, error.message)
+                opened = either(opened, Unknown(f"the filter at {gate.path}:{gate.line}, which cannot be read"))
+        return opened
 
 
 def read_steps(shell: Shell) -> list[Step]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from .executed import Batch, Key
-from .filters import Changes, Status
+from .filters import Changes, PathFilter, Status
 from .pipeline import Event, Pipeline, Trigger
+from .problems import Unreadable
 from .schedule import Schedule
 
 if TYPE_CHECKING:
@@ -95,12 +96,19 @@ def _closed_filters(
     if not (batch := _batch(widest.outcome.batches, key, known=True)):
         return
     actual = Changes(files)
-    closed = [gate for gate in widest.asked if not actual.matching(gate)]
+    closed = [gate for gate in widest.asked if _is_closed(gate, actual)]
     opened = [gate for gate in widest.asked if gate not in closed]
     enough = [g for g in closed if _batch(model.probe(pipeline, trigger, [*opened, g]).outcome.batches, key)]
     for gate in enough or closed:
         message = f"No changed file matches the filter `{gate.name}`, so the job `{batch.job.name}` is skipped."
         yield replace(_verdict("filter", key, batch, message), path=gate.path, line=gate.line, gate=gate.name)
+
+
+def _is_closed(gate: PathFilter, changes: Changes) -> bool:
+    try:
+        return not changes.matching(gate)
+    except Unreadable:  # the pipeline notes where
+        return False
 
 
 def _labels(model: GateModel, pipeline: Pipeline, trigger: Trigger, key: Key) -> Iterator[Verdict]:

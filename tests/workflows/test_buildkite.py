@@ -58,3 +58,12 @@ def test_steps_are_audited_and_fixed_for_each_backend(repo):
     assert POOL in gap["files"]
     repo.json("audit", "--apply")
     assert repo.json("audit")["findings"] == []
+
+
+def test_a_pattern_that_cannot_be_read_leaves_its_steps_unknown(repo):
+    settings = ".buildkite/ci_config.yaml"
+    model = model_of(repo, FILES | {settings: FILES[settings].replace("shop/__init__.py", "'a{2}'")})
+    outcome = model.run(["README.md"])
+    assert (outcome.tests, {path for _, path in outcome.possible}) == (set(), {KERNEL_TEST})
+    assert [(problem.path, problem.line) for problem in model.problems] == [(settings, 2)]
+    assert model.run([KERNEL]).tests == {KERNEL_TEST}

@@ -218,3 +218,19 @@ def test_a_script_that_may_leave_before_its_failure_closes_no_gate(repo):
     pause = 'if [ "$(gh issue view 1)" != OPEN ]; then exit 0; fi; exit 1'
     model = model_of(repo, {CI: workflow(f"test:\n  steps:\n    - run: {pause}\n    - run: pytest")})
     assert model.run(["a"]).tests == BOTH
+
+
+def test_a_failure_that_may_be_tolerated_closes_no_gate(repo):
+    jobs = """
+        first:
+          steps: [{run: exit 1, continue-on-error: "${{ vars.LAX }}"}, {run: pytest tests/core}]
+        trial: {continue-on-error: "${{ vars.LAX }}", steps: [{run: exit 1}]}
+        last: {needs: trial, steps: [{run: pytest tests/kernels}]}
+    """
+    assert {path for _, path in model_of(repo, {CI: workflow(jobs)}).run(["a"]).possible} == BOTH
+
+
+def test_explain_passes_over_another_filter_that_cannot_be_read(repo):
+    other = f"  other:\n    steps: [{{uses: dorny/paths-filter@v3, with: {{filters: 'long: {'a' * 2001}'}}}}]\n"
+    (verdict,) = model_of(repo, {CI: FILTERED + other}).explain(KERNEL_TEST, [POOL])
+    assert (verdict.kind, verdict.gate) == ("filter", "kernels")

@@ -16,7 +16,7 @@ from ..shell.conditions import both, either
 from ..shell.state import Command
 from ..yamlfile import Map, as_list, line_of, strings
 from .matrix import combinations
-from .steps import Job, Run, texts
+from .steps import Job, Run, may_continue, texts
 
 MAX_CALL_DEPTH = 10  # GitHub's limit
 
@@ -129,7 +129,7 @@ class Jobs:
         steps = Job(self.run, scope.contexts["env"] | env, defaults)
         after = steps.follow(self.path, job.get("steps"), scope, doubt)
         done.outputs |= {name: text for name, text in texts(after, job.section("outputs")).items() if text}
-        stops = steps.failure and scope.value(job.get("continue-on-error")) is not True
+        stops = steps.failure and not may_continue(scope, job)
         status: JobStatus = "unknown" if doubt else "fails" if stops else "runs"
         runner = scope.value(job.get("runs-on"))
         done.runs.append(

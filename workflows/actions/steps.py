@@ -110,7 +110,7 @@ class Job:
             outputs, fails = self._action(step, scope, place, depth), False
         self.may_fail |= fails is None or (fails and bool(doubt))
         fails = bool(fails) and not doubt and not self.run.trigger.forced
-        stops = fails and scope.value(step.get("continue-on-error")) is not True
+        stops = fails and not may_continue(scope, step)
         if stops and not self.failure:
             self.failure = f"the step `{name or place.line}` fails"
         return {"outputs": outputs, "outcome": _word(fails), "conclusion": _word(stops)}
@@ -201,6 +201,11 @@ class Job:
 
 def texts(scope: Scope, written: Map) -> dict[str, str]:
     return {str(name): scope.text(value) for name, value in written.items()}
+
+
+def may_continue(scope: Scope, written: Map) -> bool:
+    """Whether `continue-on-error` may excuse the failure of a step or a job."""
+    return scope.text(written.get("continue-on-error")) not in ("", "false")
 
 
 def _word(fails: bool) -> str:
