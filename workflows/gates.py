@@ -184,7 +184,7 @@ class GateModel:
             self.probe(pipeline, self.forced(pipeline)).outcome for pipeline in self.pipelines if pipeline.events
         ]
         # Inputs and matrices may differ by event.
-        return _joined([*outcomes, *(self.everything(event=event) for event in ("push", "schedule"))])
+        return _joined([*outcomes, *(self.everything(event=event) for event in ("merge_group", "push", "schedule"))])
 
     def forced(self, pipeline: Pipeline) -> Trigger:
         events: list[Event] = [event for event in get_args(Event) if event in pipeline.events]

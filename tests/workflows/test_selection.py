@@ -38,6 +38,12 @@ def test_unknown_owners_say_why(repo):
     assert "cannot be read" in found[DOCS].unknown
 
 
+def test_a_workflow_owns_what_it_runs_only_in_the_merge_queue(repo):
+    script = "pytest ${{ github.event_name == 'merge_group' && 'tests' || 'tests/core' }}"
+    found = owners(repo, {CORE: running(script, "[pull_request, merge_group]")})
+    assert found[CORE].tests == {CORE_TEST, KERNEL_TEST}
+
+
 def test_a_plan_beside_the_workflows(repo):
     repo.commit(PROJECT | {CI: FILTERED})
 
