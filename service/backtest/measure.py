@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from ...core.errors import InputError
+from ...core.text import plural
 from ...suites.budget import Budget
 from ...suites.plan import Plan
 from ...suites.project import Change, Project
@@ -41,7 +42,7 @@ def backtest(
             advance(1)
         verdicts = {}
         for case in cases:
-            verdicts[case.name] = run.replay(case)
+            verdicts[next(name for name in case.names() if name not in verdicts)] = run.replay(case)
             advance(1)
     return run.summary(results[::-1], verdicts)
 
@@ -70,12 +71,14 @@ class _Run:
             raise InputError("No test file was found.", "Name the tests under `tests` in suitegate.toml.")
         self.gpu = any(unit.gpu for unit in self.latest.units)
         self.estimated = len({unit.seconds for unit in self.latest.units}) > 1
+        self.unseen = 0  # commits at which no job is seen to run a test
         self.by_suite: dict[tuple[str, str], Cost] = {}
 
     def measure(self, commit: Commit) -> CommitResult:
         change = self._change(commit.parent, commit.id)
         self.models = [GateModel.of(self.project, change.head, like=self.models[0]), self.models[0]]
         load = Workload.of(self.models[0], change, self.labels, self.backends)
+        self.unseen += load.today is None
         plan, *budgeted = self._plans(change, self.backends)
         chosen, promoted = load.chosen_by(plan), load.promoted_by(plan)
         groups = {(unit.group, unit.backend) for unit in chosen}
@@ -134,6 +137,11 @@ class _Run:
             for name in verdicts
             if not verdicts[name]
         ]
+        if self.unseen and self.latest.today is not None:
+            unknown.append(
+                f"At {plural(self.unseen, 'commit')} no job is seen to run a test, so today's workflows count there"
+                " as costing nothing and skipping nothing."
+            )
         repo = self.project.repo
         origin = repo.attempt("config", "remote.origin.url").stdout.decode(errors="replace").strip().rstrip("/")
         return Backtest(

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -31,6 +32,11 @@ class Case(msgspec.Struct, kw_only=True):
     def name(self) -> str:
         stem = re.sub(r"[^\w-]+", "_", posixpath.basename(self.test).removesuffix(".py"), flags=re.ASCII)
         return f"{stem[:80]}-{self.culprit[:10]}"
+
+    def names(self) -> Iterator[str]:
+        """`name`, then the same with a number: tests in different folders may have one base name."""
+        yield self.name
+        yield from (f"{self.name}-{number}" for number in count(2))
 
 
 class Replayed(msgspec.Struct, kw_only=True):
@@ -63,8 +69,8 @@ def save_case(case: Case, folder: Path) -> Path:
     path = folder / f"{case.name}.json"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if path.exists() and load_cases(path)[0].test != case.test:  # base names repeat
-            path = path.with_stem(f"{path.stem}-{len(list(folder.glob(f'{case.name}*'))) + 1}")
+        paths = (folder / f"{name}.json" for name in case.names())
+        path = next(each for each in paths if not each.exists() or load_cases(each)[0].test == case.test)
         path.write_text(encode_case(case), encoding="utf-8")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.", "Check the folder.") from error

@@ -49,6 +49,22 @@ def test_budgets_with_the_cases_that_each_catches(repo, commits):
     assert "not in this clone" in result["unknown"][0]
 
 
+def test_cases_of_one_name_are_each_counted(repo, commits):
+    tests = {"a": KERNEL_TEST.replace("kernels", "core"), "b": KERNEL_TEST}
+    for name, test in tests.items():
+        repo.write({f".suitegate/escapes/{name}.json": json.dumps({"version": 1, "culprit": commits[0], "test": test})})
+    unlimited = repo.json("backtest", "-n", "1")["budgets"][0]
+    assert (len(unlimited["caught"]), len(unlimited["missed"])) == (1, 1)
+
+
+def test_commits_from_before_the_workflows_are_owned_up_to(repo):
+    repo.commit(PROJECT)
+    repo.commit({POOL: "def size():\n    return 2\n"})
+    repo.commit({CI: running("pytest")})
+    (line,) = repo.json("backtest")["unknown"]
+    assert line.startswith("At 1 commit no job is seen to run a test")
+
+
 def test_the_page_is_self_contained_and_titles_stay_text(repo, commits, tmp_path):
     done = repo.cli("backtest", "--html", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()

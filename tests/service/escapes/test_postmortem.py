@@ -10,6 +10,7 @@ from suitegate.core.errors import InputError
 from suitegate.service.escapes.links import web_address
 from suitegate.service.escapes.postmortem import postmortem
 from suitegate.service.escapes.records import Postmortem
+from suitegate.service.escapes.replay import Case, load_cases, save_case
 from suitegate.service.escapes.report import postmortem_markdown
 from suitegate.service.escapes.runs import Job, PullRequest, RunRecords
 from suitegate.service.escapes.triage import triage
@@ -203,6 +204,15 @@ def test_replay_uses_todays_settings(story):
     story.write({"suitegate.toml": 'ignore = ["shop/**"]\n' + FILES["suitegate.toml"]})
     missed = story.cli("replay")
     assert missed.returncode == 1 and "MISSED" in missed.stdout
+
+
+def test_cases_of_one_name_are_each_saved_once(tmp_path):
+    cases = [Case(culprit="f" * 40, test=f"tests/{folder}/test_read.py") for folder in "abcd"]
+    paths = [save_case(case, tmp_path) for case in cases[:3]]
+    assert save_case(cases[1], tmp_path) == paths[1]
+    paths[1].unlink()
+    save_case(cases[3], tmp_path)
+    assert sorted(case.test for case in load_cases(tmp_path)) == [cases[at].test for at in (0, 2, 3)]
 
 
 def test_replay_never_passes_a_case_that_it_cannot_plan(story):
