@@ -1,5 +1,6 @@
 """Give each failure of a run one verdict, with its evidence."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -97,7 +98,7 @@ class _Judge:
         return None
 
     def _outside_tests(self, failure: Failure) -> Judgement:
-        if named := [path for path in self.changed if path in f"{failure.error}\n{failure.traceback}"]:
+        if named := [path for path in self.changed if _names(f"{failure.error}\n{failure.traceback}", path)]:
             evidence = Evidence(f"The step's output names {named[0]}, which this change edits.")
             return Judgement("this-change", [evidence], "Fix what the step reports.")
         return Judgement(
@@ -202,6 +203,10 @@ class _Judge:
         return [
             Evidence(f"The traceback passes through {frame.path}, which this change edits.") for frame in edited[-1:]
         ]
+
+
+def _names(output: str, path: str) -> bool:
+    return path in output and bool(re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w-])", output))
 
 
 def _failed_by_itself(job: Job) -> bool:

@@ -40,6 +40,15 @@ def test_jobs_that_fail_outside_tests(output, error, cause, advice):
     assert found.cause == cause and advice in found.next_step
 
 
+@pytest.mark.parametrize(
+    ("named", "cause"),
+    [("/build/utils.py", "this-change"), ("test_utils.py", "unknown"), ("utils.pyi", "unknown")],
+)
+def test_a_step_blames_the_change_only_for_a_whole_file_name(named, cause):
+    failed = run(1, github_job(step("./lint.sh", f"{named}:3: line too long\n", EXIT)), "p1", pr=1)
+    assert verdict(failed, changed=["utils.py"]).cause == cause
+
+
 def test_a_tests_own_words_are_not_a_gate():
     for error in "ValueError: Missing required label 'x'", "AssertionError: 'No space left on device' not raised":
         assert verdict(run(1, shard([A], A, error), "p1", pr=1), affected={A: "It is used."}).cause == "this-change"
