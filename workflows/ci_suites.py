@@ -15,7 +15,7 @@ from .buildkite import Step
 from .executed import hardware_of
 from .hardware import backend_of, is_hosted
 from .invocations import CommandReader
-from .pipeline import Event, Trigger
+from .pipeline import BEFORE_MERGE, Event, Trigger
 from .problems import Unreadable
 from .simulation import Simulation
 
@@ -57,7 +57,7 @@ def _step_suite(step: Step, reader: CommandReader) -> SuiteRule | None:
 
 def _hardware_suites(simulation: Simulation, reader: CommandReader) -> list[SuiteRule]:
     """They all have the default suite's name, and are all per-commit: a test is never left without a run."""
-    early = list(_seen_on(simulation, reader, ("pull_request", "merge_group")))
+    early = list(_seen_on(simulation, reader, BEFORE_MERGE))
     members = _by_backend(early)
     late = list(_seen_on(simulation, reader, ("push", "schedule")))
     placed = set().union(*members.values())

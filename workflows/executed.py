@@ -37,10 +37,10 @@ class TestMapper:
     def __init__(self, registry: Registry, reader: CommandReader) -> None:
         self.registry = registry
         self.reader = reader
-        self._members: dict[tuple[str, str], list[tuple[str, Entry]]] = {}
+        self.members: dict[tuple[str, str], list[tuple[str, Entry]]] = {}
         for test in registry.tests.values():
             for entry in test.entries:
-                self._members.setdefault(entry.key, []).append((test.path, entry))
+                self.members.setdefault(entry.key, []).append((test.path, entry))
         self._known: dict[tuple[object, ...], dict[Key, Entry]] = {}
 
     def batches(self, jobs: Iterable[JobRun]) -> list[Batch]:
@@ -64,7 +64,7 @@ class TestMapper:
 
     def _of_suites(self, invocation: Invocation) -> Iterator[tuple[str, Entry]]:
         for key in self.suites_of(invocation):
-            for path, entry in self._members.get(key, ()):
+            for path, entry in self.members.get(key, ()):
                 if entry.disabled is None and invocation.nightly in (None, entry.nightly):
                     yield path, entry
 

@@ -12,6 +12,7 @@ from .shell.state import Command
 Event = Literal["pull_request", "merge_group", "push", "schedule", "manual"]
 JobStatus = Literal["runs", "skipped", "fails", "unknown"]
 
+BEFORE_MERGE: tuple[Event, ...] = ("pull_request", "merge_group")
 PLANNED = "suitegate's plan"  # why a job that suitegate itself gates is not decided
 
 
@@ -48,6 +49,11 @@ class JobRun:
     scripts: tuple[str, ...] = ()  # the text of its steps and of those it needs, which may name further files
     suite: tuple[str, str] | None = None  # backend and name, where the job is itself a suite
     tools: str | None = None  # the backend whose tools its steps call
+
+    @property
+    def base_name(self) -> str:
+        """The name up to its matrix values."""
+        return self.name.partition(" (")[0]
 
 
 class Pipeline(Protocol):

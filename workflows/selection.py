@@ -10,6 +10,7 @@ import msgspec
 from ..suites.plan import Plan
 from ..suites.project import Change, Project
 from .gates import GateModel, TestRun
+from .pipeline import BEFORE_MERGE
 from .references import References
 
 
@@ -47,7 +48,7 @@ def ci_owners(project: Project, change: Change, near: Sequence[GateModel] = ()) 
         given = next((each for each in near if each.sources.snapshot is snapshot), None)
         model = given or GateModel.of(project, snapshot, like=model)
         references = References(model.sources)
-        automatic = {pipeline.path for pipeline in model.started_by("pull_request") + model.started_by("merge_group")}
+        automatic = {pipeline.path for event in BEFORE_MERGE for pipeline in model.started_by(event)}
         used = {job: references.of(job) & changed for job in model.potential.jobs}
         for path in changed.intersection([pipeline.path for pipeline in model.pipelines]).union(*used.values()):
             owners.setdefault(path, Owned())

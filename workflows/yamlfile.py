@@ -27,10 +27,9 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+\.[0-9]*)([eE][-+]?[0-9]+)?")
 
 
 class Text(str):
-    """A string that knows where it was written. Lines count from 1, columns from 0."""
+    """A string that knows where it was written. Lines count from 1."""
 
     line: int = 0
-    column: int = 0
     style: str = ""  # the quote, `|` or `>`; empty when plain
 
     @property
@@ -147,7 +146,7 @@ class _Builder:
             if _FLOAT.fullmatch(value):
                 return float(value)
         text = Text(value)
-        text.line, text.column, text.style = line, event.start_mark.column, event.style or ""
+        text.line, text.style = line, event.style or ""
         return text
 
     def _add(self, value: Any, anchor: str | None, nodes: int, size: int, height: int, line: int) -> None:

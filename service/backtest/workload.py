@@ -10,8 +10,7 @@ from ...suites.plan import Plan
 from ...suites.project import Change
 from ...workflows.executed import Batch, Key
 from ...workflows.gates import GateModel
-
-_BEFORE_MERGE = ("pull_request", "merge_group")
+from ...workflows.pipeline import BEFORE_MERGE
 
 
 class Unit(NamedTuple):
@@ -35,8 +34,8 @@ class Workload:
 
     @classmethod
     def of(cls, model: GateModel, change: Change, labels: Collection[str], backends: Collection[str]) -> Workload:
-        widest = [model.everything(labels, event) for event in _BEFORE_MERGE]
-        actual = [model.run(change.files, labels, event) for event in _BEFORE_MERGE]
+        widest = [model.everything(labels, event) for event in BEFORE_MERGE]
+        actual = [model.run(change.files, labels, event) for event in BEFORE_MERGE]
         today = _units((batch for outcome in actual for batch in outcome.batches), backends)
         units = today | _units((batch for outcome in widest for batch in outcome.batches), backends)
         unknown = [line for outcome in widest for line in outcome.unknown]
@@ -73,15 +72,13 @@ class Workload:
 
 def _units(batches: Iterable[Batch], backends: Collection[str], opaque: bool = False) -> frozenset[Unit]:
     units = set()
-    for batch in {
-        (each.job.workflow, each.job.name.partition(" (")[0], id(each.entries)): each for each in batches
-    }.values():
+    for batch in {(each.job.workflow, each.job.base_name, id(each.entries)): each for each in batches}.values():
         by_name, hardware = batch.invocation.suite or batch.job.suite, batch.hardware
         for (backend, path), entry in batch.entries.items() if batch.is_opaque == opaque else ():
             # A repository without suites of its own has every test under `cpu`; the runner then tells.
             runs_on = hardware if backend == "cpu" and hardware and not entry.line else backend
             workflow = batch.job.workflow.rpartition("/")[2].rpartition(".")[0]
-            group = entry.suite if by_name else f"{workflow} / {batch.job.name.partition(' (')[0].rpartition(' / ')[2]}"
+            group = entry.suite if by_name else f"{workflow} / {batch.job.base_name.rpartition(' / ')[2]}"
             if not backends or runs_on in backends:
                 units.add(Unit(group, runs_on, path, entry.seconds, runs_on != "cpu", backend if entry.suite else None))
     return frozenset(units)

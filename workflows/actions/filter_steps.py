@@ -19,6 +19,7 @@ _LISTS = {"all_changed": _CHANGED, "all_modified": _MODIFIED, "all_changed_and_m
     status: (status,) for status in _MODIFIED
 }
 _FLAGS = {"changed": _CHANGED, "modified": _MODIFIED, "added": ("added",), "deleted": ("deleted",)}
+_OTHER = "the output {} of changed-files"
 
 
 class FilterStep:
@@ -133,9 +134,6 @@ class FilterStep:
         if (document := self.sources.document(path)) is None:
             raise LookupError(f"the filters in {path}, which cannot be read")
         return path, document
-
-
-_OTHER = "the output {} of changed-files"
 
 
 def _rules(patterns: Any, line: int, statuses: tuple[str, ...] = ()) -> Iterator[Rule]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
+from typing import Literal
 
 from ..executed import Batch, Key
 from ..filters import PathFilter
@@ -25,7 +26,7 @@ class Site:
     trigger: Trigger
     batch: Batch
     gates: tuple[PathFilter, ...]
-    needs: str
+    needs: Literal["any", "all", "other"]
 
 
 class Coverage:
@@ -108,7 +109,7 @@ class Coverage:
             merged: dict[tuple[str, int], tuple[Batch, int]] = {}
             for mask, probe in self._groups(pipeline, trigger):
                 for batch in probe.outcome.batches:
-                    identity = batch.job.name.partition(" (")[0], id(batch.entries)
+                    identity = batch.job.base_name, id(batch.entries)
                     first, so_far = merged.get(identity, (batch, 0))
                     merged[identity] = first, so_far | mask
             for batch, mask in merged.values():

@@ -68,10 +68,7 @@ class Dispatch:
         self.model = model
         self.named: set[SuiteKey] = set()
         self.runnable: set[Key] = set()
-        self.members: dict[SuiteKey, Members] = {}
-        for test in model.registry.tests.values():
-            for entry in test.entries:
-                self.members.setdefault(entry.key, []).append((test.path, entry))
+        self.members = model.mapper.members
         manual = {each.path: each.text for each in model.workflows if each.events == {"manual"}}
         for batch in model.potential.batches:
             suites = model.mapper.suites_of(batch.invocation) if batch.invocation.suite else []

@@ -94,7 +94,7 @@ class Remedies:
         suite = self.coverage.model.registry.suites.get(batch.entries[key].key)
         if suite and (batch.invocation.suite or batch.job.suite):
             return suite.name, suite.runner
-        return batch.job.name.partition(" (")[0], batch.job.runner
+        return batch.job.base_name, batch.job.runner
 
     def _patterns(self, gate: PathFilter, files: int) -> list[str]:
         matched = self.coverage.opened_by(gate)

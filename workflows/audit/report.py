@@ -17,6 +17,7 @@ from ..actions.workflow import check_expressions
 from ..filters import PathFilter
 from ..gates import GateModel
 from ..history import recent_commits
+from ..pipeline import BEFORE_MERGE
 from .baseline import Accepted, Baseline
 from .coverage import Coverage
 from .dependencies import Dependencies
@@ -80,7 +81,7 @@ class Audit:
         others = [finding for finding in self._others if baseline.new_part(_identity(finding))]
         unreadable = [finding for finding in others if finding.rule == _UNREADABLE]
         findings = [*unreadable, *(fix.finding for fix in fixes), *others[len(unreadable) :]]
-        before_merge = [self.model.everything(event=event) for event in ("pull_request", "merge_group")]
+        before_merge = [self.model.everything(event=event) for event in BEFORE_MERGE]
         unknown = sorted({line for outcome in before_merge for line in outcome.unknown})
         return Report(findings, fixes, self._summary(len(self.accepted) - len(findings)), unknown, len(self.history))
 
