@@ -28,7 +28,7 @@ def read_settings(name: str, data: bytes) -> Table:
     except UnicodeDecodeError:
         raise InputError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}.", "Mend that line.") from None
+        raise InputError(f"{name} is not valid TOML: {error}.", "Mend it there.") from None
     prefix = ["tool", "suitegate"] if name.endswith("pyproject.toml") else []
     settings = _follow(document, prefix) or {}
     try:

@@ -127,7 +127,12 @@ class Repository:
         branches = self.run("for-each-ref", "--count=2", "--format=%(refname:short)", "refs/heads").split()
         if len(branches) == 1 or (branches and self.root is None):
             return "HEAD"
-        raise InputError("There is no default branch to compare with.", "Commit something, or name one with --base.")
+        remedy = "Name one with --base." if branches else "Commit something, or name one with --base."
+        raise InputError("There is no default branch to compare with.", remedy)
+
+    def may_lack_default_branch(self) -> bool:
+        """Whether it is a clone, and so its only branch may be any of its remote's."""
+        return self.root is not None and bool(self.run("remote"))
 
     def merge_tree(self, base: str, head: str) -> str:
         """The id of the tree that merging `head` into `base` gives. No branch or file is touched."""

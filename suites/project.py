@@ -107,6 +107,9 @@ class Project:
         if tip is None:
             return Change(None, after, [], "The repository has no commit yet, so there is nothing to compare with.")
         name = base or self.repo.default_branch()
+        if not base and name == "HEAD" and self.repo.may_lack_default_branch():
+            remedy = "Fetch it, as with `git fetch origin main:main`, or name a --base."
+            return Change(None, after, [], f"This clone has one branch, which may not be the default one. {remedy}")
         target = self.repo.find(name)
         if target is None and not (self.repo.is_shallow() and self.repo.find(name.rstrip("^~0123456789") or name)):
             target = self.repo.resolve(name)

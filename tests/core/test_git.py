@@ -77,6 +77,14 @@ def test_a_shallow_clone_runs_everything_and_says_how_to_fetch(branch, base):
     assert "git fetch --unshallow" in plan["widened"][0]["reason"]
 
 
+@pytest.mark.parametrize("option", ["--depth=1", "--single-branch"])
+def test_a_clone_of_one_topic_branch_is_not_compared_with_itself(branch, option):
+    branch.git("switch", "-q", "main")
+    plan = clone(branch, option, "--branch=topic").json("select")
+    assert {test["path"] for test in plan["tests"]} == BOTH
+    assert "git fetch origin" in plan["widened"][0]["reason"]
+
+
 def test_a_moved_submodule_runs_everything(repo):
     first = repo.commit(SHOP)
     for pointer in (first, "1" * 40):
