@@ -7,14 +7,11 @@ from typing import Protocol
 import msgspec
 
 from ..core.errors import InputError
-from ..core.globs import matcher
-from ..core.text import plural, some
-from ..depgraph.paths import is_test_side
-from . import presets
 from .affected import CiOwner, find_causes
 from .boundaries import passers_by
 from .budget import Budget
 from .causes import Cause
+from .doubts import warnings_for
 from .hardware import bystanders
 from .nearness import Nearness, nearest_causes
 from .plan import STATUS_ORDER, Placement, Plan, PlannedSuite, PlannedTest, Status, Widening
@@ -92,7 +89,7 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
     tests = tuple(planner.planned_test(path, found) for path, found in signals.items())
     suites = _planned_suites(tests, registry)
     waiting = [test.path for test in tests if test.status in ("gated", "nightly")]
-    warnings = [*_warnings(project, change, tests), *(options.narrowing.warnings if options.narrowing else ())]
+    warnings = [*warnings_for(project, change, tests), *(options.narrowing.warnings if options.narrowing else ())]
     return Plan(
         base=change.base and change.base.commit,
         head=change.head.commit,
@@ -231,21 +228,3 @@ def _planned_suites(tests: Iterable[PlannedTest], registry: Registry) -> tuple[P
         shards = make_shards(seconds, suite.shard_minutes * 60)
         planned.append(PlannedSuite(suite.name, suite.backend, suite.runner, sum(seconds.values()), shards))
     return tuple(planned)
-
-
-def _warnings(project: Project, change: Change, tests: Sequence[PlannedTest]) -> Iterable[str]:
-    registry = project.registry(change.head)
-    if unreadable := [path for path in project.layout(change.head).unreadable if not is_test_side(path)]:
-        yield f"{some(unreadable, 2)} cannot be read as UTF-8 TOML or INI, so tests named there may be missed."
-    if not registry.tests:
-        yield "No test file was found, so nothing was examined. Name them under `tests` in suitegate.toml."
-    given = {rule["name"] for rule in presets.load(project.config.preset or presets.NO_PRESET).get("suites", ())}
-    for rule in project.config.suites:
-        if rule.tests and rule.name not in given and not any(map(matcher(rule.tests), registry.tests)):
-            yield f"The suite `{rule.name}` has no tests: nothing matches {some(rule.tests)}."
-    if unregistered := [test.path for test in tests if test.status == "unregistered"]:
-        yield f"No suite runs {plural(len(unregistered), 'affected test file')}: {some(unregistered, 2)}."
-    if problems := [f"{test.path} ({problem})" for test in tests for problem in registry.tests[test.path].problems]:
-        yield f"The suites of {some(problems, 2)} may not all be known."
-    if project.cache.problem:
-        yield project.cache.problem

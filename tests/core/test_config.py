@@ -77,6 +77,20 @@ def test_settings_come_from_pyproject_or_from_the_option(repo, tmp_path):
     assert repo.selected("--config", tmp_path / "other.toml") == {RATE_TEST}
 
 
+@pytest.mark.parametrize(
+    ("settings", "typo"),
+    [
+        ("always_run = ['tests/**', 'test/**']", "test/**"),
+        ("source_roots = ['.', 'scr']", "scr"),
+        ("[[edges]]\nfrom = ['tests/**']\nto = ['shop/*.bin']", "shop/*.bin"),
+    ],
+)
+def test_a_safety_net_that_matches_nothing_is_warned_of(repo, settings, typo):
+    repo.commit(SHOP | {"suitegate.toml": settings})
+    (warning,) = repo.json("select")["warnings"]
+    assert f" lists {typo}, " in warning
+
+
 def test_a_suite_that_matches_nothing_is_warned_of(repo):
     repo.commit(SHOP | {"suitegate.toml": "[[suites]]\nname = 'gpu'\ntests = ['test/**']"})
     assert repo.json("select")["warnings"] == ["The suite `gpu` has no tests: nothing matches test/**."]
