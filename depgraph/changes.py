@@ -68,14 +68,16 @@ class _Comparison:
         self.after = after
 
     def changes(self) -> Iterator[SymbolChange]:
+        may_not_import = self.after.demands > self.before.demands
         for name in self.before.definitions | self.after.definitions:
             old, new = self.before.definitions.get(name, []), self.after.definitions.get(name, [])
             if len(old) != len(new) or not all(map(self._same, old, new)):
-                _check_compiles(new)
+                may_not_import |= _compiler_warns(new)
                 verb = "changed" if old and new else "added" if new else "removed"
                 yield _change(name, verb, self._scope(name, old, new), new or old)
         yield from self._imports()
-        if self._script(self.before) != self._script(self.after) or self.after.unbound - self.before.unbound:
+        may_not_import |= bool(self.after.unbound - self.before.unbound)
+        if may_not_import or self._script(self.before) != self._script(self.after):
             yield SymbolChange(MODULE, "changed", "module")
 
     def _same(self, old: tuple[str, ast.stmt], new: tuple[str, ast.stmt]) -> bool:
@@ -97,6 +99,8 @@ class _Comparison:
         if short in _RUN_BY_SUBCLASSING and not (old and new):
             return "module"
         if not old and not owner and self._shadows(name):
+            return "module"
+        if not new and not owner and name in self.after.exported:  # a star import now fails
             return "module"
         if len({type(node) for node in nodes}) > 1 and not all(isinstance(node, Function) for node in nodes):
             return "module"
@@ -194,9 +198,12 @@ class _Comparison:
             if step in after and not self._shadows(name) and name not in self.before.definitions:
                 self._harmless.add(step)
                 yield SymbolChange(name, "added", "body", imports=chain)
-            elif step in before and name not in self.after.loaded_names and name not in self.after.definitions:
+            elif step in before and not self._is_still_wanted(name):
                 self._harmless.add(step)
                 yield SymbolChange(name, "removed", "body", imports=chain)
+
+    def _is_still_wanted(self, name: str) -> bool:
+        return name in self.after.loaded_names or name in self.after.definitions or name in self.after.exported
 
     def _script(self, outline: Outline) -> list[tuple[str, ...]]:
         """The steps whose order matters, among those that both versions have."""
@@ -216,12 +223,13 @@ def _header(node: ast.stmt) -> list[list[str]]:
     return [[ast.dump(part) for part in getattr(node, field, ())] for field in ("bases", "keywords", "decorator_list")]
 
 
-def _check_compiles(versions: Versions) -> None:
+def _compiler_warns(versions: Versions) -> bool:
     """The parser accepts some code that the compiler refuses, such as `await` in a plain function. Nothing runs."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always")
         for _, node in versions:
             try:
                 compile(ast.Module([node], []), "<change>", "exec", dont_inherit=True)
             except SyntaxError as error:
                 raise Unparsable(error.msg, error.lineno or node.lineno) from None
+    return bool(raised)

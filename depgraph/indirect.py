@@ -258,6 +258,9 @@ class Indirect:
         stems = meaning.modules
         if not stems and not meaning.outside and ":" not in anchor:  # imported inside the function
             stems, rest = self.modules.stems(anchor, path) or self.modules.named(anchor), []
+        if not stems and anchor.endswith(":"):  # a package of resources need hold no Python
+            tops, below = self.modules.start(anchor[:-1], path)
+            stems = [stem for top in tops if (stem := "/".join(filter(None, (top, *below)))) in self.finder.folders]
         for name in rest:
             stems = [stem for parent in stems for stem in self.names.attribute(parent, name).modules]
         return [self.names.file_of(stem) or f"{stem}/__init__.py" for stem in stems]

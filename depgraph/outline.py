@@ -4,10 +4,11 @@ import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from .facts import MAIN
-from .parsing import parse
+from .parsing import Unparsable, parse
 from .syntax import (
     Function,
     annotations,
@@ -28,7 +29,7 @@ _ALWAYS_BOUND = frozenset(dir(builtins)) | {"__file__", "__path__", "__class__",
 
 class Outline:
     def __init__(self, source: bytes) -> None:
-        self.tree = parse(source)
+        self.tree, self.demands = _parse(source)
         self.lines = source.splitlines()
         self.postponed = postpones_annotations(self.tree)
         # Each with the branch that it stands in: moving a definition under an `if` changes it.
@@ -57,6 +58,13 @@ class Outline:
     @cached_property
     def loaded_names(self) -> set[str]:
         return {node.id for node in ast.walk(self.tree) if type(node) is ast.Name and type(node.ctx) is ast.Load}
+
+    @cached_property
+    def exported(self) -> set[str]:
+        """The strings in the statements that make `__all__`."""
+        making = (node for node in self.tree.body if not isinstance(node, Function | ast.ClassDef))
+        walked = [list(ast.walk(node)) for node in making if any(b"__all__" in line for line in self.text(node))]
+        return {text for nodes in walked for text in map(text_of, nodes) if text}
 
     def _block(self, statements: list[ast.stmt], prefix: str, branch: str) -> None:
         for position, statement in enumerate(statements):
@@ -115,6 +123,15 @@ class Outline:
             self._bound.update(prefix + name.id for name in names if type(name.ctx) is ast.Store)
             unknown = {name.id for name in names} - _ALWAYS_BOUND - self._bound
             self.unbound.update(name for name in unknown if prefix + name not in self._bound)
+
+
+def _parse(source: bytes) -> tuple[ast.Module, int]:
+    """With what it demands of whoever imports it: 0 nothing, 1 that warnings are no errors, 2 a newer Python."""
+    with suppress(Unparsable):
+        return parse(source, newer_grammar=False, on_warning="error"), 0
+    with suppress(Unparsable):
+        return parse(source, newer_grammar=False), 1
+    return parse(source), 2
 
 
 @lru_cache(maxsize=16)

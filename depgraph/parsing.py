@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from typing import Literal
 
 MAX_SOURCE_MIB = 4  # a tree can take a hundred times the size of its source
 
@@ -13,12 +14,14 @@ class Unparsable(Exception):
         self.line = line
 
 
-def parse(source: bytes | str, *, newer_grammar: bool = True) -> ast.Module:
+def parse(
+    source: bytes | str, *, newer_grammar: bool = True, on_warning: Literal["ignore", "error"] = "ignore"
+) -> ast.Module:
     """Syntax newer than this interpreter is rewritten first; line numbers stay true, columns may not."""
     if len(source) > MAX_SOURCE_MIB << 20:
         raise Unparsable(f"it is over the limit of {MAX_SOURCE_MIB} MiB for Python source")
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+        warnings.simplefilter(on_warning)
         try:
             return ast.parse(source)
         except SyntaxError as error:

@@ -74,7 +74,7 @@ class References:
                 into.nodes.update(self.names.executed(stem) if use == Use.TOUCH else ())
             elif not definitions:  # `from .parse import parse` leaves the function, not the module
                 into.nodes.add(self._module_as(stem, use))
-        if outside and outside[0].startswith(_BUILDERS):
+        if outside and f"{outside[0]}{rest[0] if rest else ''}".startswith(_BUILDERS):
             into.names.add(Signal.BUILD)
         elif outside and outside[0].startswith("transformers.") and "pipeline" in (outside[0][13:], *rest):
             into.names.add("from_pretrained")  # which it calls

@@ -91,6 +91,18 @@ case(
     | {"shop/compiler.py": "def build(text, names): write('from shop.tax import ' + ', '.join(names))"}
     | uses("from shop.compiler import build", "build('{{ loop.index }}', [])"),
 )
+case(
+    "an alias that a field's annotation is read for",
+    {
+        "shop/kinds.py": "Count = int",
+        "shop/tax.py": "from __future__ import annotations\nimport dataclasses\nfrom shop.kinds import Count\n"
+        "@dataclasses.dataclass\nclass Row:\n    count: Count\n",
+    }
+    | uses("import typing\nfrom shop.tax import Row", "typing.get_type_hints(Row)")
+    | uses("from shop.tax import Row", "Row(1)", "miss"),
+    "shop/kinds.py",
+    "Count = str",
+)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -1,7 +1,7 @@
 """Files that code reads or compiles: data, source read as text, JIT sources and prose."""
 
 import pytest
-from reach_cases import HIT, MISS, Cases, hit, tax, uses
+from reach_cases import HIT, MISS, RATE, Cases, hit, tax, uses
 
 CASES = Cases()
 case = CASES.add
@@ -70,6 +70,15 @@ case(
     | hit("def test(): pass"),
     "weights/a.bin",
     "2",
+)
+case(
+    "a resource of a package with no Python",
+    tax(f"from importlib.resources import files\n{RATE}".replace("return 1", "files('shop.texts').joinpath(N + '.md')"))
+    | {"shop/texts/greeting.md": "a"}
+    | HIT
+    | MISS,
+    "shop/texts/greeting.md",
+    "b",
 )
 
 

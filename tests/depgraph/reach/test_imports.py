@@ -1,5 +1,7 @@
 """Imports of every spelling, and the layouts that say where a module is."""
 
+import sys
+
 import pytest
 from reach_cases import BUMP, HIT, MISS, RATE, Cases, hit, tax, uses
 
@@ -107,6 +109,16 @@ case(
     {"imp/__init__.py": RATE} | uses("import imp", "imp.rate()"),
     "imp/__init__.py",
 )
+for gone in ("def other():\n    return 0\n", "from os import getcwd\n"):
+    case(
+        f"a name that `__all__` still lists, {gone.split()[0]}",
+        tax(f"import os\nfrom os import getcwd\n__all__ = ['rate', 'other']\n__all__ += ['getcwd']\n{RATE}")
+        | uses("from shop.tax import *", "rate()"),
+        edit=(gone, ""),
+    )
+for risky in ("'\\d'", "1 is 1", *["f'{T['a']}'"] * (sys.version_info < (3, 12))):
+    case(f"a body that may stop the import, {risky}", tax() | HIT, edit=("return 0", f"return {risky}"))
+case("a warning that was there already", tax(f"P = '\\d'\n{RATE}") | HIT | MISS)
 
 
 @pytest.mark.parametrize("name", CASES)
