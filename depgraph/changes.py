@@ -23,6 +23,12 @@ _RUN_BY_SUBCLASSING = ("__init_subclass__", "__class_getitem__", "__mro_entries_
 _BUILT_IN_WRAPPERS = frozenset({"property", "staticmethod", "classmethod", "abstractmethod", "cached_property"})
 _OPTIONAL_STDLIB = frozenset({"tkinter", "curses", "winreg", "msvcrt", "winsound", "dbm", "__future__", "turtle"})
 
+# In every release of these libraries for years, so that naming one in a signature cannot stop an import.
+_LASTING_TYPES = frozenset({"torch.Tensor", "torch.dtype", "torch.device", "torch.Size", "numpy.ndarray"})
+_LASTING_VALUES = frozenset(
+    f"torch.{name}" for name in "bool uint8 int8 int16 int32 int64 long half float float16 bfloat16 float32".split()
+)
+
 
 class SymbolChange(msgspec.Struct, frozen=True):
     """`scope` is who can feel it: users of the definition, users of its class, or whoever imports the module.
@@ -177,11 +183,33 @@ class _Comparison:
                 return all(self._cannot_fail(part) for part in (*keys, *parts) if part)
             case ast.Subscript(base, inner) if last_name(base) in GENERICS:
                 return self._cannot_fail(base) and self._cannot_fail(inner)
-            case ast.BinOp(ast.Name(name), ast.BitOr(), ast.Constant(None)) if isinstance(
-                getattr(builtins, name, 0), type
-            ):
+            case ast.Call(ast.Name("dict" as name), [], keywords) if self._is_built_in(name):
+                return all(keyword.arg and self._cannot_fail(keyword.value) for keyword in keywords)
+            case ast.Attribute() if self._library_name(node) in _LASTING_VALUES:
+                return True
+            case ast.Attribute() | ast.BinOp() if self._is_type(node):
                 return True
         return ast.dump(node) in self.before.evaluated_dumps
+
+    def _is_type(self, node: ast.expr) -> bool:
+        match node:
+            case ast.Name(name):
+                return self._is_built_in(name) and isinstance(getattr(builtins, name), type)
+            case ast.BinOp(left, ast.BitOr(), right):
+                return self._is_type(left) and (ast.unparse(right) == "None" or self._is_type(right))
+        return self._library_name(node) in _LASTING_TYPES
+
+    def _is_built_in(self, name: str) -> bool:
+        return hasattr(builtins, name) and name not in self.after.definitions and not self.after.imports_of(name)
+
+    def _library_name(self, node: ast.expr) -> str:
+        """The full name of `module.attribute`, where one unconditional import alone binds the module."""
+        match node:
+            case ast.Attribute(ast.Name(name), attribute) if name not in self.after.definitions:
+                match [*self.after.imports_of(name)]:
+                    case [("", chain)]:
+                        return f"{chain.replace(':', '.').rstrip('.')}.{attribute}"
+        return ""
 
     def _imports(self) -> Iterator[SymbolChange]:
         """Imports that come or go without changing which modules run, or in what order."""

@@ -45,6 +45,10 @@ class Outline:
         first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
         return self.lines[first - 1 : node.end_lineno]
 
+    def imports_of(self, name: str) -> set[tuple[str, str]]:
+        """The branch and the chain of each top-level import that binds the name."""
+        return {(step[1], step[3]) for step in self.script if step[0] == "import" and step[2] == name}
+
     def signature(self, function: Function) -> list[ast.expr]:
         """What defining a function evaluates, beside its decorators."""
         return defaults(function) + ([] if self.postponed else annotations(function))

@@ -65,6 +65,19 @@ case(
     tax() | uses("from shop.tax import rate", "rate()", "miss"),
     edit=("return 1", "return (1)  # x"),
 )
+for imports, parameter, may_fail in [
+    ("import torch", "x: torch.dtype | None = torch.bfloat16", False),
+    ("import numpy as np", "x: np.ndarray | int = dict(a=1)", False),
+    ("import torch", "x: torch.Tensr", True),
+    ("import torch", "x: torch.float32 | None", True),
+    ("import shop as torch", "x: torch.Tensor", True),
+    ("try:\n    import torch\nexcept ImportError:\n    torch = None", "x: torch.Tensor", True),
+]:
+    case(
+        f"a new parameter `{parameter}` after `{imports}`",
+        tax(f"{imports}\n{RATE}") | HIT | uses("from shop.tax import other", "other()", "hit2" if may_fail else "miss"),
+        edit=("def rate()", f"def rate({parameter})"),
+    )
 
 
 @pytest.mark.parametrize("name", CASES)
