@@ -109,10 +109,10 @@ class Program:
         return self._sources[blob]
 
     def text(self, path: str) -> bytes:
-        """A Python file's bytes. Each read starts git, so past a few, all the others are read at once."""
+        """A file's bytes. Each read starts git, so past a few, all the other Python files are read at once."""
         blob = self.snapshot.files[path]
         if blob not in self._texts:
-            if len(self._texts) < SINGLE_READS:
+            if len(self._texts) < SINGLE_READS or not path.endswith(".py"):
                 self._read([path])
             else:
                 self.read_everything()
