@@ -6,6 +6,7 @@ A trace that no longer holds still tells which tests are unlikely to fail.
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -26,6 +27,7 @@ from .store import load_recordings
 from .uses import Sources, Uses
 
 CiOwners = Callable[[Project, Change], CiOwner]
+_REASONS_SHOWN = 3
 
 
 class RecordedUse:
@@ -37,6 +39,7 @@ class RecordedUse:
     def __init__(self, recordings: dict[str, Recording], unreadable: list[str], ci_owner: CiOwners | None) -> None:
         self._recordings, self._unreadable, self._ci_owner = recordings, unreadable, ci_owner
         self._sources = Sources()
+        self._is_too_old = False
         self.warnings = list(unreadable)
         self.dropped: set[str] = set()
         self.added: set[str] = set()
@@ -49,7 +52,7 @@ class RecordedUse:
 
     def apply(self, project: Project, change: Change, causes: list[Cause], backends: Collection[str]) -> list[Cause]:
         self.warnings, self.dropped, self.added, self.unlikely = list(self._unreadable), set(), set(), set()
-        recordings = dict(self._known(project))
+        recordings, self._is_too_old = dict(self._known(project)), False
         if not recordings or change.base is None:
             return causes
         inquiry = Inquiry(project, change)
@@ -69,10 +72,37 @@ class RecordedUse:
         self.unlikely = traced.difference(sound, *(tests for _, _, tests in overlooked))
         selected = set().union(*(cause.tests for cause in narrowed))
         self.dropped, self.added = static - selected, selected - static
+        self.warnings[:0] = self._passed_over(recordings, {test: needed[test] for test in needed.keys() - sound})
         if self.added:
             files = f"{plural(len(self.added), 'test file')} that the import graph misses: {some(sorted(self.added))}"
             self.warnings.append(f"Recordings added {files}. An `[[edges]]` entry in suitegate.toml would teach it.")
         return narrowed
+
+    def gap_of(self, project: Project, head: Snapshot, test: str, backends: Collection[str]) -> str | None:
+        """Why no recording vouches for what a test runs, if none does."""
+        recordings = [recording for _, (recording, _) in self._known(project)]
+        return _Gaps(recordings).of(_keys(project.registry(head), test, backends)) if recordings else None
+
+    def _passed_over(
+        self, recordings: dict[str, tuple[Recording, Snapshot]], kept: dict[str, set[TraceKey]]
+    ) -> Iterator[str]:
+        """Why tests stay that were not seen to use the change.
+
+        Some are always unrecorded or outdated, which is news only if nothing was dropped.
+        """
+        gaps = _Gaps([recording for recording, _ in recordings.values()])
+        reasons: dict[str, list[str]] = defaultdict(list)
+        for test, keys in sorted(kept.items()):
+            gap = gaps.of(keys)
+            if gap and (not self.dropped or not keys.isdisjoint(gaps.partial)):
+                reasons[gap].append(test)
+            elif test in self.unlikely and not self.dropped and not self._is_too_old:
+                reasons["code that it ran has changed since"].append(test)
+        commonest = sorted(reasons.items(), key=lambda item: -len(item[1]))
+        for gap, tests in commonest[:_REASONS_SHOWN]:
+            yield f"Recordings cannot leave out {some(tests)}: {'for each, ' * (len(tests) > 1)}{gap}."
+        if others := sum(len(tests) for _, tests in commonest[_REASONS_SHOWN:]):
+            yield f"Recordings cannot leave out {plural(others, 'more test file')}; `suitegate why` gives the reasons."
 
     def _known(self, project: Project) -> Iterator[tuple[str, tuple[Recording, Snapshot]]]:
         for name, recording in self._recordings.items():
@@ -108,6 +138,7 @@ class RecordedUse:
         for cause in sorted(causes, key=lambda cause: not cause.widening):
             stale |= (reached := evidence.reached_by(cause))
             if reached >= recorded:
+                self._is_too_old = True
                 self.warnings.append(f"The recording `{name}` is too old to narrow anything: since then, {cause.text}.")
             if stale >= recorded:
                 return stale
@@ -128,6 +159,19 @@ class RecordedUse:
             return is_refactor(name, recorded, base, is_new_helper)
         except RecursionError:
             return False
+
+
+class _Gaps:
+    def __init__(self, recordings: list[Recording]) -> None:
+        self.whole = set().union(*map(_whole, recordings))
+        traces = (trace for recording in recordings for trace in recording.traces)
+        self.partial = {trace.key: trace.gap for trace in traces if trace.key not in self.whole}
+
+    def of(self, keys: set[TraceKey]) -> str | None:
+        lacking = sorted(keys - self.whole)
+        for key in filter(self.partial.__contains__, lacking):
+            return f"when recorded, {self.partial[key]}"
+        return next((f"it was not recorded in the suite {suite} ({backend})" for _, backend, suite in lacking), None)
 
 
 def _additions(registry: Registry, overlooked: list[tuple[str, str, set[str]]], narrowed: list[Cause]) -> list[Cause]:
