@@ -14,6 +14,7 @@ import msgspec
 
 from ..core.errors import InputError
 from ..core.text import one_line
+from .commands._completion import PATH, revision_option
 from .options import F, config_option, format_option, print_json, print_text, repo_option, warn
 
 if TYPE_CHECKING:
@@ -28,10 +29,10 @@ MAX_PLAN_BYTES = 64 << 20
 FILE = click.Path(path_type=Path, dir_okay=False)
 
 _OPTIONS = (
-    click.argument("tests", nargs=-1, metavar="[TEST]..."),
-    click.option("--plan", metavar="FILE", help="Run this plan, the JSON of `select`; - is standard input."),
+    click.argument("tests", nargs=-1, type=PATH, metavar="[TEST]..."),
+    click.option("--plan", type=PATH, metavar="FILE", help="Run this plan, the JSON of `select`; - is standard input."),
     click.option("--deferred", is_flag=True, help="Run the tests that the plan deferred, in place of the others."),
-    click.option("--base", metavar="REV", help="Run the tests affected since this revision."),
+    revision_option("--base", "Run the tests affected since this revision."),
     click.option("--all", "everything", is_flag=True, help="Run every enabled per-commit test."),
     click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite; on its own, all of it."),
     click.option("--backend", "backends", multiple=True, metavar="NAME", help="Only suites of this backend."),
@@ -47,7 +48,9 @@ _OPTIONS = (
     click.option(
         "--jobs", "parallel", type=click.IntRange(1), metavar="N", help="Files at once.  [default: as the GPUs allow]"
     ),
-    click.option("--python", metavar="PROGRAM", help="The tests' interpreter.  [default: the active environment's]"),
+    click.option(
+        "--python", type=PATH, metavar="PROGRAM", help="The tests' interpreter.  [default: the active environment's]"
+    ),
     click.option("--results", type=FILE, metavar="FILE", help="Write the results as JSON."),
     click.option("--junit", type=FILE, metavar="FILE", help="Write the results as JUnit XML."),
     click.option("--logs", type=click.Path(path_type=Path), metavar="DIR", help="Keep each file's output here."),

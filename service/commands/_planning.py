@@ -12,8 +12,10 @@ import msgspec
 
 from ...core.errors import InputError
 from ..options import F, base_option, config_option, head_option, merged_option, open_project, repo_option
+from ._completion import PATH
 
 if TYPE_CHECKING:
+    from ...core.snapshot import Snapshot
     from ...suites.project import Change, Project
     from ..planning import Planned
 
@@ -23,7 +25,9 @@ _OPTIONS = [
     base_option,
     head_option,
     merged_option,
-    click.option("--files", multiple=True, metavar="PATH...", help="Suppose that these files changed, in any way."),
+    click.option(
+        "--files", multiple=True, type=PATH, metavar="PATH...", help="Suppose that these files changed, in any way."
+    ),
     click.option("--backend", "backends", multiple=True, metavar="NAME...", help="Only these, such as cuda or cpu."),
     click.option(
         "--label", "labels", multiple=True, metavar="NAME...", help="The pull request's labels.  [default: all]"
@@ -92,3 +96,13 @@ def from_root(project: Project, name: str) -> str:
     if root and os.path.lexists(location) and (real := location.parent.resolve() / location.name).is_relative_to(root):
         return real.relative_to(root).as_posix()
     return name.replace("\\", "/").removeprefix("./").rstrip("/")
+
+
+def symbol_from_root(project: Project, snapshot: Snapshot, symbol: str, *, here_first: bool = False) -> str:
+    """`path::name` with its path from the root. A file of `snapshot` counts even if the working tree has lost it."""
+    file, mark, name = symbol.partition("::")
+    given, root = file.replace("\\", "/").removeprefix("./"), project.repo.root
+    spellings = [from_root(project, file), given] if here_first else [given, from_root(project, file)]
+    if root and (here := Path(os.path.abspath(given))).is_relative_to(root):
+        spellings.append(here.relative_to(root).as_posix())
+    return next((path for path in spellings if path in snapshot.files), file) + mark + name

@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.findings import has_errors
 from ...core.text import plural
 from ..options import config_option, format_option, head_option, open_project, print_text, repo_option, warn
+from ._completion import revision_option
 
 if TYPE_CHECKING:
     from ...workflows.audit.baseline import Baseline
@@ -25,7 +26,7 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 @head_option
 @config_option
 @format_option("sarif")
-@click.option("--base", metavar="REV", help="Report only what is new since the merge base with REV.")
+@revision_option("--base", "Report only what is new since the merge base with REV.")
 @click.option("--baseline", type=_FILE, metavar="FILE", help="Report only what this file does not accept.")
 @click.option("--write-baseline", type=_FILE, metavar="FILE", help="Accept every present finding, in this file.")
 @click.option("--all", "everything", is_flag=True, help="List every finding in text and Markdown.")

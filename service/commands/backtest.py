@@ -8,11 +8,12 @@ import click
 
 from ...core.errors import InputError
 from ..options import ManyValues, config_option, format_option, open_project, print_json, print_text, repo_option
+from ._completion import revision_option
 
 
 @click.command("backtest", cls=ManyValues)
 @repo_option
-@click.option("--head", metavar="REV", help="The newest commit.  [default: HEAD]")
+@revision_option("--head", "The newest commit.  [default: HEAD]")
 @config_option
 @format_option()
 @click.option(

@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.text import markdown_block, markdown_code
 from .. import options
 from . import _fakes_check
+from ._completion import PATH
 
 if TYPE_CHECKING:
     from ...fakes.generate.generator import Draft
@@ -28,7 +29,7 @@ command.add_command(_fakes_check.command, "check")
 
 
 @command.command()
-@click.argument("target", metavar="[CLASS]", required=False)
+@click.argument("target", type=PATH, metavar="[CLASS]", required=False)
 @click.option(
     "-o",
     "--output",
@@ -41,6 +42,7 @@ command.add_command(_fakes_check.command, "check")
 @click.option(
     "--used-by",
     multiple=True,
+    type=PATH,
     metavar="CONSUMER",
     help="Keep only the members that this file, class or function uses. Repeatable.",
 )

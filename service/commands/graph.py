@@ -5,13 +5,14 @@ import click
 from ...core.errors import InputError
 from ...core.text import markdown_block, one_line, plural
 from ..options import config_option, format_option, head_option, open_project, print_json, print_text, repo_option
-from ._planning import from_root
+from ._completion import PATH
+from ._planning import symbol_from_root
 
 _CYCLES_SHOWN = 20
 
 
 @click.command()
-@click.argument("target", required=False)
+@click.argument("target", type=PATH, required=False)
 @click.option("--depth", type=click.IntRange(1, 10), default=1, show_default=True, help="How many steps away to go.")
 @click.option("--cycles", is_flag=True, help="List the import cycles (that hold TARGET, if it is given).")
 @repo_option
@@ -34,8 +35,8 @@ def command(
     project = open_project(repo, head, config)
     snapshot = project.snapshot(head)
     index = project.index(snapshot)
-    file, mark, name = (target or "").partition("::")
-    path, name = locate(index, snapshot, from_root(project, file) + mark + name) if target else ("", "")
+    symbol = target and symbol_from_root(project, snapshot, target, here_first=True)
+    path, name = locate(index, snapshot, symbol) if symbol else ("", "")
     if cycles:
         _print_cycles(
             [cycle for cycle in import_cycles(index) if not path or path in cycle[0]], len(index.files), output

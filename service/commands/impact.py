@@ -6,10 +6,12 @@ import click
 from ...core.errors import InputError
 from ...core.text import markdown_code, one_line, plural
 from ..options import config_option, format_option, head_option, open_project, print_json, print_text, repo_option
+from ._completion import PATH
+from ._planning import symbol_from_root
 
 
 @click.command()
-@click.argument("symbols", nargs=-1, metavar="SYMBOL...")
+@click.argument("symbols", nargs=-1, type=PATH, metavar="SYMBOL...")
 @click.option("--stdin", is_flag=True, help="Read the symbols from standard input, one a line.")
 @repo_option
 @head_option
@@ -20,7 +22,8 @@ def command(
 ) -> None:
     """List the tests that would be selected if a function changed.
 
-    A SYMBOL is `pkg/a.py::Class.method`; a bare path stands for the whole file.
+    A SYMBOL is `pkg/a.py::Class.method`; a bare path stands for the whole file. Paths start at the repository's root,
+    or else at the current folder.
     """
     from ..impact import impact
 
@@ -29,7 +32,10 @@ def command(
     if not wanted:
         raise InputError("No symbol was given.", "Name one, as in `suitegate impact pkg/a.py::Class.method`.")
     project = open_project(repo, head, config)
-    answers = impact(project, project.snapshot(head), wanted)
+    snapshot = project.snapshot(head)
+    rooted = {symbol: symbol_from_root(project, snapshot, symbol) for symbol in wanted}
+    found = impact(project, snapshot, rooted.values())
+    answers = {symbol: found[spelling] for symbol, spelling in rooted.items()}
     if output == "json":
         print_json({"impact": answers})
         return

@@ -7,18 +7,21 @@ import click
 
 from ...core.errors import InputError
 from ..options import config_option, format_option, open_project, print_json, print_text, repo_option, warn
+from ._completion import PATH, revision_option
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
 
 
 @click.command()
-@click.option("--test", metavar="PATH", help="The failing test file.  [default: the first that fails in --log]")
-@click.option("--good", metavar="REV", help="Where it passed.  [default: from --runs, else up to 100 commits back]")
-@click.option("--bad", metavar="REV", help="Where it fails.  [default: the default branch]")
+@click.option(
+    "--test", type=PATH, metavar="PATH", help="The failing test file.  [default: the first that fails in --log]"
+)
+@revision_option("--good", "Where it passed.  [default: from --runs, else up to 100 commits back]")
+@revision_option("--bad", "Where it fails.  [default: the default branch]")
 @click.option("--error", metavar="TEXT", default="", help="The error, or its whole traceback.")
 @click.option("--log", type=_FILE, metavar="FILE", help="A log to take the test, error and traceback from.")
 @click.option("--runs", type=_FILE, metavar="FILE", help="Run records, for the timeline and the impact.")
-@click.option("--fix", metavar="REV", help="The commit that fixed it, if suitegate does not find it.")
+@revision_option("--fix", "The commit that fixed it, if suitegate does not find it.")
 @click.option("--bisect", metavar="COMMAND", help="Confirm by running this shell command in a separate worktree.")
 @click.option("--save", is_flag=True, help="Keep the escape in .suitegate/escapes, for `suitegate replay`.")
 @repo_option

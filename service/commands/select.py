@@ -3,11 +3,12 @@ from typing import Any
 import click
 import msgspec
 
-from ..options import ManyValues, format_option, print_json, print_text, warn
+from ..options import format_option, print_json, print_text, warn
+from ._completion import ManyPaths
 from ._planning import PlanRequest, planning_options
 
 
-@click.command(cls=ManyValues)
+@click.command(cls=ManyPaths)
 @planning_options
 @click.option("--compare", is_flag=True, help="Show what today's workflows would miss and waste.")
 @click.option("--detail", is_flag=True, help="List every test and shard.")

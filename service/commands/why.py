@@ -1,13 +1,15 @@
 from typing import Any
 
 import click
+import msgspec
 
-from ..options import ManyValues, format_option, print_json, print_text
+from ..options import format_option, print_json, print_text, warn
+from ._completion import PATH, ManyPaths
 from ._planning import PlanRequest, from_root, planning_options
 
 
-@click.command(cls=ManyValues)
-@click.argument("test")
+@click.command(cls=ManyPaths)
+@click.argument("test", type=PATH)
 @planning_options
 @format_option()
 def command(test: str, output: str, **options: Any) -> None:
@@ -21,7 +23,15 @@ def command(test: str, output: str, **options: Any) -> None:
     request = PlanRequest(**options)
     project, change = request.open()
     path = find_test(project, change.head, from_root(project, test))
-    found = explain(project, change, request.plan(project, change), path)
+    planned = request.plan(project, change)
+    found = explain(project, change, planned, path)
+    warn(planned.plan.warnings)
+    if request.recordings and found.affected:
+        from ...suites.recording.narrowing import RecordedUse
+
+        backends = [backend.lower() for backend in request.backends]
+        if gap := RecordedUse.load(request.recordings).gap_of(project, change.head, path, backends):
+            found = msgspec.structs.replace(found, details=(*found.details, f"Recordings cannot leave it out: {gap}."))
     if output == "json":
         print_json(found)
     else:

@@ -52,6 +52,18 @@ def test_graph_of_a_symbol_and_of_a_file(shop):
     assert shop.cli("graph", "shop/cart.py", "--format", "mermaid").stdout.startswith("flowchart LR")
 
 
+def test_symbols_may_be_named_from_the_current_folder(shop, monkeypatch):
+    monkeypatch.chdir(shop.path / "shop")
+    names = ["tax.py::other", "./tax.py::other", "../shop/tax.py::other", "shop/tax.py::other"]
+    assert shop.json("impact", *names)["impact"] == {name: [OTHER_TEST] for name in names}
+    assert {shop.json("graph", name)["centre"] for name in names} == {"shop/tax.py::other"}
+    shop.write({"shop/cart.py": None})
+    assert shop.json("graph", "cart.py", "--head", "main")["centre"] == "shop/cart.py"
+    shop.write({"tax.py": "def other(): pass"})
+    assert shop.json("impact", "tax.py::other")["impact"] == {"tax.py::other": []}
+    assert shop.json("graph", "tax.py")["centre"] == "shop/tax.py"
+
+
 def test_cycles(shop):
     assert shop.json("graph", "--cycles")["cycles"] == []
     shop.write({"shop/tax.py": "import shop.cart"})

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from click.shell_completion import BashComplete
 from click.testing import CliRunner
 from tiny_shop import SHOP
 
@@ -43,6 +44,26 @@ def test_completion_in_bash(repo, tmp_path):
     env = os.environ | {"PATH": PROGRAMS + os.pathsep + os.environ["PATH"], "GIT_CEILING_DIRECTORIES": str(tmp_path)}
     done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert (done.stdout.splitlines(), done.stderr) == (["select serve", "check", "markdown", "topic/one", ""], "")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("why", "run", "run a.py", "run --plan", "record", "fakes check", "fakes generate", "impact", "graph"),
+        *("select --files", "select --files a.py", "select --recording a b", "postmortem --test", "triage"),
+    ],
+)
+def test_paths_complete(words):
+    completer = BashComplete(frame.cli, {}, "suitegate", "_SUITEGATE_COMPLETE")
+    assert [item.type for item in completer.get_completions(words.split(), "te")] == ["file"]
+
+
+@pytest.mark.parametrize("words", ["run --base", "fakes check --base", "audit --base", "backtest --head"])
+def test_revisions_complete(repo, monkeypatch, words):
+    repo.commit()
+    monkeypatch.chdir(repo.path)
+    completer = BashComplete(frame.cli, {}, "suitegate", "_SUITEGATE_COMPLETE")
+    assert [item.value for item in completer.get_completions(words.split(), "ma")] == ["main"]
 
 
 @pytest.mark.parametrize(

@@ -258,6 +258,25 @@ def test_only_a_whole_trace_of_the_same_suite_narrows(repo, tmp_path, change):
 
 
 @pytest.mark.parametrize(
+    ("change", "why"),
+    [({"gap": "it had no GPU"}, "when recorded, it had no GPU."), ({"suite": "other"}, "it was not recorded in the")],
+)
+def test_a_recording_that_cannot_narrow_says_why(repo, tmp_path, change, why):
+    spoilt = rewrite(repo, tmp_path / "x", lambda traces: [msgspec.structs.replace(t, **change) for t in traces])
+    repo.replace(*EDIT_SLOW)
+    assert plan(repo, spoilt).warnings[0].startswith(f"Recordings cannot leave out test_fast.py: {why}")
+    assert why in repo.json("why", "test_fast.py", "--recording", spoilt)["details"][-1]
+    assert plan(repo, spoilt, repo.recording).warnings == ()
+
+
+def test_an_outdated_trace_says_why_nothing_was_left_out(repo):
+    repo.replace("app/server.py", "return name", "return name.lower()")
+    repo.commit()
+    repo.replace("app/server.py", "steps() is None", "steps() is not None")
+    assert plan(repo).warnings == ("Recordings cannot leave out test_fast.py: code that it ran has changed since.",)
+
+
+@pytest.mark.parametrize(
     ("edit", "reason"),
     [
         (("plugins/extra.py", "limits.MOST", "0"), "runs `hidden` of plugins/extra.py"),
