@@ -22,7 +22,10 @@ WORTH_ONE_READ = 4  # test files; so many read more files than are worth asking 
 WORTH_A_POOL = 40  # test files
 SLOW_SECONDS = 3  # after so long, fewer are worth a pool too, whose workers inherit what has been parsed
 _HERE = Path(__file__).parent
-_ANALYSER = ("interpreter", "models", "entries.py", "fixtures.py", "faults.py", "../sources.py", "../../core/text.py")
+_ANALYSER = (
+    *("interpreter", "models", "entries.py", "fixtures.py", "faults.py"),
+    *("../interface", "../sources.py", "../../core/text.py"),
+)
 _forked: Program | None = None
 
 Job = tuple[str, list[str] | None]  # a test file, and its entries to follow if not all

@@ -8,7 +8,7 @@ import posixpath
 from .interpreter import calls, functions, modules, signatures
 from .interpreter.machine import Machine
 from .interpreter.values import UNKNOWN, Args, Function, Mark, Obj, Space, Suspended, Value
-from .models import containers, library, patches
+from .models import containers, library, patches, strict
 
 CASES_PER_TEST = 6
 BUILT_IN = {"monkeypatch": patches.MonkeyPatch, "mocker": patches.Mocker}
@@ -75,6 +75,9 @@ class Request:
         if name not in self.values:
             if self.fixtures.get(name):
                 self.values[name] = self._make(self.fixtures[name].pop())
+            elif name == "autospec":
+                test = self.m.reader.test
+                self.values[name] = strict.fixture(self.m, [*conftests(self.m, test), test])
             else:
                 self.values[name] = BUILT_IN[name]() if name in BUILT_IN else UNKNOWN
         return self.values[name]

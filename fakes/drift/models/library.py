@@ -25,7 +25,7 @@ from ..interpreter.values import (
     join,
     present,
 )
-from . import containers, mocks, natives, outside, patches, records, testcase
+from . import containers, mocks, natives, outside, patches, records, strict, testcase
 from .natives import Builtin
 
 # Their functions leave their arguments alone, and those that return something never return None.
@@ -203,6 +203,7 @@ MODELS: dict[str, Builtin] = {
     "unittest.mock.patch.object": patches.patch_object,
     "unittest.mock.patch.multiple": patches.patch_multiple,
     "unittest.mock.patch.dict": patches.patch_dict,
+    "suitegate.fakes.autospec": lambda m, args: strict.autospec(m, args),
     "pytest.MonkeyPatch": lambda m, args: patches.MonkeyPatch(),
     "pytest.MonkeyPatch.context": lambda m, args: patches.MonkeyPatch(),
     "pytest.raises": testcase.raises,

@@ -6,6 +6,53 @@ from gitrepo import GitRepo
 
 READS = "def use(fake): return fake.extra\n---\n"
 PASSING = {
+    "autospec_members": """
+        class Page: size = 1
+        @dataclasses.dataclass
+        class Base: limit: int
+        class Pool(Base):
+            def start(self): self.page, self._a__b = Page(), 1
+            def grow(self): return 1
+            def __len__(self): return 0
+        ---
+        from suitegate.fakes import autospec
+        def test():
+            for target in (real.Pool, "REAL.Pool"):
+                autospec(target, real=True, limit=1, page__size=2, grow__return_value=3, __len__=4, _a__b=5)
+                autospec(target, real="grow")
+                with pytest.raises(AttributeError): autospec(target, absent=1)
+    """,
+    "autospec_open_classes": """
+        class Lazy:
+            def __getattr__(self, name): return 1
+        class Computed:
+            def __init__(self, **fields):
+                for name in fields: setattr(self, name, 1)
+        class Worker(threading.Thread): pass
+        ---
+        from suitegate.fakes import autospec
+        def test():
+            autospec("REAL.Lazy", extra=1), autospec(real.Computed, extra=1), autospec("REAL.Worker", daemon=True)
+            autospec("threading.Thread", daemon=True)
+    """,
+    "autospec_extended_classes": """
+        def tagged(cls):
+            cls.tag = 1
+            return cls
+        @tagged
+        class Tagged: pass
+        class Base:
+            def __init_subclass__(cls): cls.kind = 1
+        class Pool(Base): pass
+        class Plain: pass
+        ---
+        from suitegate.fakes import autospec
+        def test(monkeypatch):
+            monkeypatch.setattr(real.Plain, "extra", 1, raising=False)
+            autospec(real.Plain, extra=2), autospec(real.Tagged, tag=2), autospec(real.Pool, kind=2)
+            class Plain: other = 1
+            autospec(Plain, other=2)
+    """,
     "class_level_default": """
         class Mixin:
             extra = False

@@ -6,6 +6,26 @@ from gitrepo import GitRepo
 
 # Each test really fails on `needed`, and so must be reported.
 STALE = {
+    "autospec_keyword": """
+        class Pool:
+            def __init__(self): self.size = 1
+        ---
+        from suitegate.fakes import autospec
+        def test(): autospec(real.Pool, size=1, needed=2)
+    """,
+    "autospec_nested_keyword": """
+        class Pool: size = 1
+        ---
+        from suitegate import fakes
+        def test(): fakes.autospec("REAL.Pool", **{"needed__size": 2})
+    """,
+    "autospec_real": """
+        class Pool:
+            def grow(self): pass
+        ---
+        from suitegate.fakes import autospec
+        def test(): autospec("REAL:Pool", real=["grow", "needed"])
+    """,
     "plain_class": """
         def price(cart): return cart.needed
         ---
