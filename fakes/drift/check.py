@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from ...core.errors import InputError
 from ...core.snapshot import Snapshot
 from ...core.text import nearest
+from ...depgraph.paths import is_test_side
 from ...suites.discovery import test_paths
 from ...suites.project import Change, Project
 from .examiner import examine_all
@@ -17,6 +19,9 @@ from .interpreter.program import TEST_SIDE, Program
 from .nearby import nearby_tests
 from .report import DriftReport, findings_of
 from .silencing import Silencer
+
+NO_TESTS = "no test file was found. Name them under `tests` in suitegate.toml."
+_DEFINES_TESTS = re.compile(rb"(?m)^\s*(?:async )?def test|^class Test")
 
 
 def check_snapshot(project: Project, snapshot: Snapshot, *, tests: Iterable[str] | None = None) -> DriftReport:
@@ -30,7 +35,8 @@ def check_snapshot(project: Project, snapshot: Snapshot, *, tests: Iterable[str]
     findings = findings_of(program, [(test, fault) for test, fault, silenced in certain if not silenced])
     if tests is None:
         findings += silencer.unused(test for test, found in results.items() if not found.incomplete)
-    return DriftReport(findings, chosen, _unexamined(results), sum(silenced for _, _, silenced in certain))
+    idle = NO_TESTS if tests is None and not chosen else ""
+    return DriftReport(findings, chosen, _unexamined(results), sum(quiet for _, _, quiet in certain), idle_because=idle)
 
 
 def check_change(project: Project, change: Change, *, tests: Iterable[str] | None = None) -> DriftReport:
@@ -53,8 +59,18 @@ def check_change(project: Project, change: Change, *, tests: Iterable[str] | Non
     changed = [file.path for file in change.files if file.new]
     findings = findings_of(head, [(test, fault) for test, fault, silenced in new if not silenced], changed)
     scope = " near the change" if tests is None else ""
-    broken = {path: error for path in changed if path.endswith(".py") and chosen and (error := head.source(path).error)}
-    return DriftReport(findings, chosen, _unexamined(after) | broken, sum(silenced for _, _, silenced in new), scope)
+    idle = _why_none_is_near(project, change) if tests is None and not chosen else ""
+    sources = [path for path in changed if path.endswith(".py")] if chosen or idle else []
+    unexamined = _unexamined(after) | {path: error for path in sources if (error := head.source(path).error)}
+    return DriftReport(findings, chosen, unexamined, sum(silenced for _, _, silenced in new), scope, idle)
+
+
+def _why_none_is_near(project: Project, change: Change) -> str:
+    if not _all_tests(project, change.head):
+        return NO_TESTS
+    if not any(file.path.endswith(".py") for file in change.files):
+        return "no Python file changed."
+    return "no test file is near the change."
 
 
 def tests_named(project: Project, snapshot: Snapshot, names: Iterable[str]) -> list[str]:
@@ -65,6 +81,11 @@ def tests_named(project: Project, snapshot: Snapshot, names: Iterable[str]) -> l
         spellings = [here.relative_to(root).as_posix()] if root and here.is_relative_to(root) else []
         for path in [*spellings, posixpath.normpath(name)]:
             if found := _existing(snapshot, [path]) or [t for t in every if path == "." or t.startswith(f"{path}/")]:
+                if found == [path] and not _is_test_code(snapshot, path, every):
+                    raise InputError(
+                        f"{name} is not a test file, and holds no test to follow.",
+                        f"Name the tests that `suitegate impact {path}` lists, or check a change to it with --base.",
+                    )
                 chosen += found
                 break
         else:
@@ -75,6 +96,14 @@ def tests_named(project: Project, snapshot: Snapshot, names: Iterable[str]) -> l
                 f"{name} is no Python file or folder of tests in {snapshot.label}.", f"Check the path.{close}"
             )
     return chosen
+
+
+def _is_test_code(snapshot: Snapshot, path: str, tests: list[str]) -> bool:
+    """A test file, even one that the settings leave out, or code that is there to serve tests."""
+    if path in tests or TEST_SIDE.search(path) or is_test_side(path) or _DEFINES_TESTS.search(snapshot.read(path)):
+        return True
+    folder = posixpath.dirname(path)
+    return bool(folder) and f"{folder}/__init__.py" not in snapshot.files and folder in map(posixpath.dirname, tests)
 
 
 def _new_faults(

@@ -21,9 +21,12 @@ class DriftReport(msgspec.Struct, frozen=True):
     unexamined: dict[str, str] = {}  # test files that were not followed in full, and why
     silenced: int = 0
     scope: str = ""  # how the examined files were chosen
+    idle_because: str = ""  # why no file was examined
 
     def summary(self) -> str:
         sentences = [f"Followed {plural(len(self.examined), 'test file')}{self.scope}."]
+        if self.idle_because:
+            sentences = [f"Nothing was examined: {self.idle_because}"]
         if self.unexamined:
             sentences.append(f"Not followed in full: {some(sorted(self.unexamined))}.")
         if self.silenced:

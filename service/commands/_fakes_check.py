@@ -7,12 +7,13 @@ from pathlib import Path
 import click
 
 from .. import options
+from ._completion import PATH, revision_option
 
 
 @click.command("check")
-@click.argument("tests", metavar="[TEST]…", nargs=-1)
+@click.argument("tests", metavar="[TEST]…", nargs=-1, type=PATH)
 @options.repo_option
-@click.option("--base", metavar="REV", help="Report only what the change since REV introduces.")
+@revision_option("--base", "Report only what the change since REV introduces.")
 @options.head_option
 @options.merged_option
 @options.config_option
@@ -35,8 +36,8 @@ def command(
     """
     from ...core.findings import has_errors
     from ...fakes.drift import check_change, check_snapshot
-    from ...fakes.drift.check import tests_named
-    from ..render.findings import print_findings
+    from ...fakes.drift.check import NO_TESTS, tests_named
+    from ..render.findings import print_findings, print_nothing_examined
 
     project = options.open_project(repo, head, config)
     change = project.change(base, head, merged) if base is not None or merged else None
@@ -45,6 +46,10 @@ def command(
     report = check_change(project, change, tests=chosen) if change else check_snapshot(project, snapshot, tests=chosen)
     options.warn(f"{test} was not followed in full: {why}" for test, why in report.unexamined.items())
     counts = {"examined": report.examined, "unexamined": report.unexamined, "silenced": report.silenced}
-    print_findings(report.findings, output, report.summary(), **counts)
+    if report.findings or report.examined:
+        print_findings(report.findings, output, report.summary(), **counts)
+    else:
+        options.warn([report.summary()] if report.idle_because == NO_TESTS and output in ("json", "sarif") else [])
+        print_nothing_examined(output, report.summary(), **counts)
     if has_errors(report.findings):
         ctx.exit(1)

@@ -51,6 +51,22 @@ def findings_sarif(findings: Sequence[Finding]) -> dict[str, Any]:
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
+def print_nothing_examined(output: str, summary: str, **extra: Any) -> None:
+    """As `print_findings`, for a check that had nothing to look at and so must not read as a clean one."""
+    import json
+
+    from ..options import print_text
+
+    if output == "json":
+        print_findings([], output, summary, **extra)
+    elif output == "sarif":
+        document, note = findings_sarif([]), {"level": "warning", "message": _message(summary)}
+        document["runs"][0]["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": [note]}]
+        print(json.dumps(document, indent=2))
+    else:
+        print_text(markdown_sentence(summary) if output == "markdown" else summary)
+
+
 def print_findings(findings: Sequence[Finding], output: str, summary: str, **extra: Any) -> None:
     """Print in the format `output`; `extra` holds further keys for JSON."""
     import json

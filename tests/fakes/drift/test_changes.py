@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from suitegate.core.errors import InputError
 from suitegate.fakes.drift import check_change, nearby
 from suitegate.suites.project import Project
 
@@ -59,6 +60,20 @@ def test_a_finding_shows_the_fake_the_calls_the_real_member_and_a_fix(shop):
         ("shop/scheduler.py", 4, "the real member: Scheduler.budget"),
     ]
     assert "`budget`" in finding["fix"]
+
+
+@pytest.mark.parametrize("target", ["Scheduler", "'shop.scheduler.Scheduler'"])
+def test_a_renamed_member_makes_a_keyword_of_the_autospec_fixture_stale(shop, target):
+    imports = "from shop.scheduler import Scheduler\n" * (target == "Scheduler")
+    shop.commit({TEST: f"{imports}def test(autospec): autospec({target}, budget=1)"})
+    assert shop.json("fakes", "check")["findings"] == []
+    shop.replace("shop/scheduler.py", "self.budget", "self.budgets")
+    (finding,) = introduced(shop)
+    assert (finding["level"], finding["rule"], finding["path"]) == ("error", "missing-member", TEST)
+    assert "renamed to `budgets`" in finding["fix"]
+    own = "import pytest\n@pytest.fixture\ndef autospec(): return lambda *args, **named: None"
+    shop.write({"conftest.py": "pytest_plugins = ['shop.plugin']", "shop/plugin.py": own})
+    assert introduced(shop) == []
 
 
 def test_a_class_level_default_is_no_drift(shop):
@@ -226,6 +241,21 @@ def test_editing_an_imported_function_follows_its_callers_and_not_every_importer
     assert repo.json("fakes", "check", "--base", "main")["examined"] == ["tests/test_tax.py"]
 
 
+def test_a_data_file_on_the_way_to_a_change(repo, monkeypatch):
+    monkeypatch.setattr("suitegate.fakes.drift.interpreter.program.SINGLE_READS", 0)
+    repo.commit(
+        {
+            "shop/util.py": "def size(cart): return cart.size\ndef tax(cart): return size(cart)\n",
+            "shop/api.py": "from shop.util import tax\ndef bill(cart): return tax(cart)\n",
+            "tests/case.json": '{"call": "shop.api.bill"}',
+            "tests/test_case.py": "def test(): open('tests/case.json')\n",
+            "tests/test_bill.py": "import shop.api, types\nshop.api.bill(types.SimpleNamespace(size=1))\n",
+        }
+    )
+    repo.replace("shop/util.py", "cart.size", "cart.depth")
+    assert [found["tests"] for found in introduced(repo)] == [["tests/test_bill.py"]]
+
+
 def test_an_error_that_a_broad_handler_swallows_is_reported_apart(shop):
     body = "try:\n            self.budget\n        except Exception:\n            return 0\n        return len("
     shop.replace("shop/scheduler.py", "return len(", body)
@@ -385,6 +415,37 @@ def test_paths_limit_the_check_and_a_wrong_one_is_refused(shop):
     assert done.returncode == 2
     assert TEST in done.stderr
     assert "Did you mean other?" in shop.cli("fakes", "check", "otherr/").stderr
+
+
+def test_a_source_file_is_refused_and_other_test_code_is_followed(shop):
+    named = {"conftest.py": "", "tests/kit.py": "", "bench/speed.py": "def test_speed(): pass"}
+    shop.write(named)
+    assert shop.json("fakes", "check", *named)["examined"] == sorted(named)
+    with pytest.raises(InputError, match=r"(?s)not a test file.*suitegate impact shop/scheduler\.py"):
+        shop.json("fakes", "check", "shop/scheduler.py")
+
+
+@pytest.mark.parametrize("output", ["text", "markdown", "json", "sarif"])
+def test_each_format_says_that_nothing_was_examined(repo, output):
+    repo.commit({"shop.py": ""})
+    done = repo.cli("fakes", "check", "--format", output)
+    assert done.returncode == 0
+    assert "Nothing was examined: no test file was found" in done.stdout
+    assert "No findings" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("edit", "why"),
+    [
+        ({"README.md": "More"}, "no Python file changed."),
+        ({"shop/tax.py": "RATE = 1"}, "no test file is near the change."),
+        ({"shop/tax.py": "def ("}, "no test file is near the change. Not followed in full: shop/tax.py."),
+        ({TEST: None}, "no test file was found."),
+    ],
+)
+def test_a_change_for_which_nothing_was_examined_says_why(shop, edit, why):
+    shop.write(edit)
+    assert shop.json("fakes", "check", "--base", "main")["summary"].startswith(f"Nothing was examined: {why}")
 
 
 @pytest.mark.parametrize("output", ["text", "markdown", "sarif"])
