@@ -134,7 +134,8 @@ class Inquiry:
             )
 
     def _bisect(self, command: str, error: str) -> None:
-        result = bisect(self.project, self.window, command, error, [found.position for found in self.ranked])
+        suspects, culprit = [found.position for found in self.ranked], self.culprit.position if self.culprit else None
+        result = bisect(self.project, self.window, command, error, suspects, culprit)
         if result.position is None:
             self.notes.append(result.text)
             self.older |= result.refuted

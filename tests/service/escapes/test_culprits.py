@@ -153,9 +153,32 @@ def test_a_bisect_that_proves_nothing_says_so(story):
     story.break_fake()
     passing = story.postmortem("--bisect", "true")
     assert passing["basis"] == "drift" and "confirms nothing" in passing["notes"][0]
-    assert story.postmortem("--bisect", "false")["culprit"] is None
-    with pytest.raises(InputError, match="could not be started"):
-        story.postmortem("--bisect", "no-such-program")
+    assert story.postmortem("--bisect", f"echo {shlex.quote(ERROR)}; false")["culprit"] is None
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("no-such-program", "could not be started"),
+        (shlex.join([sys.executable, "-m", "pytest", "tests/test_raed.py"]), "runs no test.*not found: tests/test_r"),
+        (shlex.join([sys.executable, "-c", "import unbuilt"]), "good commit too.*No module named 'unbuilt'"),
+        ("false", "status 1, and prints nothing"),
+    ],
+    ids=["program", "path", "environment", "silent"],
+)
+def test_a_bisect_command_that_cannot_show_the_failure_is_refused(story, monkeypatch, command, said):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    story.break_fake()
+    with pytest.raises(InputError, match=f"(?s){said}"):
+        story.postmortem("--bisect", command)
+
+
+def test_a_bisect_that_does_not_show_the_failure_can_confirm_but_not_overturn(story):
+    broke = story.break_fake()
+    later = story.land("Add notes", {"notes.txt": "1"})
+    found = story.postmortem("--bisect", "test ! -e notes.txt")
+    assert culprit(found) == (broke, "drift") and f"starts to fail at `{later[:10]}`" in found["notes"][0]
+    assert culprit(story.postmortem("--bisect", f"{RUN_TEST} 2>/dev/null")) == (broke, "bisect")
 
 
 @settings(max_examples=200, derandomize=True, database=None)
