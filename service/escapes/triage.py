@@ -19,6 +19,7 @@ from .wording import utc
 
 _RED = ("failure", "timed_out", "startup_failure")
 _CANCELLED = "was canceled"
+_NEAREST_USER = re.compile(r"(?<=, and )`([^`]+)`(?= (?:reaches|uses|reads) it)")
 _ORDER: list[Cause] = ["this-change", "unknown", "broken-on-main", "flaky", "infrastructure", "gate", "consequence"]
 
 
@@ -166,7 +167,8 @@ class _Judge:
         direct = self._direct_evidence(failure)
         base = self._base_passed(episode, failure.path)
         passed = [Evidence(f"It passes on this change's base, {base.commit[:10]}.", base.url)] if base else []
-        reach = [Evidence(self.affected[failure.path])] if self.affected and failure.path in self.affected else []
+        reason = (self.affected or {}).get(failure.path)
+        reach = [] if reason is None else [Evidence(_reason_for(failure, reason))]
         if failure.path in self.drifted:
             reach = []  # the plan's reason is then the same finding
         if flakes and not direct and not reach and not is_repeatable(failure):
@@ -203,6 +205,16 @@ class _Judge:
         return [
             Evidence(f"The traceback passes through {frame.path}, which this change edits.") for frame in edited[-1:]
         ]
+
+
+def _reason_for(failure: Failure, reason: str) -> str:
+    """The plan names the file's function that is nearest to the change, which may be a test that passed."""
+
+    def user(match: re.Match[str]) -> str:
+        failed = any(re.match(rf"{re.escape(match[1])}(?!\w)", case) for case in failure.cases)
+        return match[0] if failed else "this test file"
+
+    return _NEAREST_USER.sub(user, reason)
 
 
 def _names(output: str, path: str) -> bool:

@@ -1,12 +1,15 @@
 """Print triage's verdicts and the incidents."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ...core.text import markdown_block, markdown_code, markdown_sentence, markdown_text, one_line, plural, some
+from ..logs.tally import MAX_CASES
 from .verdicts import Cause, Incident, Triage, Verdict
 from .wording import clip, fit, link, utc
 
 MAX_GROUPS = 30
+_TESTS_SHOWN = 5
 _HEADINGS: dict[Cause, str] = {
     "this-change": "Caused by this change",
     "broken-on-main": "Already broken on main",
@@ -35,25 +38,44 @@ def _heading(verdict: Verdict) -> str:
 def _opening(triage: Triage) -> str:
     if not triage.verdicts:
         return "No failures." if triage.passed else "No failure was found, but this is not a pass."
-    own = sum(verdict.cause == "this-change" for verdict in triage.verdicts)
-    unknown = sum(verdict.cause == "unknown" for verdict in triage.verdicts)
-    rest = f", {unknown} of unknown cause" if unknown else ""
-    return f"{plural(len(triage.verdicts), 'failure')}: {own or 'none'} put down to this change{rest}."
+    counts = Counter(verdict.cause for verdict in triage.verdicts for _ in verdict.failure.cases or [""])
+    bound = "At least " * any(len(verdict.failure.cases) >= MAX_CASES for verdict in triage.verdicts)
+    rest = f", {counts['unknown']} of unknown cause" if counts["unknown"] else ""
+    own = counts["this-change"] or "none"
+    return f"{bound}{plural(counts.total(), 'failure')}: {own} put down to this change{rest}."
+
+
+def _test_names(group: list[Verdict]) -> list[str]:
+    """Each failed test, with its parameters if it failed for only one set. Too many to show are told by file."""
+    files: dict[str, dict[str, set[str]]] = {}
+    for failure in (verdict.failure for verdict in group if verdict.failure.path):
+        tests = files.setdefault(failure.path, {})
+        for case in failure.cases:
+            tests.setdefault(case.partition("[")[0].partition(" ")[0], set()).add(case)
+    fits = sum(len(tests) or 1 for tests in files.values()) <= _TESTS_SHOWN
+    names = []
+    for path, tests in files.items():
+        if tests and (fits or len(tests) == 1):
+            names += [
+                f"{path}::{name} ({len(cases)} cases)" if len(cases) > 1 else f"{path}::{min(cases)}"
+                for name, cases in tests.items()
+            ]
+        else:
+            names.append(f"{path} ({len(tests)} tests)" if tests else path)
+    return names
 
 
 def _subjects(group: list[Verdict]) -> tuple[list[str], list[Verdict], list[str]]:
     """The tests, one verdict for each job, and the files that never ran."""
-    tests = {verdict.failure.path: verdict.failure.cases for verdict in group if verdict.failure.path}
-    named = [f"{path}::{cases[0]}" if len(cases) == 1 else path for path, cases in tests.items()]
     hidden = dict.fromkeys(path for verdict in group for path in verdict.never_ran)
-    return named, list({verdict.job: verdict for verdict in group}.values()), list(hidden)
+    return _test_names(group), list({verdict.job: verdict for verdict in group}.values()), list(hidden)
 
 
 def triage_text(triage: Triage) -> str:
     blocks = [_opening(triage)]
     for group in _groups(triage):
         first, (tests, jobs, hidden) = group[0], _subjects(group)
-        lines = [some(tests, 5), first.failure.error, f"Job: {some([job.job for job in jobs])}"]
+        lines = [some(tests, _TESTS_SHOWN), first.failure.error, f"Job: {some([job.job for job in jobs])}"]
         lines += [f"- {evidence.text} {evidence.url}".rstrip() for evidence in first.evidence]
         lines += [f"Never ran behind it: {some(hidden, 5)}"] * bool(hidden) + [f"Next: {first.next_step}"]
         blocks.append("\n  ".join([_heading(first), *(one_line(line) for line in lines if line)]))
@@ -76,7 +98,7 @@ def triage_markdown(triage: Triage) -> str:
 def _group_markdown(group: list[Verdict]) -> str:
     first, (tests, jobs, hidden) = group[0], _subjects(group)
     where = some([link(markdown_code(clip(job.job, 100)), job.url) for job in jobs])
-    what = some([markdown_code(clip(test, 200)) for test in tests], 5)
+    what = some([markdown_code(clip(test, 200)) for test in tests], _TESTS_SHOWN)
     points = [
         markdown_sentence(clip(evidence.text, 600)) + (f" ({link('run', evidence.url)})" if evidence.url else "")
         for evidence in first.evidence

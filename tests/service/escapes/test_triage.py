@@ -130,3 +130,31 @@ def test_an_unread_or_cut_log_is_never_a_pass():
     result = triage(cut, RunRecords())
     assert not result.passed and "not a pass" in triage_text(result) and "cut off" in triage_markdown(result)
     assert triage(run(1, GREEN, "p1", pr=1), RunRecords()).passed
+
+
+def failing(*cases):
+    lines = [f"FAILED {A}::{case} - AssertionError: wrong" for case in cases]
+    return run(1, "\n".join(["== short test summary info ==", *lines, f"{len(cases)} failed in 1.0s\n"]), "p1", pr=1)
+
+
+@pytest.mark.parametrize(
+    ("cases", "opening", "named"),
+    [
+        (["test_x[1]"], "1 failure: 1 put", f"{A}::test_x[1]"),
+        (["test_x[1]", "test_x[a b]", "test_y"], "3 failures: 3 put", f"{A}::test_x (2 cases), {A}::test_y"),
+        ([f"test_{n}" for n in range(6)], "6 failures", f"{A} (6 tests)"),
+        ([f"test_x[{n}]" for n in range(60)], "At least 50 failures", f"{A}::test_x (50 cases)"),
+    ],
+)
+def test_tests_that_fail_alike_are_each_counted_and_named(cases, opening, named):
+    lines = triage_text(triage(failing(*cases), RunRecords(), {A: "It is used."})).splitlines()
+    assert lines[0].startswith(opening) and lines[3].strip() == named
+
+
+@pytest.mark.parametrize(("case", "user"), [("test_near[1]", "`test_near`"), ("test_near_by", "this test file")])
+def test_the_evidence_names_no_test_that_passed(repo, tmp_path, case, user):
+    repo.commit({"shop.py": "def rate(): return 1", A: "import shop\ndef test_near(): shop.rate()"})
+    repo.replace("shop.py", "1", "2")
+    (tmp_path / "log").write_text(f"FAILED {A}::{case} - AssertionError\n1 failed in 1.0s\n")
+    (found,) = repo.json("triage", tmp_path / "log")["verdicts"]
+    assert found["evidence"][0]["text"] == f"`rate` changed in shop.py, and {user} uses it."
