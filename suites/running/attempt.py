@@ -24,10 +24,12 @@ class Attempt:
         self.job, self.number, self.output, self.case_log = job, number, output, case_log
         self.devices: list[str] = []
         self._stopped_as: tuple[Status, str] | None = None
+        self._file = Path(job.path)
         self._position = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
     def start(self, python: str, root: Path, env: dict[str, str]) -> None:
+        self._file = root / self.job.path
         self.case_log.write_bytes(b"")
         env = self.job.environment(python, root, self.case_log) | env
         order = {"argv": self.job.command(python, root), "env": env}
@@ -74,7 +76,7 @@ class Attempt:
         if self._stopped_as:
             status, reason = self._stopped_as[0], self._stopped_as[1] + report.where
         else:
-            status, reason = judge(self.job, exit_code, report)
+            status, reason = judge(self.job, exit_code, report, self._tail(), self._file)
         cut_short = report.unfinished if status == "not_run" else []
         return msgspec.structs.replace(
             unrun(self.job, reason),

@@ -184,6 +184,7 @@ def _selector(text: str, path: str) -> str:
 def _require_known(kind: str, names: Sequence[str], known: Sequence[str]) -> None:
     for name in names:
         if name not in known:
-            likely = nearest(name, set(known), 3) or sorted(set(known))
-            remedy = f"There is {some(likely, 8)}." if known else "The repository has no test files."
+            hint = "".join(f"Did you mean `{close}`? " for close in nearest(name, set(known)))
+            listed = f"{hint}Choose among {some(sorted(set(known)), 8)}."
+            remedy = listed if known else "The repository has no test files."
             raise InputError(f"There is no {kind} `{name}`.", remedy)

@@ -1,14 +1,17 @@
 """Judges one attempt at a file from its exit status and the cases that it reported."""
 
+import ast
+import re
 import signal
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.text import plural
+from ...core.text import nearest, plural
 from .jobs import Job
 from .results import Case, Status
 
 NOTHING_COLLECTED = 5  # of pytest, and of unittest since Python 3.12
+USAGE_ERROR = 4  # of pytest
 UNFINISHED = "did not finish"
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
 
@@ -49,7 +52,8 @@ class Report:
         return f" in {self.unfinished[0]}" if self.unfinished else ""
 
 
-def judge(job: Job, exit_code: int, report: Report) -> tuple[Status, str]:
+def judge(job: Job, exit_code: int, report: Report, output: str, file: Path) -> tuple[Status, str]:
+    """`output` is the end of what the attempt printed, and `file` the test file."""
     failed, passed, skipped = report.count("failed"), report.count("passed"), report.count("skipped")
     if report.unfinished:
         return "failed", _describe_exit(exit_code) + report.where
@@ -58,22 +62,24 @@ def judge(job: Job, exit_code: int, report: Report) -> tuple[Status, str]:
         return "failed", f"{failed} of {plural(len(report.cases), 'test')} failed{hidden}"
     explained = skipped or report.all_deselected or job.style == "pytest"
     nothing_collected = exit_code == NOTHING_COLLECTED and not passed and explained
+    if exit_code == USAGE_ERROR and (missing := _not_found(job.selectors, output)):
+        return "failed", _no_match(missing, file)
     if exit_code and not nothing_collected:
         return "failed", _describe_exit(exit_code)
     if passed and (missing := _unmatched(job.selectors, report.cases)):
-        return "failed", f"no test matches {', '.join(missing)}"
+        return "failed", _no_match(missing, file)
     if passed:
         return "passed", plural(passed, "test") + " passed" + (f", {skipped} skipped" if skipped else "")
     if skipped:
         return "skipped", f"every test was skipped: {_first_line(report.cases[0].message) or 'no reason given'}"
-    return _judge_without_cases(job, report)
+    return _judge_without_cases(job, report, file)
 
 
-def _judge_without_cases(job: Job, report: Report) -> tuple[Status, str]:
+def _judge_without_cases(job: Job, report: Report, file: Path) -> tuple[Status, str]:
     if report.called_directly:
         return "passed", "called its tests itself, and exited with status 0"
     if job.selectors:
-        return "failed", f"no test matches {', '.join(job.selectors)}"
+        return "failed", _no_match(job.selectors, file)
     if report.all_deselected:
         return "skipped", "pytest's options deselected every test"
     if not job.defines_tests:
@@ -89,6 +95,33 @@ def _unmatched(selectors: list[str], cases: list[Case]) -> list[str]:
     if any(name.startswith("setUp") for name in names):  # a class skipped as a whole does not name its tests
         return []
     return [s for s in selectors if not any(name == s or name.startswith((f"{s}::", f"{s}[")) for name in names)]
+
+
+def _not_found(selectors: list[str], output: str) -> list[str]:
+    """Those that pytest refused. Some of its versions name them without their parameters."""
+    refused = set(re.findall(r"ERROR: not found: .*?\.py::([^\r\n\x1b]+)", output))
+    return [selector for selector in selectors if not refused.isdisjoint([selector, selector.partition("[")[0]])]
+
+
+def _no_match(selectors: list[str], file: Path) -> str:
+    try:
+        known = list(_test_names(ast.parse(file.read_bytes()).body))
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        known = []
+    meant: list[str] = []
+    for name in (selector.partition("[")[0] for selector in selectors):
+        if name not in known:
+            meant += [test for test in known if test.endswith(f"::{name}")][:1] or nearest(name, known, cutoff=0.7)
+    return f"no test matches {', '.join(selectors)}" + (f"; did you mean {', '.join(meant)}?" if meant else "")
+
+
+def _test_names(body: list[ast.stmt]) -> Iterator[str]:
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            if inner := [f"{node.name}::{name}" for name in _test_names(node.body)]:
+                yield from (node.name, *inner)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
+            yield node.name
 
 
 def _describe_exit(code: int) -> str:

@@ -88,7 +88,8 @@ def test_a_named_file_gets_its_suites_folder_arguments_and_environment(registere
 @pytest.mark.parametrize(
     ("arguments", "stdin", "message"),
     [
-        ("--suite unti", "", "no suite `unti`.\nThere is unit"),
+        ("--suite unti", "", "no suite `unti`.\nDid you mean `unit`?"),
+        ("--backend cdua", "", "Did you mean `cuda`? Choose among cpu, cuda."),
         ("--all --backend amd", "", "no backend `amd`"),
         ("test_b.py", "", f"Did you mean {B}"),
         ("../elsewhere.py", "", "outside the repository"),
@@ -121,6 +122,7 @@ def test_selectors(repo, config):
     done = run(repo, "test_unit.py::TestA.test_a", "test_plain.py::test_ok", "test_typo.py::TestA::test_z")
     assert statuses(done) == {"test_unit.py": "passed", "test_plain.py": "passed", "test_typo.py": "failed"}
     assert [case["name"] for case in done.files["test_unit.py"]["cases"]] == ["TestA::test_a"]
+    assert done.files["test_typo.py"]["reason"] == "no test matches TestA::test_z; did you mean TestA::test_a?"
 
 
 def test_with_no_arguments_it_runs_what_the_working_tree_affects(repo):
