@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from ...core.errors import InputError
-from ...core.text import plural
 from ...suites.budget import Budget
 from ...suites.plan import Plan
 from ...suites.project import Change, Project
@@ -16,6 +15,7 @@ from ..escapes.replay import Case, judge
 from ..planning import make_plan
 from .budgets import within
 from .records import Backtest, BudgetResult, CommitResult, Cost, SuiteResult
+from .wording import unseen_commits
 from .workload import Unit, Workload
 
 
@@ -132,16 +132,10 @@ class _Run:
             (SuiteResult(name, backend, cost) for (name, backend), cost in self.by_suite.items()),
             key=lambda suite: (-max(suite.cost.today, suite.cost.files), suite.name, suite.backend),
         )
-        unknown = [
-            f"The replay case {name} is left out: its commit is not in this clone."
-            for name in verdicts
-            if not verdicts[name]
-        ]
-        if self.unseen and self.latest.today is not None:
-            unknown.append(
-                f"At {plural(self.unseen, 'commit')} no job is seen to run a test, so today's workflows count there"
-                " as costing nothing and skipping nothing."
-            )
+        left_out = tuple(name for name in verdicts if not verdicts[name])
+        unseen = self.unseen if self.latest.today is not None else 0
+        unknown = [f"The replay case {name} is left out: its commit is not in this clone." for name in left_out]
+        unknown += [unseen_commits(unseen)] * bool(unseen)
         repo = self.project.repo
         origin = repo.attempt("config", "remote.origin.url").stdout.decode(errors="replace").strip().rstrip("/")
         return Backtest(
@@ -157,6 +151,8 @@ class _Run:
             (*commits,),
             (*self.latest.unknown, *unknown),
             self.latest.uncounted,
+            left_out,
+            unseen,
         )
 
     def _counts(self, unit: Unit) -> bool:

@@ -54,5 +54,7 @@ class Backtest(msgspec.Struct, frozen=True):
     budgets: tuple[BudgetResult, ...]  # no budget first
     suites: tuple[SuiteResult, ...]
     commits: tuple[CommitResult, ...]  # newest first
-    unknown: tuple[str, ...]  # the steps whose tests are not known, and so not counted
+    unknown: tuple[str, ...]  # the steps whose tests are not known and so not counted, then the last two in words
     uncounted: int = 0  # the test files that only those steps may run, on some backend
+    cases_left_out: tuple[str, ...] = ()  # replay cases whose commits are not in the clone
+    unseen: int = 0  # commits at which no job is seen to run a test, although one is at the newest

@@ -6,7 +6,7 @@ from collections import Counter
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ...core.text import plural
+from ...core.text import plural, some
 from .records import Backtest
 
 
@@ -122,6 +122,19 @@ def notes(result: Backtest) -> list[str]:
         found.append(
             f"Selection ran everything on {plural(widened, 'commit')}, for a file that all tests may depend on."
         )
-    if result.unknown:
-        found.append(f"What runs is not known in {plural(len(result.unknown), 'place')}; those tests are not counted.")
+    if places := len(result.unknown) - len(result.cases_left_out) - bool(result.unseen):
+        found.append(f"What runs is not known in {plural(places, 'place')}; those tests are not counted.")
+    if cases := result.cases_left_out:
+        found.append(
+            f"Left out for a commit that this clone lacks: {plural(len(cases), 'replay case')} ({some(cases)})."
+        )
+    if result.unseen:
+        found.append(unseen_commits(result.unseen))
     return found
+
+
+def unseen_commits(count: int) -> str:
+    return (
+        f"At {plural(count, 'commit')} no job is seen to run a test, so today's workflows count there"
+        " as costing nothing and skipping nothing."
+    )

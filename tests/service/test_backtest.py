@@ -47,6 +47,8 @@ def test_budgets_with_the_cases_that_each_catches(repo, commits):
     rows = [(row["budget"], row["seconds"], len(row["caught"]), len(row["missed"])) for row in result["budgets"]]
     assert rows == [(None, 20, 1, 0), ("100%", 20, 1, 0), ("0", 10, 0, 1)]
     assert "not in this clone" in result["unknown"][0]
+    printed = repo.cli("backtest", "-n", "1").stdout
+    assert "this clone lacks: 1 replay case" in printed and "not known" not in printed
 
 
 def test_cases_of_one_name_are_each_counted(repo, commits):
@@ -63,6 +65,8 @@ def test_commits_from_before_the_workflows_are_owned_up_to(repo):
     repo.commit({CI: running("pytest")})
     (line,) = repo.json("backtest")["unknown"]
     assert line.startswith("At 1 commit no job is seen to run a test")
+    printed = repo.cli("backtest", "--format", "markdown").stdout
+    assert line in printed and "not known" not in printed
 
 
 def test_the_page_is_self_contained_and_titles_stay_text(repo, commits, tmp_path):
