@@ -1,10 +1,13 @@
 """A limit on what a plan may spend."""
 
 import re
+from collections.abc import Container, Mapping, Sequence
 
 import msgspec
 
 from ..core.errors import InputError
+from .plan import Placement
+from .registry import Registry
 
 
 class Budget(msgspec.Struct, frozen=True):
@@ -24,3 +27,27 @@ class Budget(msgspec.Struct, frozen=True):
 
     def seconds(self, whole: float) -> float:
         return whole * self.share if self.share is not None else 60 * (self.minutes or 0)
+
+    def apply(
+        self,
+        ranked: Mapping[str, Sequence[Placement]],
+        direct: Container[str],
+        registry: Registry,
+        full_seconds: float,
+        full_gpu_seconds: float,
+    ) -> dict[str, list[Placement]]:
+        """The placements of each test, with those that do not fit deferred. `direct` tests always run, and go first.
+
+        Only GPU time is counted and deferred, unless the repository has none.
+        """
+        left = self.seconds(full_gpu_seconds or full_seconds)
+        limited = {path: list(placed) for path, placed in ranked.items()}
+        for path in sorted(limited, key=lambda path: path not in direct):
+            for position, place in enumerate(limited[path]):
+                if place.status != "run" or (full_gpu_seconds and not registry.suites[place.backend, place.name].gpus):
+                    continue
+                if path in direct or place.seconds <= left:
+                    left -= place.seconds
+                else:
+                    limited[path][position] = msgspec.structs.replace(place, status="deferred")
+        return limited

@@ -166,18 +166,10 @@ class _Planner:
                 covered.add((placement.backend, placement.name))
 
     def defer(self, order: Iterable[str], budget: Budget) -> None:
-        """Only GPU time is counted and deferred, unless the repository has none."""
-        gpu_only = self.full_seconds(gpu_only=True) > 0
-        left = budget.seconds(self.full_seconds(gpu_only))
-        for path in sorted(order, key=lambda path: not self.nearest[path].direct):
-            placed = self.placements[path]
-            for position, placement in enumerate(placed):
-                if placement.status != "run" or (gpu_only and not self._on_gpu(placement)):
-                    continue
-                if self.nearest[path].direct or placement.seconds <= left:
-                    left -= placement.seconds
-                else:
-                    placed[position] = msgspec.structs.replace(placement, status="deferred")
+        ranked = {path: self.placements[path] for path in order}
+        direct = {path for path in ranked if self.nearest[path].direct}
+        totals = self.full_seconds(gpu_only=False), self.full_seconds(gpu_only=True)
+        self.placements |= budget.apply(ranked, direct, self.registry, *totals)
 
     def planned_test(self, path: str, signals: tuple[str, ...]) -> PlannedTest:
         placed, near = self.placements[path], self.nearest[path]
