@@ -92,6 +92,13 @@ def test_a_command_that_comes_from_the_environment(repo, script):
     assert model_of(repo, {CI: text}).run(["a"]).tests == {CORE_TEST}
 
 
+@pytest.mark.parametrize(("script", "possible"), [("import pytest; pytest.main()", BOTH), ("print(1)", set())])
+def test_a_script_in_another_language_may_run_the_tests_that_it_speaks_of(repo, script, possible):
+    text = running(script).replace("- run:", "- shell: python\n        run:")
+    outcome = model_of(repo, {CI: text}).run(["a"])
+    assert (outcome.tests, {path for _, path in outcome.possible}) == (set(), possible)
+
+
 TOX_INI = """
 [tox]
 envlist = py3{11,12}-core, lint

@@ -12,7 +12,7 @@ from ..expressions.values import Partial, to_text
 from ..filters import Changes
 from ..pipeline import PLANNED, StepRun, Trigger
 from ..problems import Unknown, Unreadable, readable
-from ..shell.interpreter import Shell
+from ..shell.interpreter import UNREAD, Shell
 from ..shell.state import ANY_NAME, Command
 from ..sources import Sources
 from ..templates import UNKNOWN_ACTION
@@ -117,6 +117,8 @@ class Job:
 
     def _script(self, written: Any, step: Map, scope: Scope, place: StepRun) -> tuple[dict[str, Any], bool | None]:
         if not _SHELLS.match(scope.text(step.get("shell", self.defaults.get("shell")))):
+            if re.search("pytest|unittest", scope.text(written)):
+                self.steps.append(replace(place, commands=(Command((UNREAD,), "", "a script in another language"),)))
             return Partial({}, "the output {} of a script in another language"), None
         folder = scope.text(step.get("working-directory", self.defaults.get("working-directory")))
         script = scope.text(written)
