@@ -11,7 +11,7 @@ from .facts import MAIN, THIS_MODULE, Signal, Use
 from .graph import TEXT, Graph
 from .modules import stem_of
 from .names import Definition, Meaning, Names
-from .paths import Claim, FileFinder, Read, is_test_side
+from .paths import Claim, FileFinder, Read, is_in_every_project, is_test_side
 from .references import Reach, References
 from .strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE
 from .textfacts import NATIVE, PROGRAM_FOLDERS
@@ -37,7 +37,7 @@ class Indirect:
         self._queued: set[str] = set()
         self.scripts: dict[int, Read] = {}  # the nodes that name Python files
         self._runs: dict[Read, int] = {}
-        self._stemmed: dict[str, int] = {}
+        self._stemmed: dict[tuple[str, bool], int] = {}
 
     def link(self, path: str, use: int, text: str, into: Reach) -> None:
         if use == Use.DOTTED:
@@ -217,7 +217,7 @@ class Indirect:
         if anchored and pattern == HERE:
             return
         if not scan and (computed := _ANY_STEM.fullmatch(pattern)) and computed[1] != ".py":
-            into.nodes.add(self._by_stem(computed[1]))
+            into.nodes.add(self._by_stem(computed[1], is_test_side(path)))
         starts = self._anchors(path, anchored[1]) if anchored else []
         places = [(start + anchored[2], True) for start in starts] if anchored else []
         for place, is_anchored in places or [(f"*{anchored[2]}" if anchored else pattern, False)]:
@@ -229,15 +229,18 @@ class Indirect:
                 folder = posixpath.normpath(place).partition("*")[0].rpartition("/")[0]
                 into.nodes.update([self._load_below(f"{folder}/")] if self.modules.in_library(folder) else ())
 
-    def _by_stem(self, suffix: str) -> int:
-        """The node for `name + suffix`: a file of that kind is read if reached code spells out the rest of its name."""
-        if suffix not in self._stemmed:
-            node = self._stemmed[suffix] = self.graph.add()
+    def _by_stem(self, suffix: str, by_a_test: bool) -> int:
+        """The node for `name + suffix`: a file of that kind is read if reached code spells out the rest of its name.
+
+        A library gets to a test's file only through a folder that the test names, and means other people's READMEs.
+        """
+        if (suffix, by_a_test) not in self._stemmed:
+            node = self._stemmed[suffix, by_a_test] = self.graph.add()
             for path in self.finder.matching(Read(f"**/*{suffix}", Claim.NAMED, False)):
                 stem = posixpath.basename(path).removesuffix(suffix)
-                if stem in self._spelled:
+                if stem in self._spelled and (by_a_test or not (is_test_side(path) or is_in_every_project(path))):
                     self.graph.both(node, self.references.attribute(stem), self.text(path))
-        return self._stemmed[suffix]
+        return self._stemmed[suffix, by_a_test]
 
     @cached_property
     def _spelled(self) -> set[str]:

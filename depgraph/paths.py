@@ -48,6 +48,10 @@ def is_test_side(path: str) -> bool:
     return _TEST_SIDE.search(path) is not None
 
 
+def is_in_every_project(path: str) -> bool:
+    return _IN_EVERY_PROJECT.fullmatch(path.rpartition("/")[2]) is not None
+
+
 class FileFinder:
     def __init__(self, files: Iterable[str], python_folders: set[str]) -> None:
         self.files = sorted(files)
@@ -126,7 +130,7 @@ class FileFinder:
                 glob = beside
             elif glob == f"**/{name}" and (name in _EVERYWHERE or ("*" in name and not is_test_side(reader))):
                 return  # a convention about other people's files
-        if glob == f"**/{name}" and _IN_EVERY_PROJECT.fullmatch(name) and not is_test_side(reader):
+        if glob == f"**/{name}" and is_in_every_project(name) and not is_test_side(reader):
             # Library code means a download's or a user's, or at most that of a project that holds the code.
             folders = reader.split("/")[:-1]
             yield from (Read("/".join([*folders[:n], name]), Claim.NAMED, False) for n in range(len(folders) + 1))

@@ -80,6 +80,17 @@ case(
     "shop/texts/greeting.md",
     "b",
 )
+BY_STEM = tax(f"def load(folder, name):\n    return open(folder + '/' + name + '.md')\n{RATE}")
+for name in ("tests/notes/h100.md", "shop/README.md"):
+    case(
+        f"a library's computed name, and {name}",
+        BY_STEM
+        | {name: "a"}
+        | uses("from shop.tax import load", "load(HOME, 'h100'), load(HOME, 'README')", "miss")
+        | uses("from shop.tax import load", "load('tests/notes', 'h100')", "hit" if "tests" in name else "other"),
+        name,
+        "b",
+    )
 
 
 @pytest.mark.parametrize("name", CASES)
