@@ -191,7 +191,11 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def respond(self):
-        github, data = self.server.github, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        github, length = self.server.github, int(self.headers.get("Content-Length", 0))
+        data = self.rfile.read(length)
+        if len(data) < length:  # the client was killed between its headers and its body
+            self.close_connection = True
+            return
         try:
             if self.path.startswith("/api/v3/"):
                 with github.mutex:

@@ -1,3 +1,4 @@
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -133,6 +134,13 @@ def test_cut_text_fits_and_closes_its_fence():
     text = fit("```\n" + "🚀 line\n" * 20_000)
     assert len(text.encode()) <= BODY_LIMIT
     assert text.count("```") == 2
+
+
+def test_the_stand_in_drops_a_request_whose_body_never_came(github):
+    with socket.create_connection(github.server.server_address) as killed:
+        killed.sendall(b"POST /api/v3/repos/acme/shop/labels HTTP/1.1\r\nContent-Length: 20\r\n\r\n")
+        killed.shutdown(socket.SHUT_WR)
+        assert killed.recv(100) == b""
 
 
 @pytest.mark.skipif(not published(), reason="run tests/support/install_github_tools.sh for the OpenAPI description")
