@@ -29,6 +29,7 @@ PROTOCOL_METHODS = frozenset(
         *(side + operator for operator in _OPERATORS for side in ("", "r", "i")),
     )
 )
+MOCK_SETTINGS = ("return_value", "side_effect")  # after a method's name, these set the mock and not its result
 
 
 def is_special(name: str) -> bool:
@@ -98,6 +99,16 @@ class Interface:
     @property
     def name(self) -> str:
         return self.dotted.rpartition(".")[2]
+
+    def enclosing(self, key: str) -> tuple[Member | None, str]:
+        """The member that `name__inner` or `name.inner` reaches into, and `inner`."""
+        heads = [name for name in self.members if key.startswith((f"{name}__", f"{name}.")) and key != f"{name}__"]
+        if not heads:
+            return None, key
+        member = self.members[max(heads, key=len)]
+        rest = key.removeprefix(member.name)
+        rest = rest[1:] if rest.startswith(".") else rest[2:]
+        return member, rest.removeprefix("return_value.") if member.is_method else rest
 
 
 def is_literal(node: ast.expr) -> bool:

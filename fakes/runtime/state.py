@@ -14,7 +14,7 @@ from unittest.mock import Mock, NonCallableMock, call
 from ..interface.accessors import is_accessor
 from ..interface.functions import returns_nothing
 from ..interface.lookup import suggest
-from ..interface.model import PROTOCOL_METHODS, Interface, Kind, Member, is_special
+from ..interface.model import MOCK_SETTINGS, PROTOCOL_METHODS, Interface, Kind, Member, is_special
 from ..interface.reader import merge
 from ..sources import Class
 from .catalog import Catalog, is_foreign, loaded_class
@@ -97,21 +97,17 @@ class State:
         """Set `name`, or `name__inner` (also spelled `name.inner`) on what the member holds or returns."""
         __tracebackhide__ = True
         members = self.interface.members
-        heads = [name for name in members if key.startswith((f"{name}__", f"{name}.")) and key != f"{name}__"]
-        if key in members or not heads:
+        member, rest = self.interface.enclosing(key)
+        if key in members or member is None:
             if key not in members and not is_special(key) and ("." in key or "__" in key.strip("_")):
                 raise self._no_such_member(key.replace(".", "__").rpartition("__")[0])
             self.write(key, value)
             return
-        member = members[max(heads, key=len)]
-        rest = key.removeprefix(member.name)
-        rest = rest[1:] if rest.startswith(".") else rest[2:]
         if member.is_method:
             method = getattr(self.fake, member.name)
-            if rest in ("return_value", "side_effect"):
+            if rest in MOCK_SETTINGS:
                 setattr(method, rest, value)
                 return
-            rest = rest.removeprefix("return_value.")
         inner = next((child for child in self.children if child.parent and child.parent[1] is member), None)
         if member.name in vars(self.fake) and not member.is_method and inner is None:
             raise TypeError(f"{member.name} is given twice: as a whole, and through {key}. Keep one of them.")

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 
 from ....core.errors import InputError
 from ....core.text import nearest
+from ...interface.inference import Inference
 from ...interface.lookup import class_in, class_named
-from ...interface.model import Interface, is_special
+from ...interface.model import MOCK_SETTINGS, Interface, is_special
 from ...interface.reader import Interfaces
 from ...sources import Sources
 from ..faults import Fault, Place
-from ..interpreter import attributes, calls
+from ..interpreter import attributes, calls, modules
 from ..interpreter.machine import Machine
 from ..interpreter.program import Reader
 from ..interpreter.values import MISSING, UNKNOWN, Args, Class, Native, Value
@@ -24,11 +25,13 @@ _NAMES_A_FIXTURE = re.compile(rb"def autospec\b|name\s*=\s*[\"']autospec")
 def autospec(m: Machine, args: Args) -> Value:
     """Only the building of the fake is checked: what is then done with it is not followed."""
     target = args.get(0)
-    interface = _interface(m, target)
-    if interface and not interface.open_because:
-        for name in _unlisted(m, interface, args):
-            if type(target) is not Class or attributes.lookup(m, target, name) is MISSING:
-                _complain(m, interface, name)
+    interfaces = Interfaces(Sources(_Finder(m.reader)))
+    faked = _interface(interfaces, target)
+    if faked and not faked.open_because:
+        for owner, name in _unlisted(m, Inference(interfaces), faked, args):
+            # An imported class may have been given more than its source shows.
+            if type(target) is not Class or attributes.lookup(m, _imported(m, owner, faked, target), name) is MISSING:
+                _complain(m, owner, name)
     return calls.call(m, UNKNOWN, args)
 
 
@@ -42,29 +45,52 @@ def fixture(m: Machine, files: Iterable[str]) -> Value:
     return Native(autospec)
 
 
-def _interface(m: Machine, target: Value) -> Interface | None:
-    sources = Sources(_Finder(m.reader))
+def _interface(interfaces: Interfaces, target: Value) -> Interface | None:
+    sources = interfaces.sources
     try:
         if type(target) is str:
-            return Interfaces(sources).of(class_named(sources, target))
+            return interfaces.of(class_named(sources, target))
         if type(target) is Class and target.node and target.site.path:
             found = class_in(sources, sources.at(target.site.path), target.node.name)
             is_same = (found.module.path, found.node.lineno) == (target.site.path, target.node.lineno)
-            return Interfaces(sources).of(found) if is_same else None
+            return interfaces.of(found) if is_same else None
     except InputError:
         pass  # it may be in an installed package
     return None
 
 
-def _unlisted(m: Machine, interface: Interface, args: Args) -> Iterator[str]:
-    """The members that the keywords need and the class lacks. Of `pool__size` that is `pool`."""
-    real, members = args.named.get("real", False), interface.members
+def _imported(m: Machine, owner: Interface, faked: Interface, target: Class) -> Value:
+    if owner is faked:
+        return target
+    assert owner.cls
+    found: Value = modules.space_at(m, owner.cls.module.path)
+    for part in owner.cls.qualname.split("."):
+        if (found := attributes.lookup(m, found, part)) is MISSING:
+            return UNKNOWN
+    return found
+
+
+def _unlisted(m: Machine, inference: Inference, faked: Interface, args: Args) -> Iterator[tuple[Interface, str]]:
+    """The members that the keywords need and their classes lack."""
+    real = args.named.get("real", False)
     items, exact = ([real], True) if type(real) in (str, bool) else containers.elements(m, real)
-    yield from (name for name in items if exact and type(name) is str and name not in members and not is_special(name))
+    for name in items if exact else ():
+        if type(name) is str and name not in faked.members and not is_special(name):
+            yield faked, name
     for key in args.named:
-        is_known = key in members or any(key.startswith((f"{name}__", f"{name}.")) for name in members)
-        if key != "real" and not is_known and not key.startswith("__"):
-            yield re.split(r"\.|(?<=[^_])__(?=.)", key)[0]
+        if key != "real":
+            yield from _unlisted_along(inference, faked, key)
+
+
+def _unlisted_along(inference: Inference, owner: Interface, key: str) -> Iterator[tuple[Interface, str]]:
+    """Follows `pool__size` into the nested fakes, as `autospec` will."""
+    if owner.open_because or key in owner.members or key.startswith("__"):
+        return
+    member, rest = owner.enclosing(key)
+    if member is None:
+        yield owner, re.split(r"\.|(?<=[^_])__(?=.)", key)[0]
+    elif not (member.is_method and rest in MOCK_SETTINGS) and (cls := inference.nested_class(owner, member)):
+        yield from _unlisted_along(inference, inference.interfaces.of(cls), rest)
 
 
 def _complain(m: Machine, interface: Interface, name: str) -> None:

@@ -53,6 +53,20 @@ PASSING = {
             class Plain: other = 1
             autospec(Plain, other=2)
     """,
+    "autospec_nested_classes": """
+        class Lazy:
+            def __getattr__(self, name): return 1
+        class Page: size = 1
+        class Pool:
+            def __init__(self): self.lazy, self.page = Lazy(), Page()
+            def first(self) -> Page: return self.page
+        ---
+        from suitegate.fakes import autospec
+        def test(monkeypatch):
+            autospec("REAL.Pool", lazy__extra=1, first__size=2), autospec("REAL.Pool", first__side_effect=[1])
+            monkeypatch.setattr(real.Page, "extra", 1, raising=False)
+            autospec(real.Pool, page__extra=2)
+    """,
     "class_level_default": """
         class Mixin:
             extra = False

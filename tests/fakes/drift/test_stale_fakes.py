@@ -13,6 +13,24 @@ STALE = {
         from suitegate.fakes import autospec
         def test(): autospec(real.Pool, size=1, needed=2)
     """,
+    "autospec_member_of_a_member": """
+        class Page: size = 1
+        class Pool:
+            def __init__(self): self.page = Page()
+        ---
+        from suitegate.fakes import autospec
+        def test(): autospec(real.Pool, page__size=1, page__needed=2)
+    """,
+    "autospec_member_of_a_result": """
+        class Page: size = 1
+        class Book:
+            def first(self) -> Page: return Page()
+        class Pool:
+            book: Book
+        ---
+        from suitegate.fakes import autospec
+        def test(): autospec("REAL.Pool", **{"book.first.return_value.needed": 2})
+    """,
     "autospec_nested_keyword": """
         class Pool: size = 1
         ---
