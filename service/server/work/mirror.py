@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from ....core.git import Repository
@@ -43,5 +43,6 @@ class Mirror:
         """Remove what a killed git left: a lock would keep a branch from ever moving again."""
         for pattern in ("*.lock", "refs/**/*.lock", "reftable/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep"):
             for path in self._folder.glob(pattern):
-                if path.stat().st_mtime < time.time() - _ABANDONED_AFTER:
-                    path.unlink(missing_ok=True)
+                with suppress(FileNotFoundError):  # another job's git has just let go of it
+                    if path.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                        path.unlink()

@@ -1,6 +1,7 @@
 """What the worker does with deliveries, and with those that never came."""
 
 import json
+import os
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ from suitegate.service.server.settings import Settings
 from suitegate.service.server.storage.migrating import open_database
 from suitegate.service.server.work import catching_up, pulls
 from suitegate.service.server.work.job import Job
+from suitegate.service.server.work.mirror import Mirror
 
 
 def plan_checks(github, pull):
@@ -201,3 +203,16 @@ def test_more_runs_than_one_listing_holds_are_all_found(monkeypatch):
         return [run for run in reversed(runs) if run.created_at <= until][:4]
 
     assert {run.id for run in catching_up.finished_runs(SimpleNamespace(runs=listing), start)} == set(range(11))
+
+
+def test_tidying_removes_only_abandoned_locks(tmp_path):
+    mirror = Mirror(tmp_path, "acme/shop")
+    mirror.open()
+    folder = tmp_path / "mirrors/acme/shop.git"
+    (folder / "HEAD.lock").symlink_to("gone")  # listed, and then not there, as a lock that is let go
+    abandoned, held = folder / "refs/heads/old.lock", folder / "refs/heads/new.lock"
+    abandoned.touch()
+    held.touch()
+    os.utime(abandoned, (0, 0))
+    mirror.tidy()
+    assert (abandoned.exists(), held.exists()) == (False, True)
