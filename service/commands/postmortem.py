@@ -8,6 +8,7 @@ import click
 from ...core.errors import InputError
 from ..options import config_option, format_option, open_project, print_json, print_text, repo_option, warn
 from ._completion import PATH, revision_option
+from ._planning import symbol_from_root
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
 
@@ -61,7 +62,9 @@ def command(
     if save and project.repo.root is None:
         raise InputError("--save needs a work tree.", "Run it in a checkout.")
     records = load_runs(runs) if runs else None
-    failure, warnings = failure_in_question(project.snapshot(bad), test, error, log)
+    snapshot = project.snapshot(bad)
+    test = test and symbol_from_root(project, snapshot, test, here_first=True)
+    failure, warnings = failure_in_question(snapshot, test, error, log)
     warn(warnings)
     found = postmortem(
         project,

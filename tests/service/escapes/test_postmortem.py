@@ -192,6 +192,13 @@ def test_links_come_from_the_remote(story, remote, expected):
     assert web_address(Project.open(story.path).repo) == expected
 
 
+def test_the_test_is_named_from_the_current_folder(story, monkeypatch):
+    story.commit({"tests/unit/test_read.py": "def test_it():\n    pass\n"})
+    story.break_fake()
+    monkeypatch.chdir(story.path / "tests/gpu")
+    assert story.postmortem(test="test_read.py")["test"] == TEST
+
+
 def test_replay_uses_todays_settings(story):
     broke = story.edit("Read one more", BACKEND, "copy(pool.size)", "copy(pool.size) + 1")
     with pytest.raises(InputError, match="no saved cases"):
