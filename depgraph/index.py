@@ -46,6 +46,7 @@ class Index:
         self._sources, self._conditions = stored.sources.cast("I"), stored.conditions.cast("I")
         self._labels: dict[str, dict[str, int]] = {}
         self._label_of: dict[str, dict[int, str]] = {}
+        self._patterns_by_extension: dict[str, list[tuple[Read, int]]] = {}
 
     # Tests, as bits and as paths
 
@@ -61,7 +62,8 @@ class Index:
         return int.from_bytes(self._stored.bitsets[start : start + self._width], "little")
 
     def union(self, nodes: Iterable[int]) -> int:
-        return reduce(or_, map(self.bits, nodes), 0)
+        distinct = {self._bitset_of[node]: node for node in nodes}  # most of a file's nodes share a few sets
+        return reduce(or_, map(self.bits, distinct.values()), 0)
 
     # Nodes
 
@@ -117,8 +119,9 @@ class Index:
 
     def readers(self, path: str) -> Readers:
         """What reads a file, which need not exist yet, as data or as text."""
-        by_name, patterns = self._reads
-        matches = [row for row in (*by_name.get(path.rpartition("/")[2], ()), *patterns) if row[0].matches(path)]
+        by_name, _ = self._reads
+        rows = (*by_name.get(path.rpartition("/")[2], ()), *self._patterns_for(path.rpartition(".")[2]))
+        matches = [row for row in rows if row[0].matches(path)]
         named = self.find(path, TEXT) + [node for read, node in matches if read.claim == Claim.NAMED]
         named += [node for targets, node in self._stored.configured if matcher(targets)(path)]
         in_folder = [node for read, node in matches if read.claim == Claim.FOLDER]
@@ -135,6 +138,14 @@ class Index:
             name = row[0].glob.rpartition("/")[2]
             (patterns if "*" in name else by_name.setdefault(name, [])).append(row)
         return by_name, patterns
+
+    def _patterns_for(self, extension: str) -> list[tuple[Read, int]]:
+        """Most patterns spell out an extension, and the audit asks about thousands of files."""
+        if extension not in self._patterns_by_extension:
+            endings = ((row, row[0].glob.rpartition("*")[2]) for row in self._reads[1])
+            fitting = [row for row, ending in endings if "." not in ending or ending.endswith(f".{extension}")]
+            self._patterns_by_extension[extension] = fitting
+        return self._patterns_by_extension[extension]
 
     # Questions by symbol and by file
 

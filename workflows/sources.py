@@ -28,7 +28,7 @@ class Sources:
             self._bytes |= dict.fromkeys(wanted, too_large) | self.snapshot.read_many(wanted)
 
     def data(self, path: str) -> bytes | None:
-        if path not in self._bytes and path.endswith(".sh"):
+        if path.endswith(".sh") and path in self.paths and path not in self._bytes:
             self.fetch(each for each in self.paths.paths if each.endswith(".sh"))
         self.fetch([path])
         self.read.add(path)

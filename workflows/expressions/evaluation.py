@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ..problems import Unknown, Unreadable, unknown_in
@@ -35,7 +35,7 @@ class Scope:
     failure: bool | Unknown = False
 
     def having(self, **contexts: Any) -> Scope:
-        return replace(self, contexts={**self.contexts, **contexts})
+        return Scope({**self.contexts, **contexts}, self.success, self.failure)
 
     def value(self, written: Any) -> Any:
         """A YAML value with its expressions filled in. One that cannot be computed is unknown."""

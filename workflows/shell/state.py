@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
@@ -40,7 +40,7 @@ class State:
     stops_on_error: bool = True
 
     def fork(self, doubt: str = "") -> State:
-        return replace(self, variables=dict(self.variables), doubt=self.doubt or doubt)
+        return State(dict(self.variables), self.folder, self.doubt or doubt, self.jump, self.stops_on_error)
 
     def words(self, name: str) -> tuple[str, ...]:
         value = self.variables.get(name, Unknown(UNSET + name).text)
@@ -53,8 +53,7 @@ class State:
     def become(self, outcomes: list[State], reason: str) -> None:
         """Keep what all of `outcomes` agree on."""
         first, unknown = outcomes[0], Unknown(reason).text
-        names = {name for outcome in outcomes for name in outcome.variables}
-        differing = {n for n in names if any(o.variables.get(n) != first.variables.get(n) for o in outcomes[1:])}
+        differing = {name for other in outcomes[1:] for name, _ in first.variables.items() ^ other.variables.items()}
         self.variables = first.variables | {
             n: _agreed([o.variables.get(n) for o in outcomes], unknown) for n in differing
         }

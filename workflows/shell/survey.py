@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..sources import Sources
 
@@ -77,5 +78,6 @@ class Surveyor:
         return self._alone[script]
 
 
+@lru_cache(maxsize=1)  # `is_idle` asks right after `_look`
 def _active(script: str) -> str:
     return _IDLE_LINE.sub("", "\n".join(line[:2000] for line in script.splitlines()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -20,8 +21,10 @@ _BREAK = "\0"  # between the words that one expansion gives
 _QUOTED = "\1"  # keeps an empty quoted word
 _PARAMETER = re.compile(r"\$\{?([#!]?)(\w+|[@*#])(?:\[([^\]]*)\])?(:?[-=+?]|%%?|##?|,,|\^\^|//?)?(.*?)\}?", re.DOTALL)
 _ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])|\\\n')
+_IS_PATTERN = re.compile(r"\*|\{.*,.*\}")
 
 
+@lru_cache(maxsize=16384)  # a script is followed again for each set of variables
 def source(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
@@ -43,7 +46,7 @@ class Expander:
         found = []
         for word in filter(None, self._expand(node, quoted=False).split(_BREAK)):
             plain = word.replace(_QUOTED, "")
-            is_pattern = re.search(r"\*|\{.*,.*\}", plain) and not word.startswith(_QUOTED) and len(plain) < 500
+            is_pattern = _IS_PATTERN.search(plain) and not word.startswith(_QUOTED) and len(plain) < 500
             found += (is_pattern and self._matching_files(plain)) or [plain]
         return found
 
@@ -78,7 +81,8 @@ class Expander:
         elif kind in ("arithmetic_expansion", "process_substitution"):
             value = Unknown(f"the value of {source(node)[:40]}").text
         else:
-            value = re.sub(r"\\\n|\\(.)", r"\1", source(node))
+            value = source(node)
+            value = re.sub(r"\\\n|\\(.)", r"\1", value) if "\\" in value else value
         return value if len(value) <= MAX_WORD else Unknown("a very long string").text
 
     def _quoted_parts(self, node: Node) -> Iterator[str]:
