@@ -4,7 +4,9 @@
 a handover is assumed wherever code that names such a thing is within a few calls of code that does such work.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import cache
+from itertools import chain
 
 from .classes import Hierarchy
 from .facts import Kind, Signal
@@ -36,17 +38,15 @@ class Handovers:
         classes = {hierarchy.built(cls): cls for cls in hierarchy.classes}
         handed = modules.keys() | classes.keys() | indirect.scripts.keys()
         added: list[tuple[int, list[int]]] = []
+        work_on = cache(self._work_on)
         for code, signals in self._near().items():
             for node in handed.intersection(self._named_by(code)):
                 if Signal.SPAWN in signals and node in indirect.scripts:
                     added.append((code.node, [indirect.running(indirect.scripts[node])]))
                 if Signal.DISPATCH in signals and node in classes:
                     added.append((code.node, [*map(hierarchy.every_member, hierarchy.lineage[classes[node]])]))
-                for signal in sorted(signals.keys() - {Signal.SPAWN}):
-                    added += [
-                        (code.node, self._work_on(stem, signal, Signal.REFLECT in signals))
-                        for stem in modules.get(node, ())
-                    ]
+                for signal in sorted(signals.keys() - {Signal.SPAWN}) if node in modules else ():
+                    added += [(code.node, work_on(stem, signal, Signal.REFLECT in signals)) for stem in modules[node]]
         for node, targets in added:
             self.graph.edges[node] += targets
 
@@ -62,12 +62,10 @@ class Handovers:
             found += [f"{below}/{name}" for name in modules.children(below)]
         return [*map(references.live_module, found), *map(references.whole_module, found if looks_inside else ())]
 
-    def _named_by(self, code: Definition) -> Iterator[int]:
+    def _named_by(self, code: Definition) -> Iterable[int]:
         """What the code names, itself or through a variable."""
-        for node in self.graph.edges[code.node]:
-            yield node
-            if node in self.variables:
-                yield from self.graph.edges[node]
+        edges = self.graph.edges
+        return chain(edges[code.node], *map(edges.__getitem__, self.variables.intersection(edges[code.node])))
 
     def _near(self) -> dict[Definition, dict[str, int]]:
         """For each piece of code, the signals near it, each with how many more calls away it may be felt."""
@@ -76,14 +74,15 @@ class Handovers:
         near = latest = {
             code: {signal: _CALLS_AWAY[signal] for signal in found}
             for code in self.code
-            if (found := signals & loose.get(code.node, nothing))
+            if code.node in loose and (found := signals & loose[code.node])
         }
+        callers = [(code, edges[code.node], loose.get(code.node, nothing)) for code in self.code]
         while offered := self._offered(latest):
             keys, latest = set(offered), {}
-            for code in self.code:
-                if keys.isdisjoint(edges[code.node]) and keys.isdisjoint(loose.get(code.node, nothing)):
+            for code, nodes, names in callers:
+                if keys.isdisjoint(nodes) and keys.isdisjoint(names):
                     continue
-                for key in keys.intersection([*edges[code.node], *loose.get(code.node, nothing)]):
+                for key in keys.intersection([*nodes, *names]):
                     known = near.setdefault(code, {})
                     for signal in offered[key].keys() - known.keys():
                         known[signal] = latest.setdefault(code, {})[signal] = offered[key][signal]

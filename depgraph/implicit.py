@@ -27,8 +27,8 @@ class Implicit:
         owner, graph = definition.owner, self.graph
         assert owner
         graph.edges[definition.node].append(owner.node)
-        module = self.names.module(definition.path).node
         for chain in definition.symbol.decorators:
+            module = self.names.module(definition.path).node
             tables = self._tables_of(definition.path, chain)
             used = self.hierarchy.used(definition)
             if tables is None:
@@ -52,12 +52,13 @@ class Implicit:
         if check := cls.members.get("__subclasshook__"):  # `isinstance` runs it, with no instance of the class
             graph.edges[cls.node].append(check.node)
         is_hook = hierarchy.hooks(cls).fullmatch
+        private = f"_{cls.symbol.name.rpartition('.')[2].lstrip('_')}"
         for name, member in cls.members.items():
             if name in CONSTRUCTORS:
                 if name in used_names:
                     graph.both(self.references.attribute(name), live, member.node)
                 continue
-            if (mangled := f"_{cls.symbol.name.rpartition('.')[2].lstrip('_')}{name}") in used_names:
+            if (mangled := private + name) in used_names:
                 graph.both(self.references.attribute(mangled), live, hierarchy.used(member))
             # A public method that nothing in the repository names is there for code outside it.
             for_outsiders = name in PROTOCOL_NAMES or (name not in used_names and name[0] != "_")
@@ -79,7 +80,7 @@ class Implicit:
     def _constructors(self, cls: Definition) -> list[Definition]:
         """The nearest ones. Each leads on to its bases' own, if it calls them."""
         found, lineage = [], self.hierarchy.lineage[cls]
-        for name in sorted(name for name in CONSTRUCTORS if any(name in above.members for above in lineage)):
+        for name in sorted({name for above in lineage for name in CONSTRUCTORS if name in above.members}):
             pending, seen = [cls], {cls}
             for above in pending:
                 if name in above.members:

@@ -38,13 +38,15 @@ class Linker:
         self.implicit = Implicit(names, hierarchy, references, graph)
         self.used_names: set[str] = set()
         self.patterns: dict[str, int] = {}
-        self.own_patterns: set[str] = set()
+        self._on_self: set[str] = set()
         self._models = {cls.symbol.name.rpartition(".")[2] for cls in hierarchy.classes if hierarchy.is_model(cls)}
         self._loose: dict[int, set[str]] = {}
         self._shared: dict[tuple[Origin, int, str], Reach] = {}  # what is the same in every file that imports it
 
         for path, definitions in names.definitions.items():
             self._link_file(path, definitions)
+        self.used_names.update(name.removeprefix(SUPER) for name in self._on_self)
+        self.own_patterns = {name for name in self._on_self if "*" in name and name != ANY_MEMBER}
         roots = TestRoots(names, hierarchy, references, indirect, graph)
         self.roots = [roots.link_test(path, self._add) for path in tests]
         self.configured = indirect.configured(edges)
@@ -90,19 +92,20 @@ class Linker:
         nodes, names = reach.nodes, reach.names
         names.update(uses.names, uses.words)
         for ref in self._adjusted_refs(code):
+            if ref[0] == Use.HINT and ref[1].rpartition(".")[2] not in self._models:
+                continue
             known = resolved.get(ref)
             if known is None:
                 known = resolved[ref] = self._recall(code.path, ref[0], ref[1], origins)
             if known is not _NO_REACH:
                 nodes |= known.nodes
-                names |= known.names
+                if known.names:
+                    names |= known.names
         if uses.own and code.owner:
-            self.used_names.update(name.removeprefix(SUPER) for name in uses.own)
-            self.own_patterns.update(name for name in uses.own if "*" in name and name != ANY_MEMBER)
+            self._on_self.update(uses.own)
             stored = stored_by(code)
-            for name in [name for name in uses.own if f"cls.{name}" not in stored] if stored else uses.own:
-                if (node := self.references.own(code.owner, name)) is not None:
-                    nodes.add(node)
+            used = [name for name in uses.own if f"cls.{name}" not in stored] if stored else uses.own
+            nodes.update(self.references.own(code.owner, used))
         if uses.words or self.names.facts[code.path].spawns:
             self.indirect.words(code, reach)
         if "__init__" in names and not is_test_side(code.path):  # only tests construct an object a second time
@@ -137,8 +140,6 @@ class Linker:
         return refs
 
     def _recall(self, path: str, use: int, text: str, origins: dict[str, Origin]) -> Reach:
-        if use == Use.HINT and text.rpartition(".")[2] not in self._models:
-            return _NO_REACH
         root, _, rest = text.partition(".")
         if use == Use.IMPORT:
             key = (self.names.origin(path, text), use, "")

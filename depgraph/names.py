@@ -27,7 +27,7 @@ class Definition:
 
 
 NO_MEMBERS: dict[str, Definition] = {}
-Origin = tuple[str, tuple[str, ...]]  # an imported chain, and the stems at which it starts
+Origin = int  # numbers an imported chain together with the stems at which it starts
 
 
 class Meaning(NamedTuple):
@@ -45,8 +45,10 @@ class Names:
         self.modules = modules
         self.graph = graph
         self.definitions = {path: self._define(path, file) for path, file in facts.items() if path.endswith(".py")}
-        self._meanings: dict[tuple[str, str], Meaning] = {}
-        self._origins: dict[tuple[str, str], Origin] = {}
+        self._meanings: dict[Origin | tuple[str, str], Meaning] = {}
+        self._origins: dict[tuple[str, tuple[str, ...]], Origin] = {}
+        self._origins_in: dict[str, dict[str, Origin]] = defaultdict(dict)  # by folder and chain
+        self.origins = cache(self._single_imports)
         self._stars: dict[str, list[str]] = {}
         self._exports = cache(self.exported)
         self._imports: dict[tuple[str, str], tuple[list[str], list[int]]] = {}
@@ -69,20 +71,24 @@ class Names:
             return True
         return name == "__doc__" or path.endswith("__init__.py")
 
-    def origins(self, path: str) -> dict[str, Origin]:
+    def _single_imports(self, path: str) -> dict[str, Origin]:
         """The names that one import alone binds. Two with the same origin mean the same, whatever their files."""
         file, own = self.facts[path], self.module(path).members
         if file.stars or file.republishes or path.endswith("__init__.py") or self.modules.is_package(stem_of(path)):
             return {}
-        single = ((name, chains[0]) for name, chains in file.imported.items() if len(chains) == 1 and name not in own)
-        return {name: self.origin(path, chain) for name, chain in single}
+        known = self._origins_in[path.rpartition("/")[0]]
+        return {
+            name: known.get(chains[0]) or self.origin(path, chains[0])
+            for name, chains in file.imported.items()
+            if len(chains) == 1 and name not in own
+        }
 
     def origin(self, path: str, chain: str) -> Origin:
-        key = (chain, path.rpartition("/")[0])
-        origin = self._origins.get(key)
-        if origin is None:
-            origin = self._origins[key] = chain, self.modules.start(chain.partition(":")[0], path)[0]
-        return origin
+        known = self._origins_in[path.rpartition("/")[0]]
+        if chain not in known:
+            key = chain, self.modules.tops(chain.partition(":")[0], path)
+            known[chain] = self._origins.setdefault(key, len(self._origins) + 1)
+        return known[chain]
 
     def release(self) -> None:
         """Breaks the cycles between owners and members, so that the memory is freed without the collector."""
@@ -111,9 +117,10 @@ class Names:
         return [self.module(path).node] if path in self.definitions and path else []
 
     def global_name(self, path: str, name: str) -> Meaning:
-        meaning = self._meanings.get((path, name))
+        key = self.origins(path).get(name) or (path, name)
+        meaning = self._meanings.get(key)
         if meaning is None:
-            meaning = self._meanings[path, name] = Meaning([], [], [], [])
+            meaning = self._meanings[key] = Meaning([], [], [], [])
             file, own = self.facts[path], self.definitions[path][0].members.get(name)
             borrows = name in file.imported or file.stars or file.republishes or path.endswith("__init__.py")
             if own and not borrows:
@@ -125,8 +132,13 @@ class Names:
     def attribute(self, stem: str, name: str) -> Meaning:
         meaning = self._meanings.get((stem, name))
         if meaning is None:
+            path = self.file_of(stem)
+            is_plain = path and self.facts[path].lazy is None and stem not in self.modules.folders
+            if path and is_plain and name in self.origins(path):  # it means the same from outside as inside
+                self.mention(path, name)
+                return self.global_name(path, name)
             meaning = self._meanings[stem, name] = Meaning([], [], [], [])
-            self._search(self.file_of(stem), stem, name, meaning, set())
+            self._search(path, stem, name, meaning, set())
         return meaning
 
     def exported(self, stem: str, seen: frozenset[str] = frozenset()) -> set[str]:

@@ -187,12 +187,15 @@ class References:
                 self.graph.both(node, self.names.module(below.path).node, self.hierarchy.built(below))
         return node
 
-    def own(self, cls: Definition, name: str) -> int | None:
-        """The node for `self.name` in a method of `cls`; None for a plain field."""
-        known = self._own[cls]
-        if name not in known:
-            known[name] = self._link_own(cls, name)
-        return known[name]
+    def own(self, cls: Definition, names: list[str]) -> list[int]:
+        """The nodes for these attributes of `self` in a method of `cls`. A plain field has none."""
+        known, nodes = self._own[cls], []
+        for name in names:
+            if name not in known:
+                known[name] = self._link_own(cls, name)
+            if (node := known[name]) is not None:
+                nodes.append(node)
+        return nodes
 
     def _link_own(self, cls: Definition, name: str) -> int | None:
         hierarchy, graph = self.hierarchy, self.graph
@@ -261,11 +264,17 @@ class References:
         graph, node, modules = self.graph, self.live_module(stem), self.names.modules
         for name in sorted(used_names.intersection([*self.names.exported(stem), *modules.children(stem)])):
             meaning, reach, child = self.names.attribute(stem, name), Reach(), f"{stem}/{name}".lstrip("/")
-            self.follow(meaning._replace(modules=[m for m in meaning.modules if m != child]), [], Use.VALUE, reach)
+            is_child = child in meaning.modules
+            if is_child:
+                meaning = meaning._replace(modules=[module for module in meaning.modules if module != child])
+            self.follow(meaning, [], Use.VALUE, reach)
+            attribute = self.attribute(name)
+            if not (reach.nodes or reach.names or is_child):
+                continue
             target = graph.add()
             add(target, reach)
-            graph.both(self.attribute(name), node, target)
-            if child in meaning.modules:  # a submodule is an attribute only once something has imported it
+            graph.both(attribute, node, target)
+            if is_child:  # a submodule is an attribute only once something has imported it
                 for imported in self.names.executed(child) or [node]:
                     graph.both(target, imported, self.live_module(child))
 
