@@ -40,7 +40,6 @@ class ModuleMap:
             self._by_last_name[name].append(stem)
             self._children[folder].append(name)
         self._stems: dict[tuple[str, str], list[str]] = {}
-        self._starts: dict[tuple[str, str], tuple[str, ...]] = {}
         self._nearby: dict[str, list[str]] = {}
         self._libraries: dict[str, bool] = {}
         self._tops: dict[tuple[str, str], tuple[str, ...]] = {}
@@ -84,14 +83,6 @@ class ModuleMap:
         if key not in self._tops:
             self._tops[key] = self._find_top(*key)
         return self._tops[key], parts[1:]
-
-    def tops(self, dotted: str, importer: str) -> tuple[str, ...]:
-        """The stems at which `dotted` starts."""
-        key = (dotted, importer.rpartition("/")[0])
-        found = self._starts.get(key)
-        if found is None:
-            found = self._starts[key] = self.start(dotted, importer)[0]
-        return found
 
     def exists(self, stem: str) -> bool:
         return stem in self.file_of or stem in self.folders

@@ -76,9 +76,8 @@ class Names:
         file, own = self.facts[path], self.module(path).members
         if file.stars or file.republishes or path.endswith("__init__.py") or self.modules.is_package(stem_of(path)):
             return {}
-        known = self._origins_in[path.rpartition("/")[0]]
         return {
-            name: known.get(chains[0]) or self.origin(path, chains[0])
+            name: self.origin(path, chains[0])
             for name, chains in file.imported.items()
             if len(chains) == 1 and name not in own
         }
@@ -86,8 +85,8 @@ class Names:
     def origin(self, path: str, chain: str) -> Origin:
         known = self._origins_in[path.rpartition("/")[0]]
         if chain not in known:
-            key = chain, self.modules.tops(chain.partition(":")[0], path)
-            known[chain] = self._origins.setdefault(key, len(self._origins) + 1)
+            key = chain, self.modules.start(chain.partition(":")[0], path)[0]
+            known[chain] = self._origins.setdefault(key, len(self._origins))
         return known[chain]
 
     def release(self) -> None:
@@ -117,7 +116,7 @@ class Names:
         return [self.module(path).node] if path in self.definitions and path else []
 
     def global_name(self, path: str, name: str) -> Meaning:
-        key = self.origins(path).get(name) or (path, name)
+        key = self.origins(path).get(name, (path, name))
         meaning = self._meanings.get(key)
         if meaning is None:
             meaning = self._meanings[key] = Meaning([], [], [], [])
