@@ -7,7 +7,7 @@ from .core.errors import InputError
 from .service import impact as _impact
 from .service.planning import make_plan
 from .service.projects import open_project
-from .suites.plan import Placement, Plan, PlannedSuite, PlannedTest, Widening
+from .suites.planning.plan import Placement, Plan, PlannedSuite, PlannedTest, Widening
 from .suites.project import Change
 
 __all__ = ["InputError", "Placement", "Plan", "PlannedSuite", "PlannedTest", "Widening", "impact", "select"]

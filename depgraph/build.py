@@ -7,9 +7,9 @@ from itertools import accumulate, chain
 import msgspec
 
 from ..core.cache import Cache
-from ..core.config import Edge
+from ..core.config.settings import Edge
+from ..core.git.snapshot import Snapshot
 from ..core.progress import Progress
-from ..core.snapshot import Snapshot
 from .factstore import decode_facts, encoded_facts
 from .graph import NOWHERE, Graph
 from .link import Linker

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from ..core.cache import Cache
+from ..core.git.snapshot import SUBMODULE, SYMLINK, UNREADABLE, Snapshot
 from ..core.progress import Progress
-from ..core.snapshot import SUBMODULE, SYMLINK, UNREADABLE, Snapshot
 from .extract import python_facts, unreadable
 from .facts import FileFacts
 from .processes import start_worker, usable_cores

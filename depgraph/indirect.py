@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from ..core.config import Edge
+from ..core.config.settings import Edge
 from ..core.globs import matcher
 from .facts import MAIN, THIS_MODULE, Signal, Use
 from .graph import TEXT, Graph

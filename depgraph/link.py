@@ -3,7 +3,7 @@
 import fnmatch
 from collections.abc import Iterable
 
-from ..core.config import Edge
+from ..core.config.settings import Edge
 from .classes import Hierarchy, stored_by
 from .facts import ANY_MEMBER, SUPER, FileFacts, Kind, Signal, Use
 from .graph import ATTRIBUTE, IMPORTED, NOWHERE, TEXT, Graph

@@ -21,7 +21,11 @@ def source_version(*places: Path) -> str:
     """A hash of the source files in `places`, by default all that shapes an index."""
     digest = hashlib.sha256(f"{sys.version_info[:2]} {sys.byteorder}".encode())
     builders = [path for path in sorted(_HERE.glob("*.py")) if path.stem not in _READERS]
-    for place in places or (*builders, _HERE.parent / "suites" / "discovery.py", _HERE.parent / "core" / "globs.py"):
+    for place in places or (
+        *builders,
+        _HERE.parent / "suites" / "registry" / "discovery.py",
+        _HERE.parent / "core" / "globs.py",
+    ):
         for path in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..core.snapshot import Snapshot
+    from ..core.git.snapshot import Snapshot
     from ..depgraph.modules import ModuleMap
 
 # What these modules' names do is known; their source would only obscure it.

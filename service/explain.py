@@ -6,12 +6,12 @@ import msgspec
 
 from ..core.errors import InputError
 from ..core.findings import Step
-from ..core.snapshot import Snapshot
+from ..core.git.snapshot import Snapshot
 from ..core.text import nearest, plural, some
 from ..depgraph.chains import describe, shortest_path
 from ..depgraph.facts import MODULE
-from ..suites.causes import Cause
-from ..suites.plan import Placement, PlannedTest, Status
+from ..suites.affected.causes import Cause
+from ..suites.planning.plan import Placement, PlannedTest, Status
 from ..suites.project import Change, Project
 from .planning import Planned
 

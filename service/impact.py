@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from ..core.errors import InputError
+from ..core.git.snapshot import Snapshot
 from ..core.globs import matcher
-from ..core.snapshot import Snapshot
 from ..core.text import nearest
 from ..depgraph.index import Index
-from ..suites.affected import body_causes
-from ..suites.causes import Inquiry
+from ..suites.affected.causes import Inquiry
+from ..suites.affected.finding import body_causes
 from ..suites.project import Change, Project
 
 

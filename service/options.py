@@ -21,7 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def complete_revision(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     from ..core.errors import InputError
-    from ..core.git import Repository
+    from ..core.git.repository import Repository
 
     try:
         repo = Repository.open(context.params.get("repo") or ".")

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ..core.findings import Finding
-from ..suites.affected import CiOwner, JobUse
-from ..suites.budget import Budget
-from ..suites.causes import Cause
-from ..suites.plan import Plan
+from ..suites.affected.causes import Cause
+from ..suites.affected.finding import CiOwner, JobUse
+from ..suites.planning.budget import Budget
+from ..suites.planning.plan import Plan
+from ..suites.planning.selection import Options, causes_for, plan_from
 from ..suites.project import Change, Project
-from ..suites.selection import Options, causes_for, plan_from
 from .projects import has_ci_files
 
 if TYPE_CHECKING:

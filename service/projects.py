@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from ..core.cache import Cache
-from ..core.config import Config, SuiteRule
+from ..core.config.settings import Config, SuiteRule
+from ..core.git.snapshot import Snapshot
 from ..core.progress import Progress, no_progress
-from ..core.snapshot import Snapshot
 from ..depgraph.version import cache_key, source_version
 from ..suites.project import Project
 

@@ -18,7 +18,7 @@ from .commands._completion import PATH, revision_option
 from .options import F, config_option, format_option, print_json, print_text, repo_option, warn
 
 if TYPE_CHECKING:
-    from ..suites.plan import Plan
+    from ..suites.planning.plan import Plan
     from ..suites.project import Project
     from ..suites.running.jobs import Job
     from ..suites.running.results import RunResults

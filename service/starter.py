@@ -4,12 +4,12 @@ import glob
 import json
 from collections import Counter
 
+from ..core.git.snapshot import Snapshot
 from ..core.globs import matcher
-from ..core.snapshot import Snapshot
 from ..core.text import one_line, plural, some
-from ..suites.assembly import CPU, DEFAULT_SUITE
 from ..suites.presets import NO_PRESET
 from ..suites.project import Project
+from ..suites.registry.assembly import CPU, DEFAULT_SUITE
 
 _EXAMPLES = """
 # Files whose changes never matter, even to a test that reads them.

@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ..core.cache import Cache
-from ..core.config import Config, SuiteRule
-from ..core.config_file import CONFIG_NAME, MAX_CONFIG_BYTES, Table, merge_settings, read_settings
+from ..core.config.reading import CONFIG_NAME, MAX_CONFIG_BYTES, Table, merge_settings, read_settings
+from ..core.config.settings import Config, SuiteRule
 from ..core.errors import InputError
 from ..core.files import read_within
-from ..core.git import Repository
+from ..core.git.repository import Repository
+from ..core.git.snapshot import FileChange, Snapshot, diff
 from ..core.progress import Progress, no_progress
-from ..core.snapshot import FileChange, Snapshot, diff
 from ..core.text import nearest
 from ..depgraph.layout import Layout, declaring_files, read_layout
 from ..depgraph.modules import ModuleMap
 from ..depgraph.version import cache_key
 from . import presets
-from .assembly import assemble_registry
-from .discovery import test_paths
-from .registrations import read_declared
-from .registry import Registry
+from .registry.assembly import assemble_registry
+from .registry.discovery import test_paths
+from .registry.model import Registry
+from .registry.registrations import read_declared
 
 if TYPE_CHECKING:
     from ..depgraph.index import Index
@@ -148,7 +148,7 @@ class Project:
         stored = self.cache.get(key)
         if stored is None:
             from ..depgraph.build import build_index
-            from .vocabulary import Vocabulary
+            from .ranking.vocabulary import Vocabulary
 
             tests = test_paths(snapshot, config, self.layout(snapshot))
 

@@ -52,5 +52,5 @@ def test_a_plan_loads_nothing_heavy(repo):
     repo.commit({"tests/test_a.py": ""})
     code = "import sys, suitegate.api as api; api.select(files=['tests']); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], cwd=repo.path, text=True).split())
-    assert "suitegate.suites.selection" in loaded
+    assert "suitegate.suites.planning.selection" in loaded
     assert not loaded & {"torch", "triton", "fastapi", "sqlalchemy", "networkx", "github", "libcst", "rich"}

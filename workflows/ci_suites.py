@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from ..core.config import SuiteRule
+from ..core.config.settings import SuiteRule
 from ..depgraph.layout import Layout
-from ..suites.assembly import CPU, DEFAULT_SUITE
+from ..suites.registry.assembly import CPU, DEFAULT_SUITE
 from .actions.workflow import Workflow
 from .buildkite import Step
 from .executed import hardware_of

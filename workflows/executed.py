@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from ..suites.registry import Entry, Registry
+from ..suites.registry.model import Entry, Registry
 from .hardware import backend_of, is_hosted
 from .invocations import CommandReader, Invocation
 from .pipeline import JobRun, StepRun

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, get_args
 
 import msgspec
 
-from ..core.snapshot import FileChange, Snapshot
-from ..suites.assembly import DEFAULT_SUITE
+from ..core.git.snapshot import FileChange, Snapshot
+from ..suites.registry.assembly import DEFAULT_SUITE
 from .executed import Batch, Key, TestMapper
 from .filters import Changes, PathFilter, Status
 from .invocations import CommandReader

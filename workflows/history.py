@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..core.git import Repository, split_paths
+from ..core.git.repository import Repository, split_paths
 
 _RENAME_SEARCH = 3000  # commits
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from ..suites.plan import Plan
+from ..suites.planning.plan import Plan
 from ..suites.project import Change, Project
 from .gates import GateModel, TestRun
 from .pipeline import BEFORE_MERGE

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ..core.snapshot import Snapshot, diff
+from ..core.git.snapshot import Snapshot, diff
 from .actions.allowance import Allowance
 from .actions.workflow import read_workflows
 from .buildkite import read_steps

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.snapshot import Snapshot
+from ..core.git.snapshot import Snapshot
 from . import yamlfile
 from .paths import PathSet
 from .problems import Problem, Unreadable

@@ -12,8 +12,8 @@ import ast
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from suitegate.core.git import Repository
-from suitegate.core.snapshot import Snapshot
+from suitegate.core.git.repository import Repository
+from suitegate.core.git.snapshot import Snapshot
 from suitegate.depgraph.changes import changed_symbols
 from suitegate.suites.recording.functions import Functions
 from suitegate.suites.recording.refactors import is_refactor

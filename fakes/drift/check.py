@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from ...core.errors import InputError
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...core.text import nearest
 from ...depgraph.paths import is_test_side
-from ...suites.discovery import test_paths
 from ...suites.project import Change, Project
+from ...suites.registry.discovery import test_paths
 from .examiner import examine_all
 from .faults import Examination, Fault
 from .interpreter.program import TEST_SIDE, Program

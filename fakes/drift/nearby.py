@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from ...core.snapshot import FileChange
+from ...core.git.snapshot import FileChange
 from ...depgraph.changes import SymbolChange, changed_symbols
 from ...depgraph.facts import MODULE
 from ...depgraph.graph import LAUNCHED, LIVE, MEMBERS, MENTIONED

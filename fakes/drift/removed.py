@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from ...core.snapshot import FileChange
+from ...core.git.snapshot import FileChange
 from ...depgraph.index import Index
 from ...depgraph.modules import stem_of
 from .interpreter.program import TEST_SIDE, Program

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...core.errors import InputError
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...depgraph.modules import ModuleMap
 from ..finders import SnapshotFinder
 from ..interface.reader import Interfaces

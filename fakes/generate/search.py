@@ -7,7 +7,7 @@ import posixpath
 import re
 
 from ...core.errors import InputError
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...core.text import nearest
 from ..interface.lookup import class_in, class_named, require_parsed, suggest
 from ..sources import Class, External, Module, Sources, Symbol

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.findings import Finding
-from ...core.git import Repository
+from ...core.git.repository import Repository
 from ...core.text import one_line
 from ..escapes.runs import Run, load_runs
 from ..github.client import Client, fit

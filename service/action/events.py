@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from ...core.errors import InputError
-from ...suites.plan import Plan
+from ...suites.planning.plan import Plan
 from ...suites.project import Change
 from ..github.records import MergeGroup, Pull
 from ..github.runs import PULL_EVENTS, latest_runs

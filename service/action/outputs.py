@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from ...core.globs import matcher
-from ...suites.plan import Plan, PlannedSuite
+from ...suites.planning.plan import Plan, PlannedSuite
 from ..github.workspace import Workspace
 
 MAX_JOBS = 256

@@ -7,8 +7,8 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.findings import Finding
-from ...core.snapshot import Snapshot
-from ...suites.plan import Plan
+from ...core.git.snapshot import Snapshot
+from ...suites.planning.plan import Plan
 from ...suites.project import Change, Project
 from ..github.client import Client
 from ..github.records import Pull

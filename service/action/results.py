@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from ...suites.plan import Plan, PlannedSuite
+from ...suites.planning.plan import Plan, PlannedSuite
 from ..escapes.runs import Job, Run
 
 Result = Literal["failed", "never ran", "skipped", "passed"]

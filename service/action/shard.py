@@ -8,7 +8,7 @@ from typing import NoReturn
 import msgspec
 
 from ...core.errors import InputError
-from ...suites.registry import Suite
+from ...suites.registry.model import Suite
 from ..github.locks import digest
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
 from ..projects import open_project

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ...core.errors import InputError
-from ...suites.plan import Plan
+from ...suites.planning.plan import Plan
 from ...suites.project import Change
 from ..github.runs import runs_at
 from ..github.transport import GitHubError

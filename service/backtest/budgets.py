@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from ...suites.budget import Budget
-from ...suites.plan import Placement, Plan, PlannedTest
-from ...suites.registry import Registry
+from ...suites.planning.budget import Budget
+from ...suites.planning.plan import Placement, Plan, PlannedTest
+from ...suites.registry.model import Registry
 
 
 def within(plan: Plan, budget: Budget, registry: Registry) -> Plan:

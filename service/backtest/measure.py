@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from ...core.errors import InputError
-from ...suites.budget import Budget
-from ...suites.plan import Plan
+from ...suites.planning.budget import Budget
+from ...suites.planning.plan import Plan
 from ...suites.project import Change, Project
 from ...workflows.gates import GateModel
 from ...workflows.history import Commit, recent_commits

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...suites.plan import Plan
+from ...suites.planning.plan import Plan
 from ...suites.project import Change
 from ...workflows.executed import Batch, Key
 from ...workflows.gates import GateModel

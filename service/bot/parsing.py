@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 
 from markdown_it import MarkdownIt
 
-from ...core.github_settings import CommandName
+from ...core.config.github import CommandName
 
 MAX_COMMANDS = 5
 MAX_COMMENT = 65_536  # GitHub's own limit

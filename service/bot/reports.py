@@ -2,8 +2,8 @@
 
 from typing import get_args
 
+from ...core.config.github import CommandName
 from ...core.errors import InputError
-from ...core.github_settings import CommandName
 from ...core.text import markdown_code, markdown_table
 from ..action.rendering import report_markdown
 from ..action.report import pull_report

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ..github.records import Comment, Pull
 from ..github.reruns import Batch
 from ..github.workspace import Workspace

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 
 from ...core.errors import InputError
+from ...core.git.snapshot import Snapshot
 from ...core.globs import matcher
-from ...core.snapshot import Snapshot
 from ...core.text import nearest, some
 from ..github.reruns import Target
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ...core.github_settings import StateLine
+from ...core.config.github import StateLine
 from ...core.text import markdown_text
 from ..github.client import BODY_LIMIT
 from ..github.records import WorkflowRun

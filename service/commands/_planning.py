@@ -15,7 +15,7 @@ from ..options import F, base_option, config_option, head_option, merged_option,
 from ._completion import PATH
 
 if TYPE_CHECKING:
-    from ...core.snapshot import Snapshot
+    from ...core.git.snapshot import Snapshot
     from ...suites.project import Change, Project
     from ..planning import Planned
 

@@ -66,7 +66,7 @@ def command(
     html: Path | None,
 ) -> None:
     """Compare selection with today's workflows over recent commits."""
-    from ...suites.budget import Budget
+    from ...suites.planning.budget import Budget
     from ..backtest.measure import backtest
     from ..backtest.page import backtest_html
     from ..backtest.table import backtest_markdown, backtest_text

@@ -14,7 +14,7 @@ from ..options import open_project, print_text, repo_option
 @click.option("--print", "to_stdout", is_flag=True, help="Print the configuration, and write nothing.")
 def command(repo: Path, workflows: bool, action: str | None, force: bool, to_stdout: bool) -> None:
     """Write a commented suitegate.toml from what is detected, and on request the workflows."""
-    from ...core.config_file import CONFIG_NAME
+    from ...core.config.reading import CONFIG_NAME
     from ..starter import starter_config
 
     project = open_project(repo)

@@ -47,7 +47,7 @@ def command(
     `--format markdown` writes the whole report. Nothing is run unless you give --bisect, whose command exits 0 for a
     pass and 125 for a commit that cannot be tested.
     """
-    from ...core.git import Repository
+    from ...core.git.repository import Repository
     from ..escapes.local import failure_in_question
     from ..escapes.postmortem import postmortem
     from ..escapes.replay import FOLDER, case_of, save_case

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.git import Repository
+from ...core.git.repository import Repository
 from .history import FAKE, PULL_REQUESTS, Edit
 
 PACKAGE = Path(__file__).parents[2]

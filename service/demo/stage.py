@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 
 from ...core.cache import Cache
-from ...core.git import Repository
+from ...core.git.repository import Repository
 from ...core.text import printable
 from .history import PullRequest
 from .repository import GIT_ENVIRONMENT

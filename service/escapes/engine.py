@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ...fakes.drift import check_change
+from ...suites.planning.selection import Options, plan_from
 from ...suites.project import Change, Project
-from ...suites.selection import Options, plan_from
 from ..planning import Planned, make_plan
 
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ...core.errors import InputError
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...fakes.drift.faults import Fault
 from ...suites.project import Project
 from .breaks import DriftHistory, is_among

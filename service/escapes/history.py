@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from ...core.git import Repository
-from ...core.snapshot import Snapshot
+from ...core.git.repository import Repository
+from ...core.git.snapshot import Snapshot
 from .records import CommitRef
 
 _FORMAT = "--format=%x00%x00%H %ct %P%x00%s%x00%b"

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from ...core.git import Repository
+from ...core.git.repository import Repository
 from ...core.text import markdown_code, markdown_text
 from .records import CommitRef
 from .wording import clip, link

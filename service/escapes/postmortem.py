@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from ...core.errors import InputError
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...core.text import nearest
 from ...suites.project import Project
 from ..logs.records import Frame

@@ -9,7 +9,7 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.findings import Step
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...depgraph.facts import MODULE
 from ...depgraph.index import Index
 from ...suites.project import Project

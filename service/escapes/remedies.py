@@ -2,10 +2,10 @@
 
 import re
 
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...fakes.drift import check_change
+from ...suites.planning.selection import Options, select
 from ...suites.project import Change, Project
-from ...suites.selection import Options, select
 from .engine import plan_for
 from .history import overlaid
 from .replay import Case, Replayed, judge

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ...core.errors import InputError
-from ...suites.plan import Plan
+from ...suites.planning.plan import Plan
 from ...suites.project import Change, Project
 from ..planning import make_plan
 from .records import EscapeKind, Postmortem

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...suites.project import Project
 from ..logs.records import Frame
 from .clues import Clues

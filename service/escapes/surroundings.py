@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...core.snapshot import Snapshot
-from ...suites.affected import find_causes
+from ...core.git.snapshot import Snapshot
+from ...suites.affected.finding import find_causes
 from ...suites.project import Change, Project
 
 SHARED = 0.15  # the nearness of a file that every test depends on

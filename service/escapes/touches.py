@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...core.git import Repository
+from ...core.git.repository import Repository
 from ...depgraph.facts import MODULE
 from .history import Commit, Edit
 from .words import names_in, words_in

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from ...core.errors import InputError
-from ...core.git import Repository, setting_variables
+from ...core.git.repository import Repository, setting_variables
 from .transport import Unavailable
 
 _DEPTHS = ("--depth=100", "--depth=1000", "--unshallow")

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from ...core.config.github import Rerun, RerunRule
 from ...core.errors import InputError
-from ...core.github_settings import Rerun, RerunRule
 from ...core.globs import matcher
-from ...suites.registry import Registry, Suite
+from ...suites.registry.model import Registry, Suite
 from .locks import digest
 from .records import WorkflowRun
 from .workspace import Workspace

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ...core.cache import Cache
+from ...core.config.github import GitHubSettings
 from ...core.errors import InputError
-from ...core.git import MergeConflict
-from ...core.github_settings import GitHubSettings
+from ...core.git.repository import MergeConflict
 from ...suites.project import Change, Project
 from ..projects import open_project
 from .client import Client

@@ -13,7 +13,7 @@ from ...core.text import (
     one_line,
     plural,
 )
-from ...suites.plan import Plan, PlannedSuite, PlannedTest
+from ...suites.planning.plan import Plan, PlannedSuite, PlannedTest
 
 _SUITES, _TESTS, _WIDENINGS, _MARKDOWN_TESTS = 12, 5, 3, 100
 _HEADER = ("Suite", "Backend", "Runner", "Files", "Minutes", "Shards")

@@ -5,7 +5,7 @@ from collections.abc import Container
 from functools import cache
 from pathlib import Path
 
-from ...core.config_file import Table
+from ...core.config.reading import Table
 from ...core.errors import InputError
 
 NO_PRESET = "none"

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from ...core.git.snapshot import FileChange
 from ...core.globs import matcher
-from ...core.snapshot import FileChange
 from ...depgraph.facts import MAIN, MODULE
 from ...depgraph.graph import TEST
 from ...depgraph.index import Place
 from ...depgraph.textfacts import NATIVE
-from ..causes import Cause, Inquiry
+from ..affected.causes import Cause, Inquiry
 from .uses import Uses
 
 MAX_NODES = 2000  # walked back from one cause

@@ -14,12 +14,12 @@ from pathlib import Path
 import msgspec
 
 from ...core.errors import InputError
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...core.text import plural, some
-from ..affected import CiOwner, find_causes
-from ..causes import Cause, Inquiry
+from ..affected.causes import Cause, Inquiry
+from ..affected.finding import CiOwner, find_causes
 from ..project import Change, Project
-from ..registry import Registry
+from ..registry.model import Registry
 from .evidence import Evidence
 from .format import Recording, TraceKey
 from .refactors import is_refactor

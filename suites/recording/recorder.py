@@ -8,8 +8,8 @@ import msgspec
 import psutil
 
 from ...core.errors import InputError
-from ...core.git import Repository, split_paths
-from ...core.snapshot import Snapshot
+from ...core.git.repository import Repository, split_paths
+from ...core.git.snapshot import Snapshot
 from ...core.text import some
 from ..running.attempt import Attempt
 from ..running.results import FileResult, RunResults

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import PurePosixPath
 
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...depgraph.parsing import Unparsable
 from .format import Recording
 from .functions import Functions

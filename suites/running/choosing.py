@@ -9,10 +9,10 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.text import nearest, plural, some
-from ..assembly import CPU
-from ..plan import Plan, Status
-from ..registry import Entry, Registry, Suite, SuiteKey, TestFile
-from ..shards import deal
+from ..planning.plan import Plan, Status
+from ..planning.shards import deal
+from ..registry.assembly import CPU
+from ..registry.model import Entry, Registry, Suite, SuiteKey, TestFile
 from .jobs import Job
 
 PLAN_SCHEMA = 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from ...core.config import Style
+from ...core.config.settings import Style
 from .interpreter import search_path
 
 PROBE_FOLDER = Path(__file__).parent / "probe"

@@ -1,7 +1,7 @@
 import pytest
 from tiny_shop import BOTH, NEW_RATE, OTHER_TEST, RATE_TEST, SHOP
 
-from suitegate.core.config_file import read_settings
+from suitegate.core.config.reading import read_settings
 from suitegate.core.errors import InputError
 from suitegate.core.globs import matcher
 

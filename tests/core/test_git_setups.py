@@ -7,10 +7,10 @@ import pytest
 from gitrepo import GitRepo
 from tiny_shop import BOTH, NEW_RATE, RATE_TEST, SHOP
 
-from suitegate.core import snapshot
 from suitegate.core.errors import InputError
-from suitegate.core.git import Repository
-from suitegate.core.snapshot import Snapshot
+from suitegate.core.git import snapshot
+from suitegate.core.git.repository import Repository
+from suitegate.core.git.snapshot import Snapshot
 
 LATE = "tests/test_late.py"
 ODD_SETTINGS = """

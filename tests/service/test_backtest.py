@@ -7,7 +7,7 @@ from ci_files import CI, FILTERED, KERNEL, KERNEL_TEST, POOL, PROJECT, running
 from suitegate.service.backtest.budgets import within
 from suitegate.service.planning import make_plan
 from suitegate.service.projects import open_project
-from suitegate.suites.budget import Budget
+from suitegate.suites.planning.budget import Budget
 
 OTHER = {"tests/kernels/test_other.py": "def test_it():\n    pass\n"}
 HOSTILE = '<script>alert("x")</script>'

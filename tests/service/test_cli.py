@@ -9,7 +9,7 @@ from gitrepo import GitRepo
 from tiny_shop import NEW_RATE, OTHER_TEST, RATE_TEST, SHOP
 
 from suitegate import api
-from suitegate.core.config_file import read_settings
+from suitegate.core.config.reading import read_settings
 
 CART = {
     "shop/cart.py": "from shop import tax\n\n\ndef total():\n    return tax.rate()\n",

@@ -3,7 +3,7 @@
 import pytest
 from tiny_shop import BOTH, RATE_TEST, SHOP
 
-from suitegate.suites.shards import make_shards
+from suitegate.suites.planning.shards import make_shards
 
 POOL = "python/sglang/srt/pool.py"
 SOURCE = "def size():\n    return 1\n\ndef far():\n    return size()\n"

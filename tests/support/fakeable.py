@@ -4,8 +4,8 @@ import importlib
 import sys
 from contextlib import contextmanager
 
-from suitegate.core.git import Repository
-from suitegate.core.snapshot import Snapshot
+from suitegate.core.git.repository import Repository
+from suitegate.core.git.snapshot import Snapshot
 from suitegate.depgraph.layout import read_layout
 from suitegate.depgraph.modules import ModuleMap
 from suitegate.fakes import autospec

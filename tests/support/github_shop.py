@@ -6,7 +6,7 @@ from pathlib import Path
 from github_runner import checkout
 from github_standin import TOKEN
 
-from suitegate.core.git import Repository
+from suitegate.core.git.repository import Repository
 from suitegate.service.github.clone import Clone
 from suitegate.service.github.workspace import Workspace
 from suitegate.workflows.templates import render_workflows

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from ci_files import CI, CORE_TEST, FILTERED, KERNEL, KERNEL_TEST, POOL, PROJECT, model_of, running, workflow
 
-from suitegate.core.snapshot import FileChange
+from suitegate.core.git.snapshot import FileChange
 from suitegate.suites.project import Project
 from suitegate.workflows.actions.matrix import combinations
 from suitegate.workflows.gates import GateModel

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from suitegate.core.errors import InputError
-from suitegate.core.git import Repository
+from suitegate.core.git.repository import Repository
 from suitegate.workflows.templates import UNKNOWN_ACTION, install_command, write_workflows
 
 ROOT = Path(__file__).parents[2]

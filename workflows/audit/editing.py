@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from .. import yamlfile
 from ..filters import PathFilter
 from ..problems import Unreadable

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ...core.findings import Finding
-from ...core.git import Repository
+from ...core.git.repository import Repository
 from ..filters import PathFilter, Rule
 from ..gates import GateModel
 from ..history import moved_to

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from ...core.config import Config
+from ...core.config.settings import Config
 from ...core.findings import Finding
 from ...core.text import nearest, plural
 from ...depgraph.parsing import Unparsable, parse
-from ...suites.assembly import DEFAULT_SUITE
-from ...suites.registrations import read_allowlist
-from ...suites.registry import Entry, SuiteKey
+from ...suites.registry.assembly import DEFAULT_SUITE
+from ...suites.registry.model import Entry, SuiteKey
+from ...suites.registry.registrations import read_allowlist
 from ..executed import Key
 from ..gates import GateModel
 from .gaps import common_folder

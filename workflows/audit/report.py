@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...core.findings import Finding
-from ...core.snapshot import Snapshot
+from ...core.git.snapshot import Snapshot
 from ...core.text import minutes, plural, some
-from ...suites.assembly import CPU
 from ...suites.project import Project
+from ...suites.registry.assembly import CPU
 from ..actions.workflow import check_expressions
 from ..filters import PathFilter
 from ..gates import GateModel

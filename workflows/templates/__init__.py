@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import InputError
-from ...core.git import Repository
+from ...core.git.repository import Repository
 
 FOLDER = ".github/workflows"
 NAMES = ("suitegate.yml", "suitegate-rerun.yml", "suitegate-bot.yml")

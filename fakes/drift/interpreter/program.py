@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from ....core.snapshot import Snapshot
+from ....core.git.snapshot import Snapshot
 from ....depgraph.modules import ModuleMap
 from ....depgraph.parsing import Unparsable, parse
 from ...sources import Scope, scope_of

@@ -8,7 +8,7 @@ import msgspec
 from fastapi import HTTPException
 
 from ....core.findings import Finding, Step
-from ....suites.plan import Plan
+from ....suites.planning.plan import Plan
 from ...escapes.records import EscapeKind
 from ..storage.database import Database
 from ..storage.incidents import Incidents, IncidentView

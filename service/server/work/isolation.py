@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy.exc import OperationalError
 
 from ....core.errors import InputError
-from ....core.git import setting_variables
+from ....core.git.repository import setting_variables
 from ...github.transport import GitHubError, Unavailable
 from ..events import Stage
 from ..logs import log, redactor, start_logging

@@ -5,7 +5,7 @@ import time
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from ....core.git import Repository
+from ....core.git.repository import Repository
 from ..storage.locks import file_lock
 
 _SETTINGS = {"gc.cruftPacks": "true", "http.lowSpeedLimit": "1000", "http.lowSpeedTime": "120"}

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ....core.findings import Step, has_errors
-from ....suites.affected import find_causes
-from ....suites.plan import Plan
+from ....suites.affected.finding import find_causes
+from ....suites.planning.plan import Plan
 from ....suites.project import Change, Project
 from ...action.rendering import post_report, report_markdown, report_title
 from ...action.report import Report, pull_report

@@ -6,7 +6,7 @@ from github_shop import BACKEND, CONFIG, COPY, CULPRIT, TAX, copy, job_log, play
 from suitegate.core.findings import Finding
 from suitegate.service.action.environment import annotate_findings, say
 from suitegate.service.action.outputs import MAX_JOBS, MAX_MATRIX, matrix_of
-from suitegate.suites.plan import PlannedSuite
+from suitegate.suites.planning.plan import PlannedSuite
 from suitegate.suites.project import Project
 
 EVERYTHING = {TAX, BACKEND, COPY}

@@ -11,7 +11,7 @@ from suitegate.service.action.results import results_of
 from suitegate.service.bot.events import handle
 from suitegate.service.escapes.runs import Job, Run
 from suitegate.service.logs.records import LogReport
-from suitegate.suites.plan import Plan, PlannedSuite
+from suitegate.suites.planning.plan import Plan, PlannedSuite
 
 
 def planned(github, step, files, *arguments, **options):

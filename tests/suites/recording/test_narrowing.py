@@ -9,10 +9,10 @@ from gitrepo import GitRepo
 from running import SCRIPTS, run
 
 from suitegate.service.render.plan import plan_text
+from suitegate.suites.planning.selection import Options, select
 from suitegate.suites.project import Project
 from suitegate.suites.recording.format import decode, encode
 from suitegate.suites.recording.narrowing import RecordedUse
-from suitegate.suites.selection import Options, select
 
 SERVER = '''
     import inspect, json, pathlib, sys

@@ -8,11 +8,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ..core.text import plural
-from .causes import Cause
+from ...core.text import plural
+from ..affected.causes import Cause
+from ..affected.nearness import Nearness
+from ..project import Change, Project
 from .cochange import cochange
-from .nearness import Nearness
-from .project import Change, Project
 from .vocabulary import NAME, NAME_STEM, SETTING, TEXT, TITLE_STEM, Vocabulary, changed_text, words_of
 
 Signal = tuple[str, float, str]  # a test, what it adds, and the reason in words

@@ -5,12 +5,12 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from ..core.globs import matcher
-from ..core.snapshot import SUBMODULE, FileChange
-from ..depgraph.facts import MODULE
-from ..depgraph.graph import IMPORTED, NOWHERE
-from ..depgraph.paths import is_test_side
-from ..depgraph.textfacts import NATIVE, READABLE
+from ...core.git.snapshot import SUBMODULE, FileChange
+from ...core.globs import matcher
+from ...depgraph.facts import MODULE
+from ...depgraph.graph import IMPORTED, NOWHERE
+from ...depgraph.paths import is_test_side
+from ...depgraph.textfacts import NATIVE, READABLE
 from .causes import Cause, Inquiry
 
 _PACKAGING = [

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..core.globs import matcher
-from ..core.snapshot import SUBMODULE, FileChange
-from ..depgraph.changes import SymbolChange
-from ..depgraph.facts import MODULE
+from ...core.git.snapshot import SUBMODULE, FileChange
+from ...core.globs import matcher
+from ...depgraph.changes import SymbolChange
+from ...depgraph.facts import MODULE
+from ..planning.plan import Widening
+from ..project import Change, Project
+from ..registry.model import SuiteKey
 from .causes import Cause, Inquiry
 from .file_causes import environment_cause, is_unread, unowned_causes
-from .plan import Widening
-from .project import Change, Project
-from .registry import SuiteKey
 from .source_causes import code_causes, place_causes, symbol_cause, text_causes
 
 

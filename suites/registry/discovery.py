@@ -2,10 +2,10 @@
 
 import re
 
-from ..core.config import Config
-from ..core.globs import matcher
-from ..core.snapshot import Snapshot
-from ..depgraph.layout import Layout, PytestSettings, join
+from ...core.config.settings import Config
+from ...core.git.snapshot import Snapshot
+from ...core.globs import matcher
+from ...depgraph.layout import Layout, PytestSettings, join
 
 _PYTEST_NAMES = ["test_*.py", "*_test.py"]
 _UNITTEST_NAMES = ["test.py", "tests.py", "tests_*.py", "*_tests.py"]

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import msgspec
 
-from ..core.cache import Cache
-from ..core.config import Config, RunnerTable
-from ..core.globs import matcher
-from ..core.snapshot import Snapshot
-from ..depgraph.version import cache_key, source_version
+from ...core.cache import Cache
+from ...core.config.settings import Config, RunnerTable
+from ...core.git.snapshot import Snapshot
+from ...core.globs import matcher
+from ...depgraph.version import cache_key, source_version
+from .model import Entry, Registry, Suite, SuiteKey, TestFile
 from .registrations import read_declared
-from .registry import Entry, Registry, Suite, SuiteKey, TestFile
 
 DEFAULT_SUITE = "tests"
 NO_SUITE = "none"  # of a disabled registration that names none

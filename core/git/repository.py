@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from .errors import InputError
+from ..errors import InputError
 
 # A hook's environment names the hook's repository, which need not be the one asked for.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")

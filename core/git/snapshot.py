@@ -13,8 +13,8 @@ from pathlib import Path
 
 import msgspec
 
-from .errors import InputError
-from .git import Repository, split_paths
+from ..errors import InputError
+from .repository import Repository, split_paths
 
 PLAIN, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 MAX_FILE_BYTES = 16 * 2**20

@@ -5,9 +5,9 @@ from collections.abc import Container, Mapping, Sequence
 
 import msgspec
 
-from ..core.errors import InputError
+from ...core.errors import InputError
+from ..registry.model import Registry
 from .plan import Placement
-from .registry import Registry
 
 
 class Budget(msgspec.Struct, frozen=True):

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..core.config_file import merge_settings
-from ..core.globs import matcher
-from ..core.snapshot import Snapshot
-from ..core.text import plural, some
-from ..depgraph.layout import join
-from ..depgraph.paths import is_test_side
-from . import presets
+from ...core.config.reading import merge_settings
+from ...core.git.snapshot import Snapshot
+from ...core.globs import matcher
+from ...core.text import plural, some
+from ...depgraph.layout import join
+from ...depgraph.paths import is_test_side
+from .. import presets
+from ..project import Change, Project
 from .plan import PlannedTest
-from .project import Change, Project
 
 
 def warnings_for(project: Project, change: Change, tests: Sequence[PlannedTest]) -> Iterator[str]:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import msgspec
 
-from ..core.cache import Cache
-from ..core.snapshot import Snapshot
-from ..depgraph.version import cache_key, source_version
+from ...core.cache import Cache
+from ...core.git.snapshot import Snapshot
+from ...depgraph.version import cache_key, source_version
 
 # A term's first character says where in a test it stands.
 TEXT, NAME, SETTING = "t", "n", "s"

@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 import msgspec
 
-from ..core.cache import Cache
-from ..core.git import Repository
+from ...core.cache import Cache
+from ...core.git.repository import Repository
 
 _COMMITS = 2000
 _HALF_LIFE = 60  # commits

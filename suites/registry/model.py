@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ..core.config import Schedule, Style
+from ...core.config.settings import Schedule, Style
 
 SuiteKey = tuple[str, str]  # backend, name
 

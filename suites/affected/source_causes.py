@@ -9,15 +9,15 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from ..core.snapshot import UNREADABLE, FileChange
-from ..depgraph.changes import SymbolChange, changed_symbols
-from ..depgraph.classes import HOOKS, PROTOCOL_NAMES
-from ..depgraph.facts import DOCTESTS, MAIN, MODULE, Signal
-from ..depgraph.graph import IMPORTED, LIVE, MEMBERS, MENTIONED, NOWHERE, TEXT
-from ..depgraph.modules import stem_of
-from ..depgraph.outline import DOCSTRING, outline_of
-from ..depgraph.parsing import Unparsable
-from ..depgraph.paths import is_test_side
+from ...core.git.snapshot import UNREADABLE, FileChange
+from ...depgraph.changes import SymbolChange, changed_symbols
+from ...depgraph.classes import HOOKS, PROTOCOL_NAMES
+from ...depgraph.facts import DOCTESTS, MAIN, MODULE, Signal
+from ...depgraph.graph import IMPORTED, LIVE, MEMBERS, MENTIONED, NOWHERE, TEXT
+from ...depgraph.modules import stem_of
+from ...depgraph.outline import DOCSTRING, outline_of
+from ...depgraph.parsing import Unparsable
+from ...depgraph.paths import is_test_side
 from .causes import Cause, Inquiry
 
 _INSPECTABLE = frozenset(

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import msgspec
 
-from ..depgraph.index import Index
-from .plan import Widening
-from .project import Change, Project
-from .registry import Registry, SuiteKey
+from ...depgraph.index import Index
+from ..planning.plan import Widening
+from ..project import Change, Project
+from ..registry.model import Registry, SuiteKey
 
 
 class Cause(msgspec.Struct, frozen=True):

@@ -11,19 +11,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
-from ..core.config import OtherHardware
-from ..core.globs import matcher
-from ..depgraph.branches import Branches
-from ..depgraph.facts import MODULE
-from ..depgraph.graph import BUILT, LIVE
-from ..depgraph.index import Index, Place
-from ..depgraph.modules import stem_of
-from ..depgraph.outline import outline_of
-from ..depgraph.parsing import Unparsable
-from ..depgraph.paths import is_test_side
-from ..depgraph.stored import NO_CONDITION
+from ...core.config.settings import OtherHardware
+from ...core.globs import matcher
+from ...depgraph.branches import Branches
+from ...depgraph.facts import MODULE
+from ...depgraph.graph import BUILT, LIVE
+from ...depgraph.index import Index, Place
+from ...depgraph.modules import stem_of
+from ...depgraph.outline import outline_of
+from ...depgraph.parsing import Unparsable
+from ...depgraph.paths import is_test_side
+from ...depgraph.stored import NO_CONDITION
+from ..project import Change, Project
 from .causes import Cause
-from .project import Change, Project
 
 _PRETENDS = re.compile(rb"mock|monkeypatch|patch[.(]|setattr|\._\w+ *= *True", re.IGNORECASE)
 _MAX_CALLERS = 40  # files that are parsed to see whether they check the hardware first

@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
-from ..core.cache import Cache
-from ..core.config import Allowlist, Registration
-from ..core.snapshot import Snapshot
-from ..depgraph.parsing import Unparsable, parse
-from ..depgraph.processes import collector_off
-from ..depgraph.version import cache_key, source_version
+from ...core.cache import Cache
+from ...core.config.settings import Allowlist, Registration
+from ...core.git.snapshot import Snapshot
+from ...depgraph.parsing import Unparsable, parse
+from ...depgraph.processes import collector_off
+from ...depgraph.version import cache_key, source_version
 
 
 class Call(msgspec.Struct, array_like=True, gc=False):

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from .config import Config
-from .errors import InputError
-from .text import nearest
+from ..errors import InputError
+from ..text import nearest
+from .settings import Config
 
 CONFIG_NAME = "suitegate.toml"
 MAX_CONFIG_BYTES = 2**20

@@ -7,12 +7,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ..core.config import Boundary
-from ..core.globs import matcher
-from ..depgraph.index import Index
-from ..depgraph.stored import NO_CONDITION
+from ...core.config.settings import Boundary
+from ...core.globs import matcher
+from ...depgraph.index import Index
+from ...depgraph.stored import NO_CONDITION
+from ..project import Change, Project
 from .causes import Cause
-from .project import Change, Project
 
 
 def passers_by(project: Project, change: Change, causes: Sequence[Cause]) -> set[str]:

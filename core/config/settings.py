@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from .github_settings import GitHubSettings
+from .github import GitHubSettings
 
 Globs = tuple[str, ...]
 Schedule = Literal["commit", "nightly"]

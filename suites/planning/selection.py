@@ -6,19 +6,19 @@ from typing import Protocol
 
 import msgspec
 
-from ..core.errors import InputError
-from .affected import CiOwner, find_causes
-from .boundaries import passers_by
+from ...core.errors import InputError
+from ..affected.boundaries import passers_by
+from ..affected.causes import Cause
+from ..affected.finding import CiOwner, find_causes
+from ..affected.hardware import bystanders
+from ..affected.nearness import Nearness, nearest_causes
+from ..project import Change, Project
+from ..ranking.odds import rank
+from ..registry.model import Entry, Registry, SuiteKey
 from .budget import Budget
-from .causes import Cause
-from .doubts import warnings_for
-from .hardware import bystanders
-from .nearness import Nearness, nearest_causes
 from .plan import STATUS_ORDER, Placement, Plan, PlannedSuite, PlannedTest, Status, Widening
-from .project import Change, Project
-from .ranking import rank
-from .registry import Entry, Registry, SuiteKey
 from .shards import make_shards
+from .warnings import warnings_for
 
 _MAX_RERUN = 20
 

@@ -1,0 +1,1 @@
+"""From affected tests to a plan: statuses, budgets and shards."""

@@ -1,0 +1,1 @@
+"""Which files are tests, and which suites they belong to."""
