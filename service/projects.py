@@ -30,9 +30,10 @@ def open_project(
     config: str | os.PathLike[str] | None = None,
     cache: Cache | None = None,
     progress: Progress = no_progress,
+    files: Snapshot | None = None,
 ) -> Project:
     """`Project.open`, where a repository that declares no suites gets those of its CI files."""
-    project = Project.open(folder, head=head, config=config, cache=cache, progress=progress)
+    project = Project.open(folder, head=head, config=config, cache=cache, progress=progress, files=files)
     if not project.config.registration and not any(rule.tests for rule in project.config.suites):
         project.found_suites = lambda snapshot, tests: _found_suites(project, snapshot, tests)
         project.config = _with_current_names(project.config, project.snapshot(head))

@@ -87,9 +87,15 @@ class Project:
         config: str | os.PathLike[str] | None = None,
         cache: Cache | None = None,
         progress: Progress = no_progress,
+        files: Snapshot | None = None,
     ) -> Project:
-        """Settings come from the file `config`, or else from `head`: in CI, name the default branch there."""
-        project = cls(Repository.open(folder), Config(), cache, progress)
+        """Settings come from the file `config`, or else from `head`: in CI, name the default branch there.
+
+        `files` stands for the working tree where there is no git.
+        """
+        project = cls(files.repo if files else Repository.open(folder), Config(), cache, progress)
+        if files:
+            project._snapshot = lambda commit: files
         snapshot = project.snapshot(head)
         settings = _settings_in(snapshot) if config is None else _settings_at(Path(config))
         preset = settings.get("preset") or presets.detect(snapshot.files)

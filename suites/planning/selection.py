@@ -41,6 +41,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     labels: Collection[str] | None = None  # None: every label gate counts as open
     must_run: Mapping[str, str] = {}  # test files, each with its reason; nightly and gated ones too
     budget: Budget | None = None
+    defer: bool = True  # False after the merge, when nothing can wait any longer
     everything: str | None = None  # the reason to run every per-commit test, with no budget
     nightly: bool = False  # nightly and gated suites run too
     durations: Mapping[str, float] = {}  # measured seconds, in place of estimates
@@ -79,12 +80,12 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
     unlikely -= options.must_run.keys()
     signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates, unlikely)
     planner.promote(signals, project.config.promote_minutes * 60)
-    if not options.everything:
+    if options.defer and not options.everything:
         planner.thin_out(passers_by(project, change, causes), "It only loads that code on its way in.")
         for backend, idle in bystanders(project, change, causes).items():
             indirect = {path for path in idle if not nearest[path].direct}
             planner.thin_out(indirect, f"On {backend}, that code is for other hardware.", backend)
-    if options.budget and not options.everything:
+    if options.defer and options.budget and not options.everything:
         planner.defer(signals, options.budget)
     tests = tuple(planner.planned_test(path, found) for path, found in signals.items())
     suites = _planned_suites(tests, registry)

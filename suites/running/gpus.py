@@ -1,9 +1,18 @@
 """Finds the visible GPUs, and lends them to jobs."""
 
+import glob
 import os
+import shutil
 import subprocess
 
 VISIBILITY_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
+# The files through which each kind of device is reached. A container has only those that it was given.
+_DEVICE_FILES = {
+    "cuda": "/dev/nvidia[0-9]*",
+    "amd": "/dev/dri/renderD*",
+    "xpu": "/dev/dri/renderD*",
+    "npu": "/dev/davinci[0-9]*",
+}
 
 
 class GpuPool:
@@ -35,6 +44,16 @@ class GpuPool:
     def environment(self, devices: list[str]) -> dict[str, str]:
         """A job that has the whole machine sees it as the caller does."""
         return {self.variable: ",".join(devices)} if 0 < len(devices) < len(self.devices) else {}
+
+
+def count_devices(kind: str) -> int | None:
+    """How many devices of a kind this process can use. None if there is no way to tell."""
+    has_tool = kind == "cuda" and shutil.which("nvidia-smi")
+    if has_tool and not _nvidia_devices():  # the driver has failed, whatever the variables say
+        return 0
+    if has_tool or (kind in ("cuda", "amd") and any(name in os.environ for name in VISIBILITY_VARIABLES)):
+        return len(GpuPool.visible().devices)
+    return len(glob.glob(_DEVICE_FILES[kind])) if kind in _DEVICE_FILES else None
 
 
 def _nvidia_devices() -> list[str]:

@@ -13,6 +13,7 @@ from .results import Case, Status
 NOTHING_COLLECTED = 5  # of pytest, and of unittest since Python 3.12
 USAGE_ERROR = 4  # of pytest
 UNFINISHED = "did not finish"
+DESELECTED = "pytest's options deselected every test"
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
 
 
@@ -81,7 +82,7 @@ def _judge_without_cases(job: Job, report: Report, file: Path) -> tuple[Status, 
     if job.selectors:
         return "failed", _no_match(job.selectors, file)
     if report.all_deselected:
-        return "skipped", "pytest's options deselected every test"
+        return "skipped", DESELECTED
     if not job.defines_tests:
         return ("passed", "exited with status 0") if job.style == "script" else ("skipped", "holds no tests")
     if job.style == "script" and not job.has_main:
