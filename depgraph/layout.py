@@ -3,11 +3,13 @@
 import configparser
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
+
+from ..core.files import decode
+from ..core.toml import parse_toml
 
 PACKAGING_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
@@ -49,9 +51,9 @@ def read_layout(texts: Mapping[str, bytes]) -> Layout:
     layout, pytest_tables = Layout(), {}
     for path, data in texts.items():
         folder, name = posixpath.split(path)
-        text = data.decode("utf-8-sig", "replace")
+        text = decode(data)
         if name in _LOCK_FILES:
-            manifest = texts.get(posixpath.join(folder, "pyproject.toml"), b"").decode("utf-8-sig", "replace")
+            manifest = decode(texts.get(posixpath.join(folder, "pyproject.toml"), b""))
             layout.used_by_dependencies += [folder] if _is_locked_as_dependency(manifest, text) else []
             continue
         if name == "setup.py" and "setup(" not in text:
@@ -61,7 +63,7 @@ def read_layout(texts: Mapping[str, bytes]) -> Layout:
         try:
             reader = _read_setup_py if name == "setup.py" else _read_toml if name.endswith(".toml") else _read_ini
             table = reader(layout, folder, text)
-        except (tomllib.TOMLDecodeError, configparser.Error, AttributeError, TypeError, RecursionError):
+        except (ValueError, configparser.Error, AttributeError, TypeError):
             layout.unreadable.append(path)
             continue
         if table is not None or "pytest." in name:
@@ -83,9 +85,9 @@ def _is_locked_as_dependency(manifest: str, lock: str) -> bool:
         return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", name)[0]).lower()
 
     try:
-        document = tomllib.loads(manifest)
+        document = parse_toml(manifest)
         own = normal(document.get("project") or document["tool"]["poetry"])
-        packages = [package for package in tomllib.loads(lock)["package"] if normal(package) != own]
+        packages = [package for package in parse_toml(lock)["package"] if normal(package) != own]
         outside = [package for package in packages if not {"editable", "virtual"} & {*package.get("source", ())}]
         needs = {normal(package): [*map(normal, package.get("dependencies", ()))] for package in outside}
         groups = document.get("dependency-groups", {})
@@ -98,7 +100,7 @@ def _is_locked_as_dependency(manifest: str, lock: str) -> bool:
         used = _closure([each for wanted in lists for each in wanted if isinstance(each, str)], needs, normal)
         includes = any(isinstance(e, dict) and e.get("include-group") in unused for wanted in lists for e in wanted)
         return any(own in needed and (includes or name in used or name not in idle) for name, needed in needs.items())
-    except (tomllib.TOMLDecodeError, LookupError, AttributeError, TypeError, RecursionError):
+    except (ValueError, LookupError, AttributeError, TypeError):
         return False
 
 
@@ -110,7 +112,7 @@ def _closure(requirements: list[str], needs: Mapping[str, list[str]], normal: Ca
 
 
 def _read_toml(layout: Layout, folder: str, text: str) -> Mapping[str, Any] | None:
-    document = tomllib.loads(text)
+    document = parse_toml(text)
     project, tool = document.get("project", {}), document.get("tool", {})
     setuptools, poetry = tool.get("setuptools", {}), tool.get("poetry", {})
     _add_package_dirs(layout, folder, setuptools.get("package-dir", {}).items())

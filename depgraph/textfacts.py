@@ -2,6 +2,7 @@
 
 import re
 
+from ..core.files import decode
 from .facts import MODULE, FileFacts, Kind, Symbol, Use, Uses
 from .strings import INCLUDE, MAX_WORD, imports_in, meanings
 
@@ -28,7 +29,7 @@ def read_as(path: str) -> str | None:
 
 
 def text_facts(suffix: str, source: bytes) -> FileFacts:
-    text = source.decode("utf-8-sig", "replace")
+    text = decode(source)
     uses = Uses()
     symbols = [Symbol(MODULE, Kind.CODE, 1, uses)]
     if suffix == _LIST:

@@ -13,6 +13,7 @@ import click
 import msgspec
 
 from ..core.errors import InputError
+from ..core.files import write_file
 from ..core.text import one_line
 from .commands._completion import PATH, revision_option
 from .options import F, config_option, format_option, print_json, print_text, repo_option, warn
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from ..suites.running.runner import Observer
 
 FAILED, INTERRUPTED = 1, 130
-MAX_PLAN_BYTES = 64 << 20
 FILE = click.Path(path_type=Path, dir_okay=False)
 
 _OPTIONS = (
@@ -140,7 +140,7 @@ def execute(project: Project, request: Request, jobs: list[Job], observers: Sequ
     from ..suites.running.interpreter import find_python
     from ..suites.running.junit import junit_xml
     from ..suites.running.runner import Runner, Settings
-    from ..suites.running.saving import Saver, save
+    from ..suites.running.saving import Saver
     from .render.run import Console
 
     settings = Settings(
@@ -153,7 +153,7 @@ def execute(project: Project, request: Request, jobs: list[Job], observers: Sequ
         logs=request.logs,
     )
     if request.logs and not request.logs.is_dir():
-        save(request.logs / ".gitignore", b"*\n")  # untracked files would count as changes
+        write_file(request.logs / ".gitignore", b"*\n")  # untracked files would count as changes
     reports = ((request.results, lambda results: msgspec.json.encode(results) + b"\n"), (request.junit, junit_xml))
     savers = [Saver(path, encode) for path, encode in reports if path]
     console = [Console(jobs, request.verbose)] if jobs else []
@@ -192,7 +192,7 @@ def conclude(results: RunResults, request: Request) -> None:
 
 
 def _plan(project: Project, request: Request) -> Plan:
-    from ..suites.running.choosing import read_plan
+    from ..suites.running.choosing import PLAN
 
     if request.plan is None:
         from .planning import make_plan
@@ -200,15 +200,12 @@ def _plan(project: Project, request: Request) -> Plan:
         plan = make_plan(project, project.change(request.base), backends=request.backends).plan
         warn(plan.warnings)
         return plan
-    name = "Standard input" if request.plan == "-" else request.plan
-    try:
-        with click.open_file(request.plan, "rb") as file:
-            data = file.read(MAX_PLAN_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror}.", "Check the path given to --plan.") from None
-    if len(data) > MAX_PLAN_BYTES:
-        raise InputError(f"{name} is over the limit of {MAX_PLAN_BYTES >> 20} MiB.", "Pass the JSON of `select`.")
-    return read_plan(data, name)
+    if request.plan != "-":
+        return PLAN.read(Path(request.plan))
+    data = sys.stdin.buffer.read((PLAN.mebibytes << 20) + 1)
+    if len(data) > PLAN.mebibytes << 20:
+        raise InputError(f"Standard input is over the limit of {PLAN.mebibytes} MiB.", PLAN.remedy)
+    return PLAN.load(data, "Standard input")
 
 
 def _read_shard(text: str) -> tuple[int, int | None]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ..core.cache import Cache
-from ..core.config.reading import CONFIG_NAME, MAX_CONFIG_BYTES, Table, merge_settings, read_settings
+from ..core.config.reading import MAX_CONFIG_BYTES, Table, merge_settings, read_settings, settings_file
 from ..core.config.settings import Config, SuiteRule
 from ..core.errors import InputError
 from ..core.files import read_within
@@ -169,15 +169,8 @@ class Project:
 
 
 def _settings_at(path: Path) -> Table:
-    try:
-        return read_settings(str(path), read_within(path, MAX_CONFIG_BYTES >> 20, "Check the path given to --config."))
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.", "Check the path given to --config.") from None
+    return read_settings(str(path), read_within(path, MAX_CONFIG_BYTES >> 20, "Check the path given to --config."))
 
 
 def _settings_in(snapshot: Snapshot) -> Table:
-    if CONFIG_NAME in snapshot.files:
-        return read_settings(CONFIG_NAME, snapshot.read(CONFIG_NAME))
-    if "pyproject.toml" in snapshot.files and b"suitegate" in (data := snapshot.read("pyproject.toml")):
-        return read_settings("pyproject.toml", data)
-    return {}
+    return read_settings(name, snapshot.read(name)) if (name := settings_file(snapshot)) else {}

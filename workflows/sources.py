@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ..core.files import decode
 from ..core.git.snapshot import Snapshot
 from . import yamlfile
 from .paths import PathSet
@@ -36,7 +37,7 @@ class Sources:
 
     def text(self, path: str) -> str | None:
         data = self.data(path)
-        return None if data is None else data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return None if data is None else decode(data).replace("\r\n", "\n")
 
     def document(self, path: str) -> Any:
         """A YAML file's content; None, with a problem noted, if it is broken."""

@@ -1,7 +1,6 @@
 """Reading settings from TOML, with errors that point at the line."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,7 +8,10 @@ from typing import Any
 import msgspec
 
 from ..errors import InputError
+from ..files import decode
+from ..git.snapshot import Snapshot
 from ..text import nearest
+from ..toml import parse_toml
 from .settings import Config
 
 CONFIG_NAME = "suitegate.toml"
@@ -18,16 +20,25 @@ Table = dict[str, Any]
 KeyPath = Sequence[str | int]
 
 
+def settings_file(snapshot: Snapshot) -> str | None:
+    """The file that holds the repository's settings, if any does."""
+    if CONFIG_NAME in snapshot.files:
+        return CONFIG_NAME
+    if "pyproject.toml" in snapshot.files and b"suitegate" in (data := snapshot.read("pyproject.toml")):
+        return "pyproject.toml" if read_settings("pyproject.toml", data) else None
+    return None
+
+
 def read_settings(name: str, data: bytes) -> Table:
     """The checked settings in a `suitegate.toml`, or under `[tool.suitegate]` in a `pyproject.toml`."""
     if len(data) > MAX_CONFIG_BYTES:
         raise InputError(f"{name} is over the limit of 1 MiB.", "Use globs in place of long lists.")
     try:
-        text = data.decode("utf-8-sig")
-        document = tomllib.loads(text)
+        text = decode(data, strict=True)
+        document = parse_toml(text)
     except UnicodeDecodeError:
         raise InputError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except ValueError as error:
         raise InputError(f"{name} is not valid TOML: {error}.", "Mend it there.") from None
     prefix = ["tool", "suitegate"] if name.endswith("pyproject.toml") else []
     settings = _follow(document, prefix) or {}
@@ -62,6 +73,7 @@ def _explain(complaint: str, name: str, text: str, prefix: KeyPath) -> InputErro
         return InputError(f"{name}:{line}: unknown key `{unknown[1]}`.", f"{remedy}Valid here: {', '.join(valid)}.")
     key = ".".join(part for part in path if isinstance(part, str))
     problem = problem.replace("Object missing required field", "it lacks the key").replace(" | null", "")
+    problem = re.sub(r"Expected `str` matching regex .*", "it is empty", problem)
     return InputError(
         f"{name}:{_line_of(text, [*prefix, *path])}: bad value for `{key}`: {problem[0].lower()}{problem[1:]}.",
         "docs/configuration.md lists every key with its type.",
@@ -91,8 +103,8 @@ def _line_of(text: str, path: KeyPath) -> int:
     mentions = [number for number, line in enumerate(lines, 1) if word in line.partition("#")[0]][:200]
     for number in mentions:
         for ending in ("", "]"):  # the line may open a list
-            with suppress(tomllib.TOMLDecodeError):
-                if _follow(tomllib.loads("\n".join([*lines[:number], ending])), path) is not None:
+            with suppress(ValueError):
+                if _follow(parse_toml("\n".join([*lines[:number], ending])), path) is not None:
                     return number
     return mentions[0] if mentions else 1
 

@@ -10,20 +10,30 @@ Globs = tuple[str, ...]
 Schedule = Literal["commit", "nightly"]
 Style = Literal["pytest", "script"]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
+Name = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    def __post_init__(self) -> None:
+        """Backends are compared in lower case, so that `CUDA` is not one more backend beside `cuda`."""
+        for key in ("backend", "backends", "unenforced_backends", "calls"):
+            match getattr(self, key, None):
+                case str(name):
+                    msgspec.structs.force_setattr(self, key, name.lower())
+                case tuple(names):
+                    msgspec.structs.force_setattr(self, key, tuple(name.lower() for name in names))
+                case dict(calls):
+                    msgspec.structs.force_setattr(self, key, {call: name.lower() for call, name in calls.items()})
 
 
 class SuiteRule(_Table, frozen=True):
     """Settings for the suites whose name matches `name`; later rules win. With `tests`, it also makes the suite."""
 
-    name: str
-    backend: str | None = None
+    name: Name
+    backend: Name | None = None
     tests: Globs = ()
     exclude: Globs = ()
-    runner: str | None = None
+    runner: Name | None = None
     schedule: Schedule | None = None
     labels: tuple[str, ...] | None = None
     gpus: Annotated[int, msgspec.Meta(ge=0)] | None = None
@@ -42,7 +52,7 @@ class Allowlist(_Table, frozen=True):
 
     file: str
     variables: tuple[str, ...]
-    unenforced_backends: tuple[str, ...] = ()
+    unenforced_backends: tuple[Name, ...] = ()
 
 
 class RunnerTable(_Table, frozen=True):
@@ -55,7 +65,7 @@ class RunnerTable(_Table, frozen=True):
 class Registration(_Table, frozen=True):
     """How a test file names its own suites, with calls at its top level."""
 
-    calls: dict[str, str]  # function name to backend
+    calls: dict[str, Name]  # function name to backend
     paths: Globs = ()  # every file here is a test, and must register
     positional: tuple[str, ...] = ("est_time", "suite", "nightly", "disabled")
     seconds: tuple[str, ...] = ("est_time",)
@@ -78,7 +88,7 @@ class Owner(_Table, frozen=True):
 
     paths: Globs
     suites: Globs = ("*",)
-    backends: tuple[str, ...] = ()
+    backends: tuple[Name, ...] = ()
 
 
 class Boundary(_Table, frozen=True):
@@ -94,7 +104,7 @@ class Boundary(_Table, frozen=True):
 class OtherHardware(_Table, frozen=True):
     """What is never so in the suites of `backends`."""
 
-    backends: tuple[str, ...]
+    backends: tuple[Name, ...]
     conditions: Globs = ()  # calls, as `is_hip()`, and imported variables, that are false there
     paths: Globs = ()  # files whose classes get no instances there
 

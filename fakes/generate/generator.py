@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import difflib
 import io
-import os
 import re
-import shutil
-import tempfile
 import tokenize
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
@@ -15,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...core.errors import InputError
+from ...core.files import write_file
 from ...core.git.snapshot import Snapshot
 from ...depgraph.modules import ModuleMap
 from ..finders import SnapshotFinder
@@ -137,17 +135,10 @@ def _read(path: Path) -> FakeFile | None:
 
 
 def _replace_file(path: Path, text: str) -> None:
-    """All or nothing, since the file holds the user's code too. Its encoding, line endings and mode are kept."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch()
-    old = path.read_bytes()
+    """The file's encoding and line endings are kept."""
+    old = path.read_bytes() if path.exists() else b""
     encoding, _ = tokenize.detect_encoding(io.BytesIO(old).readline)
-    newline = "\r\n" if b"\r\n" in old else "\n"
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        staged = Path(folder, path.name)
-        staged.write_text(text, encoding=encoding, newline=newline)
-        shutil.copymode(path, staged)
-        os.replace(staged, path)
+    write_file(path, text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(encoding))
 
 
 def _snake_case(name: str) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ...core.errors import InputError
+from ...core.files import write_file
 from ...core.findings import has_errors
 from ...core.text import plural
 from ..options import config_option, format_option, head_option, open_project, print_text, repo_option, warn
@@ -78,10 +79,7 @@ def command(
 def _write_baseline(audit: Audit, path: Path) -> None:
     from ...workflows.audit.baseline import Baseline
 
-    try:
-        path.write_bytes(Baseline(audit.accepted).encode())
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
+    write_file(path, Baseline(audit.accepted).encode())
     click.echo(f"Accepted {plural(len(audit.accepted), 'finding')} in {path}.", err=True)
 
 
@@ -115,8 +113,5 @@ def _fix(audit: Audit, report: Report, only: tuple[str, ...], apply: bool, outpu
     )
     if apply and (root := audit.project.repo.root):
         for path, data in files.items():
-            try:
-                (root / path).write_bytes(data)
-            except OSError as error:
-                raise InputError(f"{path} cannot be written: {error.strerror}.", "Mend its permissions.") from None
+            write_file(root / path, data)
     print_fixes(fixes, {path: (audit.snapshot.read(path), data) for path, data in files.items()}, apply, output)

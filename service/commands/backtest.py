@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from ...core.errors import InputError
+from ...core.files import write_file
 from ..options import ManyValues, config_option, format_option, open_project, print_json, print_text, repo_option
 from ._completion import revision_option
 
@@ -89,8 +90,5 @@ def command(
     else:
         print_text((backtest_markdown if output == "markdown" else backtest_text)(result))
     if html:
-        try:
-            html.write_text(backtest_html(result), encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise InputError(f"{html} cannot be written: {error.strerror}.", "Name another file.") from None
+        write_file(html, backtest_html(result))
         click.echo(f"Wrote {html}.", err=True)

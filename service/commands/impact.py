@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from ...core.errors import InputError
+from ...core.files import decode
 from ...core.text import markdown_code, one_line, plural
 from ..options import config_option, format_option, head_option, open_project, print_json, print_text, repo_option
 from ._completion import PATH
@@ -52,6 +53,6 @@ def _standard_input() -> str:
     if len(data) > 16 << 20:
         raise InputError("Standard input is over the limit of 16 MiB.", "Give one symbol to a line.")
     try:
-        return data.decode("utf-8-sig")
+        return decode(data, strict=True)
     except UnicodeDecodeError:
         raise InputError("Standard input is not UTF-8 text.", "Save the list as UTF-8.") from None

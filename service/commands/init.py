@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from ...core.errors import InputError
+from ...core.files import write_file
 from ..options import open_project, print_text, repo_option
 
 
@@ -10,11 +11,11 @@ from ..options import open_project, print_text, repo_option
 @repo_option
 @click.option("--workflows", is_flag=True, help="Also write GitHub workflows that plan, run and answer commands.")
 @click.option("--action", metavar="OWNER/REPO@COMMIT", help="Where those workflows get suitegate from.")
-@click.option("--force", is_flag=True, help="Replace files that exist.")
+@click.option("--force", is_flag=True, help="Replace the settings; with --workflows, replace only the workflows.")
 @click.option("--print", "to_stdout", is_flag=True, help="Print the configuration, and write nothing.")
 def command(repo: Path, workflows: bool, action: str | None, force: bool, to_stdout: bool) -> None:
     """Write a commented suitegate.toml from what is detected, and on request the workflows."""
-    from ...core.config.reading import CONFIG_NAME
+    from ...core.config.reading import CONFIG_NAME, settings_file
     from ..starter import starter_config
 
     project = open_project(repo)
@@ -25,19 +26,21 @@ def command(repo: Path, workflows: bool, action: str | None, force: bool, to_std
         return
     if root is None:
         raise InputError("A bare repository has nowhere to write to.", "Run this in a checkout, or pass --print.")
-    in_pyproject = "pyproject.toml" in snapshot.files and b"tool.suitegate" in snapshot.read("pyproject.toml")
-    existing = CONFIG_NAME if (root / CONFIG_NAME).exists() else "pyproject.toml" if in_pyproject else None
-    if existing and not (force or workflows or action):
+    existing = settings_file(snapshot) or (CONFIG_NAME if (root / CONFIG_NAME).exists() else None)
+    refreshing = workflows or action
+    if existing and not (force or refreshing):
         raise InputError(f"{existing} already holds settings.", "Pass --print to see fresh ones, or --force.")
-    try:
-        if force or not existing:
-            (root / CONFIG_NAME).write_text(text, encoding="utf-8")
-            print_text(f"Wrote {CONFIG_NAME}.")
-        if workflows or action:
-            from ...workflows.templates import write_workflows
+    if existing and refreshing:
+        said = [f"Kept the settings in {existing}."]
+    else:
+        write_file(root / CONFIG_NAME, text)
+        said = [f"Wrote {CONFIG_NAME}."]
+        said += [f"It takes the place of `[tool.suitegate]` in {existing}."] * (existing == "pyproject.toml")
+    # Nothing is printed until all is written, since a reader such as `head` may leave at any line.
+    if refreshing:
+        from ...workflows.templates import write_workflows
 
-            written = write_workflows(project.repo, action, force)
-            print_text("\n".join([*(f"Wrote {path}." for path in written.paths), *written.notes]))
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be written: {error.strerror}.", "Mend its permissions.") from None
-    print_text("Next: `suitegate select`" + ("." if workflows or action else ", then `suitegate init --workflows`."))
+        written = write_workflows(project.repo, action, force)
+        said += [*(f"Wrote {path}." for path in written.paths), *written.notes]
+    print_text("\n".join(said))
+    print_text("Next: `suitegate select`" + ("." if refreshing else ", then `suitegate init --workflows`."))

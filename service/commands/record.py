@@ -48,9 +48,9 @@ def command(target: Path, merge: bool, **options: Any) -> None:
 
 
 def _merge(locations: Sequence[str], target: Path, output: str) -> None:
+    from ...core.files import write_file
     from ...suites.recording.format import encode
     from ...suites.recording.store import load_recordings
-    from ...suites.running.saving import save
     from ..render.recording import summary
 
     recordings, warnings = load_recordings(map(Path, locations))
@@ -61,7 +61,7 @@ def _merge(locations: Sequence[str], target: Path, output: str) -> None:
         commits = some([f"{name} ({recording.commit[:10]})" for name, recording in recordings.items()])
         raise InputError(f"These are of different commits: {commits}.", "Give each to `select --recording` as it is.")
     (recording,) = recordings.values()
-    save(target, encode(recording))
+    write_file(target, encode(recording))
     if output == "json":
         traces = [{"path": t.test, "backend": t.backend, "suite": t.suite, "gap": t.gap} for t in recording.traces]
         print_json({"commit": recording.commit, "tests": traces, "warnings": warnings})

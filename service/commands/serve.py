@@ -7,6 +7,7 @@ from typing import IO, Any
 import click
 
 from ...core.errors import InputError
+from ...core.files import decode
 
 _NEEDED = ("fastapi", "uvicorn", "sqlalchemy", "alembic", "dbos", "psycopg", "prometheus_client")
 
@@ -66,7 +67,7 @@ def command(
         repositories=tuple(dict.fromkeys(names)),
         data=str((data or platformdirs.user_data_path("suitegate")).absolute()),
         github_url=github_url.rstrip("/"),
-        app_key=app_key.read(1 << 16).decode("utf-8-sig", "replace").strip() if app_key else "",
+        app_key=decode(app_key.read(1 << 16)).strip() if app_key else "",
         **secrets,
         **rest,
     )

@@ -1,5 +1,6 @@
 """Saved escapes, and whether today's selection would catch them."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -9,11 +10,12 @@ from pathlib import Path
 import msgspec
 
 from ...core.errors import InputError
+from ...core.files import write_file
+from ...core.versioned import Format
 from ...suites.planning.plan import Plan
 from ...suites.project import Change, Project
 from ..planning import make_plan
 from .records import EscapeKind, Postmortem
-from .stored import load_stored
 
 VERSION = 1
 FOLDER = ".suitegate/escapes"
@@ -37,6 +39,9 @@ class Case(msgspec.Struct, kw_only=True):
         """`name`, then the same with a number: tests in different folders may have one base name."""
         yield self.name
         yield from (f"{self.name}-{number}" for number in count(2))
+
+
+_CASE = Format(Case, VERSION, "replay case", "See docs/postmortems.md for the format.")
 
 
 class Replayed(msgspec.Struct, kw_only=True):
@@ -66,21 +71,16 @@ def encode_case(case: Case) -> str:
 
 
 def save_case(case: Case, folder: Path) -> Path:
-    path = folder / f"{case.name}.json"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        paths = (folder / f"{name}.json" for name in case.names())
-        path = next(each for each in paths if not each.exists() or load_cases(each)[0].test == case.test)
-        path.write_text(encode_case(case), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.", "Check the folder.") from error
+    paths = (folder / f"{name}.json" for name in case.names())
+    path = next(each for each in paths if not os.path.exists(each) or _CASE.read(each).test == case.test)
+    write_file(path, encode_case(case))
     return path
 
 
 def load_cases(path: Path) -> list[Case]:
     """The case in a file, or those in a folder."""
     files = sorted(path.rglob("*.json")) if path.is_dir() else [path]
-    return [load_stored(file, Case, VERSION, "replay case") for file in files]
+    return [_CASE.read(file) for file in files]
 
 
 def saved_cases(project: Project) -> list[Case]:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import msgspec
 
+from ...core.versioned import Format
 from ..logs.records import Failure, LogReport
-from .stored import load_stored
 
 VERSION = 1
 
@@ -91,5 +91,8 @@ class RunRecords(msgspec.Struct, kw_only=True):
         return next((pull for pull in self.pulls if pull.number == number), None)
 
 
+RUN_RECORDS = Format(RunRecords, VERSION, "file of run records", "See docs/postmortems.md for the format.", 256)
+
+
 def load_runs(path: Path) -> RunRecords:
-    return load_stored(path, RunRecords, VERSION, "file of run records")
+    return RUN_RECORDS.read(path)

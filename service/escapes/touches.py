@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...core.files import decode
 from ...core.git.repository import Repository
 from ...depgraph.facts import MODULE
 from .history import Commit, Edit
@@ -166,4 +167,4 @@ def _texts(repo: Repository, blobs: set[str]) -> dict[str, str]:
 
 
 def as_text(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return decode(data).replace("\r\n", "\n")

@@ -8,6 +8,7 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.text import markdown_code, some
+from ...core.versioned import Format, NewerVersion
 from ..github.records import Issue
 from ..github.workspace import Workspace
 from ..logs.records import Failure
@@ -49,8 +50,7 @@ class Tracked(msgspec.Struct):
     text: str  # the postmortem, in Markdown
 
 
-class _Versioned(msgspec.Struct):
-    version: int
+_STATE = Format(IncidentState, VERSION, "record of an incident", "")
 
 
 def load_incidents(workspace: Workspace, which: Literal["open", "all"]) -> list[Tracked]:
@@ -63,13 +63,10 @@ def read_incident(issue: Issue) -> Tracked | None:
     if (body := _BODY.match(issue.body or "")) is None:
         return None
     try:
-        if (version := msgspec.json.decode(body["state"], type=_Versioned).version) > VERSION:
-            raise InputError(
-                f"Issue {issue.number} holds an incident of version {version}; this suitegate reads {VERSION}.",
-                "Upgrade suitegate.",
-            )
-        state = msgspec.json.decode(body["state"], type=IncidentState)
-    except msgspec.MsgspecError:
+        state = _STATE.load(body["state"], f"The hidden line of issue {issue.number}")
+    except NewerVersion:
+        raise
+    except InputError:
         return None
     return Tracked(issue.number, issue.html_url, issue.state == "open", body["marker"], state, body["text"])
 

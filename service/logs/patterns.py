@@ -1,10 +1,11 @@
 """Load `patterns.toml`."""
 
 import re
-import tomllib
 from pathlib import Path
 
-_DATA = tomllib.loads(Path(__file__).with_name("patterns.toml").read_text(encoding="utf-8"))
+from ...core.toml import parse_toml
+
+_DATA = parse_toml(Path(__file__).with_name("patterns.toml").read_bytes())
 
 WRAPPER = re.compile("|".join(_DATA["wrappers"]))
 FILE_EVENTS = [

@@ -2,9 +2,8 @@
 
 from typing import BinaryIO
 
-import msgspec
-
-from ...suites.running.results import SCHEMA, FileResult, RunResults
+from ...core.errors import InputError
+from ...suites.running.results import RESULTS, FileResult
 from .lines import split_plain
 from .output import Output
 from .tally import Tally
@@ -18,13 +17,9 @@ def read_results(stream: BinaryIO, encoding: str, tally: Tally) -> None:
         tally.note(f"It is JSON of more than {MAX_BYTES >> 20} MB, and was not read. Give the JUnit file or the log.")
         return
     try:
-        document = msgspec.json.decode(data.decode(encoding))
-        if document["schema"] > SCHEMA:
-            tally.note(f"It has schema {document['schema']}; this suitegate reads up to {SCHEMA}. Upgrade suitegate.")
-            return
-        results = msgspec.convert(document, RunResults)
-    except (ValueError, TypeError, KeyError, RecursionError, msgspec.DecodeError) as error:
-        tally.note(f"It is not a whole results file of `suitegate run`: {error}.")
+        results = RESULTS.load(data.decode(encoding, "replace"), "It")
+    except InputError as error:
+        tally.note(f"{error.message} {error.remedy}")
         return
     tally.saw("suitegate-run")
     if results.interrupted:

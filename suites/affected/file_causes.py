@@ -1,12 +1,12 @@
 """The tests that a change to any other kind of file affects: data, native sources, packaging, CI and prose."""
 
 import posixpath
-import tomllib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from ...core.git.snapshot import SUBMODULE, FileChange
 from ...core.globs import matcher
+from ...core.toml import parse_toml
 from ...depgraph.facts import MODULE
 from ...depgraph.graph import IMPORTED, NOWHERE
 from ...depgraph.paths import is_test_side
@@ -128,9 +128,7 @@ def _only_linters_differ(inquiry: Inquiry, path: str) -> bool:
     if not path.endswith("pyproject.toml") or inquiry.change.hypothetical:
         return False
     try:
-        versions = [
-            tomllib.loads(side[path].decode("utf-8-sig")) for side in (inquiry.old_sources, inquiry.new_sources)
-        ]
+        versions = [parse_toml(side[path]) for side in (inquiry.old_sources, inquiry.new_sources)]
         for document in versions:
             document["tool"] = {name: table for name, table in document.get("tool", {}).items() if name not in _LINTERS}
             document["project"] = {key: v for key, v in document.get("project", {}).items() if key not in _CREDITS}

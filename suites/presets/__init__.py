@@ -1,12 +1,12 @@
 """Repositories' conventions, as data: each TOML file here is a preset, in the shape of `suitegate.toml`."""
 
-import tomllib
 from collections.abc import Container
 from functools import cache
 from pathlib import Path
 
 from ...core.config.reading import Table
 from ...core.errors import InputError
+from ...core.toml import parse_toml
 
 NO_PRESET = "none"
 
@@ -26,4 +26,4 @@ def load(name: str) -> Table:
 
 @cache
 def _presets() -> dict[str, Table]:
-    return {path.stem: tomllib.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).parent.glob("*.toml"))}
+    return {path.stem: parse_toml(path.read_bytes()) for path in sorted(Path(__file__).parent.glob("*.toml"))}

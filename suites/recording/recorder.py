@@ -8,13 +8,13 @@ import msgspec
 import psutil
 
 from ...core.errors import InputError
+from ...core.files import write_file
 from ...core.git.repository import Repository, split_paths
 from ...core.git.snapshot import Snapshot
 from ...core.text import some
 from ..running.attempt import Attempt
 from ..running.results import FileResult, RunResults
 from ..running.runner import Observer
-from ..running.saving import save
 from ..running.verdict import Report, read_records
 from .collecting import Collector, Locator
 from .format import Recording, Trace, encode, merge
@@ -39,7 +39,7 @@ class Recorder(Observer):
         self._pythons: dict[int, set[int]] = {}
         self._next_look: dict[int, float] = {}
         if not output.exists():  # better refused now than after hours of tests
-            save(output, encode(self.recording))
+            write_file(output, encode(self.recording))
 
     def environment(self, place: int, attempt: Attempt) -> dict[str, str]:
         log = _log_of(attempt)
@@ -71,7 +71,7 @@ class Recorder(Observer):
             gap = f"{some(edited)} changed during the run"
             traces = [msgspec.structs.replace(trace, gap=gap) for trace in traces]
         self.recording = merge(self.commit, traces)
-        save(self.output, encode(self.recording))
+        write_file(self.output, encode(self.recording))
 
     def _edited(self) -> list[str]:
         return split_paths(

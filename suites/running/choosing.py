@@ -1,6 +1,5 @@
 """Turns a plan, suites or named tests into jobs."""
 
-import json
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,13 +8,14 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.text import nearest, plural, some
+from ...core.versioned import Format
 from ..planning.plan import Plan, Status
 from ..planning.shards import deal
 from ..registry.assembly import CPU
 from ..registry.model import Entry, Registry, Suite, SuiteKey, TestFile
 from .jobs import Job
 
-PLAN_SCHEMA = 1
+PLAN = Format(Plan, 1, "plan", "Write one with `suitegate select --format json`.")
 
 
 class Chooser:
@@ -151,18 +151,6 @@ def share_of(jobs: Sequence[Job], number: int, count: int) -> list[Job]:
     order = sorted(range(len(jobs)), key=lambda place: (-jobs[place].seconds, jobs[place].path))
     shards = deal(((jobs[place].seconds or 1, 0) for place in order), min(count, len(jobs)))
     return [jobs[place] for place, shard in sorted(zip(order, shards, strict=True)) if shard == number - 1]
-
-
-def read_plan(data: bytes, name: str) -> Plan:
-    try:
-        document = json.loads(data)
-        if isinstance(document, dict) and isinstance(schema := document.get("schema"), int) and schema > PLAN_SCHEMA:
-            raise InputError(f"{name} has schema {schema}; this suitegate reads {PLAN_SCHEMA}.", "Upgrade suitegate.")
-        return msgspec.convert(document, Plan)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise InputError(
-            f"{name} is not a plan: {error}.", "Write one with `suitegate select --format json`."
-        ) from None
 
 
 def _distinct(jobs: Iterable[Job]) -> list[Job]:

@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from ...core.versioned import Format
+
 SCHEMA = 1
 Status = Literal["passed", "flaky", "skipped", "failed", "timeout", "not_run"]
 FAILED: tuple[Status, ...] = ("failed", "timeout")
@@ -42,3 +44,6 @@ class RunResults(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def ok(self) -> bool:
         return not any(file.status in BAD for file in self.files)
+
+
+RESULTS = Format(RunResults, SCHEMA, "whole results file", "Write one with `suitegate run --results FILE`.")

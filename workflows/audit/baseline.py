@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
-from ...core.errors import InputError
-from ...core.files import read_within
+from ...core.versioned import Format
 
 VERSION = 1
-_FILES_BY_NAME = 10  # with more files accepted in one folder, so is the next one there
 
 
 class Accepted(msgspec.Struct, frozen=True, order=True, omit_defaults=True):
@@ -23,12 +20,12 @@ class Accepted(msgspec.Struct, frozen=True, order=True, omit_defaults=True):
     items: tuple[str, ...] = ()
 
 
-class _Versioned(msgspec.Struct):
+class _File(msgspec.Struct):
     version: int
-
-
-class _File(_Versioned):
     accepted: list[Accepted]
+
+
+_FORMAT = Format(_File, VERSION, "baseline", "Write it again with `suitegate audit --write-baseline FILE`.")
 
 
 class Baseline:
@@ -36,25 +33,10 @@ class Baseline:
         self._items: dict[tuple[str, str], set[str]] = {}
         for each in accepted:
             self._items.setdefault((each.rule, each.subject), set()).update(each.items)
-        for items in self._items.values():
-            crowded = {folder for folder, count in Counter(map(_folder, items)).items() if count > _FILES_BY_NAME}
-            items -= {item for item in items if _folder(item) in crowded}
-            items |= crowded
 
     @classmethod
     def read(cls, path: Path) -> Baseline:
-        remedy = "Write it again with `suitegate audit --write-baseline FILE`."
-        try:
-            text = read_within(path, 64, remedy).decode("utf-8-sig")
-            if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
-                raise InputError(
-                    f"The baseline {path} has version {version}, from a newer suitegate.", "Upgrade suitegate."
-                )
-            return cls(msgspec.json.decode(text, type=_File).accepted)
-        except OSError as error:
-            raise InputError(f"The baseline {path} cannot be read: {error.strerror}.", remedy) from None
-        except (ValueError, RecursionError, msgspec.DecodeError) as error:
-            raise InputError(f"{path} is not a baseline in UTF-8: {error}.", remedy) from None
+        return cls(_FORMAT.read(path).accepted)
 
     @property
     def accepted(self) -> list[Accepted]:

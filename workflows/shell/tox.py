@@ -5,11 +5,11 @@ from __future__ import annotations
 import configparser
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise, product
 from typing import Any, NamedTuple
 
+from ...core.toml import parse_toml
 from ..problems import Unknown, unknown_in
 from .words import MAX_WORD
 
@@ -56,10 +56,10 @@ def _read_settings(read: Callable[[str], str | None], extra: list[str]) -> _Sett
         return _from_ini(text, "tox", extra)
     if "[tox:tox]" in (text := read("setup.cfg") or ""):
         return _from_ini(text, "tox:tox", extra)
-    table = tomllib.loads(read("pyproject.toml") or "").get("tool", {}).get("tox", {})
+    table = parse_toml(read("pyproject.toml") or "").get("tool", {}).get("tox", {})
     if "legacy_tox_ini" in table:
         return _from_ini(table["legacy_tox_ini"], "tox", extra)
-    table = table or tomllib.loads(read("tox.toml") or "")
+    table = table or parse_toml(read("tox.toml") or "")
     return _from_toml(table, extra) if table else None
 
 

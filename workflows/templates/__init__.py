@@ -2,13 +2,14 @@
 
 import json
 import re
-import tomllib
 from importlib import metadata, resources
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import InputError
+from ...core.files import write_file
 from ...core.git.repository import Repository
+from ...core.toml import parse_toml
 
 FOLDER = ".github/workflows"
 NAMES = ("suitegate.yml", "suitegate-rerun.yml", "suitegate-bot.yml")
@@ -35,11 +36,7 @@ def write_workflows(repo: Repository, action: str | None = None, force: bool = F
         if target.exists() and not force:
             written.notes.append(f"{path} is there already, and was left as it is.")
             continue
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_text(text, encoding="utf-8", newline="\n")
-        except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}.", "Check the folder.") from None
+        write_file(target, text)
         written.paths.append(path)
     if written.paths and action is None:
         written.notes.append(
@@ -77,7 +74,7 @@ def _default_branch(repo: Repository) -> str:
 def install_command(root: Path) -> str:
     """A first guess at how the project and what its tests need are installed."""
     try:
-        settings = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
+        settings = parse_toml((root / "pyproject.toml").read_bytes())
     except (OSError, ValueError):
         settings = {}
     words, first = ["pytest"], ""

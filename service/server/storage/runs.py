@@ -10,14 +10,14 @@ import sqlalchemy as sa
 
 from ....core.text import printable
 from ...escapes.incidents import flakes as find_flakes
-from ...escapes.runs import Job, Run, RunRecords
-from ...escapes.stored import MAX_BYTES
+from ...escapes.runs import RUN_RECORDS, Job, Run, RunRecords
 from ...escapes.verdicts import Triage
 from .database import Database
 from .schema import flakes, results, runs
 
 Outcome = Literal["passed", "passed on retry", "failed", "skipped", "never ran"]
 
+MAX_BYTES = RUN_RECORDS.mebibytes << 20
 DAY = 86_400
 RECENT_DAYS = 30
 MAX_TELLING, MAX_LATEST = 500, 100  # runs that one triage or plan reads

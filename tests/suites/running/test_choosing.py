@@ -99,7 +99,7 @@ def test_a_named_file_gets_its_suites_folder_arguments_and_environment(registere
         ("--plan absent.json", "", "cannot be read"),
         ("--plan -", "{", "not a plan"),
         ("--plan -", "[]", "not a plan"),
-        ("--plan -", plan(schema=2), "schema 2"),
+        ("--plan -", plan(schema=2), "version 2"),
         ("--plan - --shard 3", plan(), "2 shards"),
         ("--all --python absent-python", "", "not a program"),
         ("--all --results /dev/null/x", "", "cannot be written"),
