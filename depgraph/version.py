@@ -8,7 +8,6 @@ from pathlib import Path
 import msgspec
 
 _HERE = Path(__file__).parent
-_READERS = ("branches", "chains", "changes", "export", "index", "outline")  # they only look things up
 
 
 def cache_key(kind: str, *inputs: object, version: str | None = None) -> str:
@@ -20,12 +19,7 @@ def cache_key(kind: str, *inputs: object, version: str | None = None) -> str:
 def source_version(*places: Path) -> str:
     """A hash of the source files in `places`, by default all that shapes an index."""
     digest = hashlib.sha256(f"{sys.version_info[:2]} {sys.byteorder}".encode())
-    builders = [path for path in sorted(_HERE.glob("*.py")) if path.stem not in _READERS]
-    for place in places or (
-        *builders,
-        _HERE.parent / "suites" / "registry" / "discovery.py",
-        _HERE.parent / "core" / "globs.py",
-    ):
-        for path in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
+    for place in places or (_HERE, _HERE.parent / "suites" / "registry", _HERE.parent / "core" / "globs.py"):
+        for path in sorted([*place.rglob("*.py"), *place.rglob("*.toml")]) if place.is_dir() else [place]:
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..core.git.snapshot import Snapshot
-    from ..depgraph.modules import ModuleMap
+    from ..depgraph.python.modules import ModuleMap
 
 # What these modules' names do is known; their source would only obscure it.
 _KNOWN_BY_NAME = frozenset({"abc", "contextlib", "dataclasses", "enum", "functools", "typing", "typing_extensions"})

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, TypeVar
 
-from ..depgraph.parsing import Unparsable, parse
+from ..depgraph.python.parsing import Unparsable, parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Base = TypeVar("Base")

@@ -8,8 +8,8 @@ from ..core.errors import InputError
 from ..core.findings import Step
 from ..core.git.snapshot import Snapshot
 from ..core.text import nearest, plural, some
-from ..depgraph.chains import describe, shortest_path
-from ..depgraph.facts import MODULE
+from ..depgraph.facts.records import MODULE
+from ..depgraph.index.chains import describe, shortest_path
 from ..suites.affected.causes import Cause
 from ..suites.planning.plan import Placement, PlannedTest, Status
 from ..suites.project import Change, Project

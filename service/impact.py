@@ -6,7 +6,7 @@ from ..core.errors import InputError
 from ..core.git.snapshot import Snapshot
 from ..core.globs import matcher
 from ..core.text import nearest
-from ..depgraph.index import Index
+from ..depgraph.index.lookup import Index
 from ..suites.affected.causes import Inquiry
 from ..suites.affected.finding import body_causes
 from ..suites.project import Change, Project

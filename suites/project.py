@@ -19,8 +19,8 @@ from ..core.git.repository import Repository
 from ..core.git.snapshot import FileChange, Snapshot, diff
 from ..core.progress import Progress, no_progress
 from ..core.text import nearest
-from ..depgraph.layout import Layout, declaring_files, read_layout
-from ..depgraph.modules import ModuleMap
+from ..depgraph.python.layout import Layout, declaring_files, read_layout
+from ..depgraph.python.modules import ModuleMap
 from ..depgraph.version import cache_key
 from . import presets
 from .registry.assembly import assemble_registry
@@ -29,7 +29,7 @@ from .registry.model import Registry
 from .registry.registrations import read_declared
 
 if TYPE_CHECKING:
-    from ..depgraph.index import Index
+    from ..depgraph.index.lookup import Index
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -146,14 +146,14 @@ class Project:
         return assemble_registry(snapshot, paths, config, self.cache)
 
     def _index(self, snapshot: Snapshot) -> Index:
-        from ..depgraph.index import Index
+        from ..depgraph.index.lookup import Index
 
         config = self.config
         shaping = (config.source_roots, config.tests, config.not_tests, config.registration, config.edges)
         key = cache_key("index", snapshot.key, shaping, [(rule.tests, rule.exclude) for rule in config.suites])
         stored = self.cache.get(key)
         if stored is None:
-            from ..depgraph.build import build_index
+            from ..depgraph.index.build import build_index
             from .ranking.vocabulary import Vocabulary
 
             tests = test_paths(snapshot, config, self.layout(snapshot))

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ..core.config.settings import SuiteRule
-from ..depgraph.layout import Layout
+from ..depgraph.python.layout import Layout
 from ..suites.registry.assembly import CPU, DEFAULT_SUITE
 from .actions.workflow import Workflow
 from .buildkite import Step

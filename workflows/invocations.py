@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from ..core.globs import matcher
-from ..depgraph.layout import PytestSettings
+from ..depgraph.python.layout import PytestSettings
 from .paths import PathSet
 from .pipeline import PLANNED, StepRun
 from .problems import known_parts, readable, unknown_in

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from suitegate.core.git.repository import Repository
 from suitegate.core.git.snapshot import Snapshot
-from suitegate.depgraph.changes import changed_symbols
+from suitegate.depgraph.changes.symbols import changed_symbols
 from suitegate.suites.recording.functions import Functions
 from suitegate.suites.recording.refactors import is_refactor
 

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from ...depgraph.syntax import is_main_guard
+from ...depgraph.python.syntax import is_main_guard
 from . import fixtures
 from .faults import Examination, Fault
 from .interpreter import attributes, calls, functions, modules, operators, statements

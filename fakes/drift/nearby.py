@@ -9,12 +9,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...core.git.snapshot import FileChange
-from ...depgraph.changes import SymbolChange, changed_symbols
-from ...depgraph.facts import MODULE
-from ...depgraph.graph import LAUNCHED, LIVE, MEMBERS, MENTIONED
-from ...depgraph.index import Index
-from ...depgraph.parsing import Unparsable
-from ...depgraph.stored import NO_CONDITION
+from ...depgraph.changes.symbols import SymbolChange, changed_symbols
+from ...depgraph.facts.records import MODULE
+from ...depgraph.index.lookup import Index
+from ...depgraph.index.stored import NO_CONDITION
+from ...depgraph.link.graph import LAUNCHED, LIVE, MEMBERS, MENTIONED
+from ...depgraph.python.parsing import Unparsable
 from ...suites.project import Change, Project
 from .interpreter.program import TEST_SIDE, Program
 from .removed import MANY_IMPORTERS, tests_naming_removed

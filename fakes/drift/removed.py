@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from ...core.git.snapshot import FileChange
-from ...depgraph.index import Index
-from ...depgraph.modules import stem_of
+from ...depgraph.index.lookup import Index
+from ...depgraph.python.modules import stem_of
 from .interpreter.program import TEST_SIDE, Program
 
 MANY_IMPORTERS = 40

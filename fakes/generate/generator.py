@@ -14,7 +14,7 @@ from typing import Literal
 from ...core.errors import InputError
 from ...core.files import write_file
 from ...core.git.snapshot import Snapshot
-from ...depgraph.modules import ModuleMap
+from ...depgraph.python.modules import ModuleMap
 from ..finders import SnapshotFinder
 from ..interface.reader import Interfaces
 from ..sources import Sources

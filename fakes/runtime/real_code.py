@@ -14,7 +14,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ...depgraph.syntax import defaults
+from ...depgraph.python.syntax import defaults
 from ..interface.decorators import kind_given_by
 from ..interface.functions import mangled
 from ..interface.model import Kind, Member, Routine

@@ -26,7 +26,7 @@ def command(
 
     TARGET is a path, or `pkg/a.py::Class.method`. An edge leads from the user to what it uses.
     """
-    from ...depgraph.export import import_cycles, neighbourhood
+    from ...depgraph.index.export import import_cycles, neighbourhood
     from ..impact import locate
     from ..render.graph import graph_dot, graph_mermaid, graph_text
 

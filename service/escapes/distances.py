@@ -4,8 +4,8 @@ import heapq
 import math
 from collections import defaultdict
 
-from ...depgraph.index import Index
-from ...depgraph.stored import NO_CONDITION
+from ...depgraph.index.lookup import Index
+from ...depgraph.index.stored import NO_CONDITION
 
 FAR = 6.0  # the cost of everything beyond the search
 MAX_NODES = 40_000

@@ -10,8 +10,8 @@ import msgspec
 from ...core.errors import InputError
 from ...core.findings import Step
 from ...core.git.snapshot import Snapshot
-from ...depgraph.facts import MODULE
-from ...depgraph.index import Index
+from ...depgraph.facts.records import MODULE
+from ...depgraph.index.lookup import Index
 from ...suites.project import Project
 from .distances import FAR, costs_from
 

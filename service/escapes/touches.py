@@ -12,7 +12,7 @@ from functools import cached_property
 
 from ...core.files import decode
 from ...core.git.repository import Repository
-from ...depgraph.facts import MODULE
+from ...depgraph.facts.records import MODULE
 from .history import Commit, Edit
 from .words import names_in, words_in
 

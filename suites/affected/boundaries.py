@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 
 from ...core.config.settings import Boundary
 from ...core.globs import matcher
-from ...depgraph.index import Index
-from ...depgraph.stored import NO_CONDITION
+from ...depgraph.index.lookup import Index
+from ...depgraph.index.stored import NO_CONDITION
 from ..project import Change, Project
 from .causes import Cause
 

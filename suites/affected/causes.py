@@ -5,7 +5,7 @@ from functools import cached_property
 
 import msgspec
 
-from ...depgraph.index import Index
+from ...depgraph.index.lookup import Index
 from ..planning.plan import Widening
 from ..project import Change, Project
 from ..registry.model import Registry, SuiteKey

@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 from ...core.git.snapshot import SUBMODULE, FileChange
 from ...core.globs import matcher
 from ...core.toml import parse_toml
-from ...depgraph.facts import MODULE
-from ...depgraph.graph import IMPORTED, NOWHERE
+from ...depgraph.facts.records import MODULE
+from ...depgraph.facts.text import NATIVE, READABLE
+from ...depgraph.link.graph import IMPORTED, NOWHERE
 from ...depgraph.paths import is_test_side
-from ...depgraph.textfacts import NATIVE, READABLE
 from .causes import Cause, Inquiry
 
 _PACKAGING = [

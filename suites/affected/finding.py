@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ...core.git.snapshot import SUBMODULE, FileChange
 from ...core.globs import matcher
-from ...depgraph.changes import SymbolChange
-from ...depgraph.facts import MODULE
+from ...depgraph.changes.symbols import SymbolChange
+from ...depgraph.facts.records import MODULE
 from ..planning.plan import Widening
 from ..project import Change, Project
 from ..registry.model import SuiteKey

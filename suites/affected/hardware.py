@@ -13,15 +13,15 @@ from functools import cache
 
 from ...core.config.settings import OtherHardware
 from ...core.globs import matcher
-from ...depgraph.branches import Branches
-from ...depgraph.facts import MODULE
-from ...depgraph.graph import BUILT, LIVE
-from ...depgraph.index import Index, Place
-from ...depgraph.modules import stem_of
-from ...depgraph.outline import outline_of
-from ...depgraph.parsing import Unparsable
+from ...depgraph.changes.branches import Branches
+from ...depgraph.changes.outline import outline_of
+from ...depgraph.facts.records import MODULE
+from ...depgraph.index.lookup import Index, Place
+from ...depgraph.index.stored import NO_CONDITION
+from ...depgraph.link.graph import BUILT, LIVE
 from ...depgraph.paths import is_test_side
-from ...depgraph.stored import NO_CONDITION
+from ...depgraph.python.modules import stem_of
+from ...depgraph.python.parsing import Unparsable
 from ..project import Change, Project
 from .causes import Cause
 

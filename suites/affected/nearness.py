@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ...depgraph.chains import approaches
-from ...depgraph.facts import MODULE
-from ...depgraph.index import Index
+from ...depgraph.facts.records import MODULE
+from ...depgraph.index.chains import approaches
+from ...depgraph.index.lookup import Index
 from .causes import Cause
 
 _EFFORT = 6000  # edges searched for tests that are near but not direct

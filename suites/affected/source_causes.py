@@ -10,14 +10,14 @@ from pathlib import PurePosixPath
 import msgspec
 
 from ...core.git.snapshot import UNREADABLE, FileChange
-from ...depgraph.changes import SymbolChange, changed_symbols
-from ...depgraph.classes import HOOKS, PROTOCOL_NAMES
-from ...depgraph.facts import DOCTESTS, MAIN, MODULE, Signal
-from ...depgraph.graph import IMPORTED, LIVE, MEMBERS, MENTIONED, NOWHERE, TEXT
-from ...depgraph.modules import stem_of
-from ...depgraph.outline import DOCSTRING, outline_of
-from ...depgraph.parsing import Unparsable
+from ...depgraph.changes.outline import DOCSTRING, outline_of
+from ...depgraph.changes.symbols import SymbolChange, changed_symbols
+from ...depgraph.facts.records import DOCTESTS, MAIN, MODULE, Signal
+from ...depgraph.link.graph import IMPORTED, LIVE, MEMBERS, MENTIONED, NOWHERE, TEXT
+from ...depgraph.link.hierarchy import HOOKS, PROTOCOL_NAMES
 from ...depgraph.paths import is_test_side
+from ...depgraph.python.modules import stem_of
+from ...depgraph.python.parsing import Unparsable
 from .causes import Cause, Inquiry
 
 _INSPECTABLE = frozenset(

@@ -6,8 +6,8 @@ from ...core.config.reading import merge_settings
 from ...core.git.snapshot import Snapshot
 from ...core.globs import matcher
 from ...core.text import plural, some
-from ...depgraph.layout import join
 from ...depgraph.paths import is_test_side
+from ...depgraph.python.layout import join
 from .. import presets
 from ..project import Change, Project
 from .plan import PlannedTest

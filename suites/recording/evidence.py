@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ...core.git.snapshot import FileChange
 from ...core.globs import matcher
-from ...depgraph.facts import MAIN, MODULE
-from ...depgraph.graph import TEST
-from ...depgraph.index import Place
-from ...depgraph.textfacts import NATIVE
+from ...depgraph.facts.records import MAIN, MODULE
+from ...depgraph.facts.text import NATIVE
+from ...depgraph.index.lookup import Place
+from ...depgraph.link.graph import TEST
 from ..affected.causes import Cause, Inquiry
 from .uses import Uses
 

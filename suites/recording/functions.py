@@ -5,8 +5,8 @@ import copy
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ...depgraph.parsing import parse
-from ...depgraph.syntax import Function
+from ...depgraph.python.parsing import parse
+from ...depgraph.python.syntax import Function
 
 
 class Functions:

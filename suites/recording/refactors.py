@@ -8,7 +8,7 @@ import ast
 import copy
 from collections.abc import Callable, Iterable, Iterator
 
-from ...depgraph.syntax import Function
+from ...depgraph.python.syntax import Function
 from .functions import Functions
 
 # Any other decorator may compile the function from its source.

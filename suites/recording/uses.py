@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from ...core.git.snapshot import Snapshot
-from ...depgraph.parsing import Unparsable
+from ...depgraph.python.parsing import Unparsable
 from .format import Recording
 from .functions import Functions
 

@@ -5,7 +5,7 @@ import re
 from ...core.config.settings import Config
 from ...core.git.snapshot import Snapshot
 from ...core.globs import matcher
-from ...depgraph.layout import Layout, PytestSettings, join
+from ...depgraph.python.layout import Layout, PytestSettings, join
 
 _PYTEST_NAMES = ["test_*.py", "*_test.py"]
 _UNITTEST_NAMES = ["test.py", "tests.py", "tests_*.py", "*_tests.py"]

@@ -10,8 +10,8 @@ import msgspec
 from ...core.cache import Cache
 from ...core.config.settings import Allowlist, Registration
 from ...core.git.snapshot import Snapshot
-from ...depgraph.parsing import Unparsable, parse
 from ...depgraph.processes import collector_off
+from ...depgraph.python.parsing import Unparsable, parse
 from ...depgraph.version import cache_key, source_version
 
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from suitegate.core.git.repository import Repository
 from suitegate.core.git.snapshot import Snapshot
-from suitegate.depgraph.layout import read_layout
-from suitegate.depgraph.modules import ModuleMap
+from suitegate.depgraph.python.layout import read_layout
+from suitegate.depgraph.python.modules import ModuleMap
 from suitegate.fakes import autospec
 from suitegate.fakes.generate.generator import Generator
 

@@ -11,11 +11,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from ...depgraph.facts import MODULE
-from ...depgraph.graph import LAUNCHED
-from ...depgraph.index import Index
+from ...depgraph.facts.records import MODULE
+from ...depgraph.facts.text import NATIVE, SCRIPTS
+from ...depgraph.index.lookup import Index
+from ...depgraph.link.graph import LAUNCHED
 from ...depgraph.paths import is_test_side
-from ...depgraph.textfacts import NATIVE, SCRIPTS
 from ..sources import Sources
 
 _PROSE = (".md", ".mdx", ".rst", "LICENSE")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ...core.config.settings import Config
 from ...core.findings import Finding
 from ...core.text import nearest, plural
-from ...depgraph.parsing import Unparsable, parse
+from ...depgraph.python.parsing import Unparsable, parse
 from ...suites.registry.assembly import DEFAULT_SUITE
 from ...suites.registry.model import Entry, SuiteKey
 from ...suites.registry.registrations import read_allowlist

@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...depgraph.parsing import Unparsable, parse
-from ...depgraph.syntax import chain_of, text_of
+from ...depgraph.python.parsing import Unparsable, parse
+from ...depgraph.python.syntax import chain_of, text_of
 from ..problems import Unknown
 
 _STARTERS = ("subprocess.run", "subprocess.check_call", "subprocess.check_output", "subprocess.call", "os.system")

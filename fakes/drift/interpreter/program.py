@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ....core.git.snapshot import Snapshot
-from ....depgraph.modules import ModuleMap
-from ....depgraph.parsing import Unparsable, parse
+from ....depgraph.python.modules import ModuleMap
+from ....depgraph.python.parsing import Unparsable, parse
 from ...sources import Scope, scope_of
 from ..faults import Examination
 

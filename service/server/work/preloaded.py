@@ -4,7 +4,7 @@ import gc
 
 import psycopg
 
-from ....depgraph import build
+from ....depgraph.index import build
 from ....fakes import drift
 from ....workflows import selection
 from ....workflows.audit import report

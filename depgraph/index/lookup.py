@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..core.findings import Step
-from ..core.globs import matcher
-from .facts import MODULE
-from .graph import ATTRIBUTE, NOWHERE, TEST, TEXT, TOUCHED
-from .paths import Claim, Read
+from ...core.findings import Step
+from ...core.globs import matcher
+from ..facts.records import MODULE
+from ..facts.text import NATIVE
+from ..link.graph import ATTRIBUTE, NOWHERE, TEST, TEXT, TOUCHED
+from ..paths import Claim, Read
 from .stored import StoredIndex
-from .textfacts import NATIVE
 
 
 class Place(NamedTuple):

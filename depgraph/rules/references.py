@@ -4,11 +4,11 @@ import fnmatch
 from collections import defaultdict
 from collections.abc import Callable
 
-from .classes import Hierarchy
-from .facts import ANY_FIELD, ANY_MEMBER, MAIN, MODULE, OWN_CLASS, SUPER, THIS_MODULE, Kind, Signal, Use
-from .graph import ATTRIBUTE, LAUNCHED, LIVE, MEMBERS, NOWHERE, TEXT, TOUCHED, Graph
-from .modules import stem_of
-from .names import Definition, Meaning, Names
+from ..facts.records import ANY_FIELD, ANY_MEMBER, MAIN, MODULE, OWN_CLASS, SUPER, THIS_MODULE, Kind, Signal, Use
+from ..link.graph import ATTRIBUTE, LAUNCHED, LIVE, MEMBERS, NOWHERE, TEXT, TOUCHED, Graph
+from ..link.hierarchy import Hierarchy
+from ..link.names import Definition, Meaning, Names
+from ..python.modules import stem_of
 
 _ABOUT_THE_CLASS = frozenset({"__name__", "__qualname__", "__module__", "__doc__", "__mro__", "__bases__", "__new__"})
 _BUILDERS = ("dacite.", "cattr", "tyro.", "omegaconf.", "simple_parsing.", "jsonargparse.", "typing.get_type_hints")

@@ -6,16 +6,16 @@ import textwrap
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from .facts import ANY_FIELD, ANY_MEMBER, OWN_CLASS, Use, Uses
-from .parsing import Unparsable, parse
-from .strings import MAX_WORD, imports_in, meanings, pattern_of
-from .syntax import (
+from ..python.parsing import Unparsable, parse
+from ..python.syntax import (
     Function,
     chain_of,
     last_name,
     parameters,
     text_of,
 )
+from .records import ANY_FIELD, ANY_MEMBER, OWN_CLASS, Use, Uses
+from .strings import MAX_WORD, imports_in, meanings, pattern_of
 
 _FORMAT_FIELD = re.compile(r"\{\w*\.([\w.]+)")
 _IGNORED_FIELDS = {"ctx", "op", "ops", "type_comment", "kind"}

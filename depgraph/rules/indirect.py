@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from ..core.config.settings import Edge
-from ..core.globs import matcher
-from .facts import MAIN, THIS_MODULE, Signal, Use
-from .graph import TEXT, Graph
-from .modules import stem_of
-from .names import Definition, Meaning, Names
-from .paths import Claim, FileFinder, Read, is_in_every_project, is_test_side
+from ...core.config.settings import Edge
+from ...core.globs import matcher
+from ..facts.records import MAIN, THIS_MODULE, Signal, Use
+from ..facts.strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE
+from ..facts.text import NATIVE, PROGRAM_FOLDERS
+from ..link.graph import TEXT, Graph
+from ..link.names import Definition, Meaning, Names
+from ..paths import Claim, FileFinder, Read, is_in_every_project, is_test_side
+from ..python.modules import stem_of
 from .references import Reach, References
-from .strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE
-from .textfacts import NATIVE, PROGRAM_FOLDERS
 
 _PROSE_FOLDERS = frozenset({"doc", "docs", "documentation", "examples", "notebooks", "tutorials"})
 _STARTS_PYTEST = frozenset(

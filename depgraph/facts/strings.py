@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from .facts import Use
-from .syntax import chain_of, last_name, text_of
+from ..python.syntax import chain_of, last_name, text_of
+from .records import Use
 
 HERE = "<file>"  # the path of the file that holds the string
 OWN_NAME, OWN_PACKAGE = "<name>", "<package>"

@@ -6,15 +6,15 @@ from itertools import accumulate, chain
 
 import msgspec
 
-from ..core.cache import Cache
-from ..core.config.settings import Edge
-from ..core.git.snapshot import Snapshot
-from ..core.progress import Progress
-from .factstore import decode_facts, encoded_facts
-from .graph import NOWHERE, Graph
-from .link import Linker
-from .modules import ModuleMap
-from .processes import collector_off, compute_aside, usable_cores
+from ...core.cache import Cache
+from ...core.config.settings import Edge
+from ...core.git.snapshot import Snapshot
+from ...core.progress import Progress
+from ..facts.store import decode_facts, encoded_facts
+from ..link.graph import NOWHERE, Graph
+from ..link.linker import Linker
+from ..processes import collector_off, compute_aside, usable_cores
+from ..python.modules import ModuleMap
 from .stored import NO_CONDITION, StoredIndex
 
 _WORTH_A_PROCESS = 500  # files

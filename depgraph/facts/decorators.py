@@ -2,8 +2,8 @@
 
 import ast
 
-from .facts import Wrapping
-from .syntax import Function, chain_of, last_name, parameters
+from ..python.syntax import Function, chain_of, last_name, parameters
+from .records import Wrapping
 
 # Decorators from outside the repository that are known to leave a definition reachable only by its name.
 TRANSPARENT = frozenset(

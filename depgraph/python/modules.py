@@ -4,8 +4,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from ..paths import is_test_side
 from .layout import Layout, join
-from .paths import is_test_side
 
 _USUAL_ROOTS = ("", "src", "lib", "python")
 

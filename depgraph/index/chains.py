@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..core.findings import Step
-from .facts import DOCTESTS, MAIN, MODULE
-from .graph import ATTRIBUTE, BUILT, IMPORTED, LAUNCHED, LIVE, MEMBERS, MENTIONED, TEST, TEXT, TOUCHED
-from .index import Index, Place
+from ...core.findings import Step
+from ..facts.records import DOCTESTS, MAIN, MODULE
+from ..link.graph import ATTRIBUTE, BUILT, IMPORTED, LAUNCHED, LIVE, MEMBERS, MENTIONED, TEST, TEXT, TOUCHED
+from .lookup import Index, Place
 from .stored import NO_CONDITION
 
 

@@ -6,12 +6,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .calls import is_lazy_namespace
-from .decorators import wrapping_of
-from .facts import DOCTESTS, MAIN, MODULE, THIS_MODULE, FileFacts, Kind, Symbol, Use, Uses
-from .parsing import Unparsable, parse
-from .scopes import FileContext
-from .syntax import (
+from ..python.parsing import Unparsable, parse
+from ..python.syntax import (
     HOLDERS,
     Function,
     annotations,
@@ -31,6 +27,10 @@ from .syntax import (
     split_value,
     text_of,
 )
+from .calls import is_lazy_namespace
+from .decorators import wrapping_of
+from .records import DOCTESTS, MAIN, MODULE, THIS_MODULE, FileFacts, Kind, Symbol, Use, Uses
+from .scopes import FileContext
 from .uses import Collector
 
 _EXECUTES = re.compile(rb"""[ (=](?:exec|eval)\(|\(f?["']from [\w.]+ import """)

@@ -3,13 +3,13 @@
 import posixpath
 from functools import cached_property
 
-from .classes import Hierarchy
-from .facts import Kind, Use
-from .graph import TEST, Graph
+from ..facts.records import Kind, Use
+from ..link.graph import TEST, Graph
+from ..link.hierarchy import Hierarchy
+from ..link.names import Definition, Names
+from ..paths import is_test_side
+from ..python.modules import stem_of
 from .indirect import Indirect
-from .modules import stem_of
-from .names import Definition, Names
-from .paths import is_test_side
 from .references import LinkReach, Reach, References
 
 _COLLECTED = ("test", "Test", "setup", "setUp", "teardown", "tearDown", "pytest", "load_tests")

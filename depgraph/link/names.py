@@ -4,9 +4,9 @@ from collections import defaultdict
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from .facts import FileFacts, Kind, Symbol, Use
+from ..facts.records import FileFacts, Kind, Symbol, Use
+from ..python.modules import ModuleMap, stem_of
 from .graph import IMPORTED, MENTIONED, NOWHERE, Graph
-from .modules import ModuleMap, stem_of
 
 
 class Definition:

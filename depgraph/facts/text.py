@@ -2,8 +2,8 @@
 
 import re
 
-from ..core.files import decode
-from .facts import MODULE, FileFacts, Kind, Symbol, Use, Uses
+from ...core.files import decode
+from .records import MODULE, FileFacts, Kind, Symbol, Use, Uses
 from .strings import INCLUDE, MAX_WORD, imports_in, meanings
 
 INCLUDING = tuple(f".{suffix}" for suffix in "c cc cpp cxx cu cuh h hh hpp hxx hip inc inl mu muh mm metal".split())

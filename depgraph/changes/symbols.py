@@ -9,11 +9,11 @@ from typing import Literal
 
 import msgspec
 
-from .decorators import TRANSPARENT
-from .facts import MAIN, MODULE
+from ..facts.decorators import TRANSPARENT
+from ..facts.records import MAIN, MODULE
+from ..python.parsing import Unparsable
+from ..python.syntax import GENERICS, Function, callee_of, last_name, split_value
 from .outline import DOCSTRING, Outline, outline_of
-from .parsing import Unparsable
-from .syntax import GENERICS, Function, callee_of, last_name, split_value
 
 Verb = Literal["changed", "added", "removed"]
 Scope = Literal["body", "class", "module"]

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
-from .facts import Kind, Use
+from ..facts.records import Kind, Use
 from .graph import BUILT, LIVE, MEMBERS, Graph
 from .names import Definition, Names
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from .syntax import assigned_names, import_bindings, is_type_checking, last_name
+from ..python.syntax import assigned_names, import_bindings, is_type_checking, last_name
 
 _SHAPING = (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)
 

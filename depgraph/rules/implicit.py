@@ -1,10 +1,10 @@
 """What runs without being named: methods that come with an instance, and whatever a decorator or a base registers."""
 
-from .classes import CONSTRUCTORS, PROTOCOL_NAMES, Hierarchy
-from .decorators import TRANSPARENT
-from .facts import OWN_CLASS, Kind
-from .graph import Graph
-from .names import Definition, Names
+from ..facts.decorators import TRANSPARENT
+from ..facts.records import OWN_CLASS, Kind
+from ..link.graph import Graph
+from ..link.hierarchy import CONSTRUCTORS, PROTOCOL_NAMES, Hierarchy
+from ..link.names import Definition, Names
 from .references import References
 
 _MAX_DELEGATION = 5

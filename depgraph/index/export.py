@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import networkx as nx
 
-from .facts import MODULE
-from .graph import BUILT, LIVE, MEMBERS, MENTIONED, TEXT, TOUCHED
-from .index import Index
+from ..facts.records import MODULE
+from ..link.graph import BUILT, LIVE, MEMBERS, MENTIONED, TEXT, TOUCHED
+from .lookup import Index
 
 
 def import_graph(index: Index) -> nx.DiGraph:

@@ -7,19 +7,18 @@ from pathlib import Path
 
 import msgspec
 
-from ..core.cache import Cache
-from ..core.git.snapshot import SUBMODULE, SYMLINK, UNREADABLE, Snapshot
-from ..core.progress import Progress
-from .extract import python_facts, unreadable
-from .facts import FileFacts
-from .processes import start_worker, usable_cores
-from .textfacts import read_as, text_facts
-from .version import source_version
+from ...core.cache import Cache
+from ...core.git.snapshot import SUBMODULE, SYMLINK, UNREADABLE, Snapshot
+from ...core.progress import Progress
+from ..processes import start_worker, usable_cores
+from ..version import source_version
+from .records import FileFacts
+from .symbols import python_facts, unreadable
+from .text import read_as, text_facts
 
 _FILES_PER_TASK = 40
 _FILES_PER_READ = 8000  # bounds the source held in memory
 _WORTH_A_POOL = 2_000_000  # bytes
-_EXTRACTORS = "calls decorators extract facts newer_grammar parsing scopes strings syntax textfacts uses"
 Task = list[tuple[str, str, bytes | None]]  # cache key, suffix, source
 
 
@@ -33,7 +32,7 @@ def decode_facts(encoded: dict[str, bytes]) -> dict[str, FileFacts]:
 
 
 def encoded_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str, bytes]:
-    version = source_version(*(Path(__file__).with_name(f"{name}.py") for name in _EXTRACTORS.split()))
+    version = source_version(Path(__file__).parent, Path(__file__).parents[1] / "python")
     plain = (path for path in sorted(snapshot.files) if snapshot.modes.get(path) not in (SYMLINK, SUBMODULE))
     suffixes = {path: suffix for path in plain if (suffix := read_as(path))}
     keys = {path: f"facts:{version}:{snapshot.files[path]}{suffix}" for path, suffix in suffixes.items()}

@@ -3,18 +3,18 @@
 import fnmatch
 from collections.abc import Iterable
 
-from ..core.config.settings import Edge
-from .classes import Hierarchy, stored_by
-from .facts import ANY_MEMBER, SUPER, FileFacts, Kind, Signal, Use
+from ...core.config.settings import Edge
+from ..facts.records import ANY_MEMBER, SUPER, FileFacts, Kind, Signal, Use
+from ..paths import is_test_side
+from ..python.modules import ModuleMap
+from ..rules.handover import Handovers
+from ..rules.implicit import Implicit
+from ..rules.indirect import Indirect
+from ..rules.references import Reach, References
+from ..rules.testroots import TestRoots
 from .graph import ATTRIBUTE, IMPORTED, NOWHERE, TEXT, Graph
-from .handover import Handovers
-from .implicit import Implicit
-from .indirect import Indirect
-from .modules import ModuleMap
+from .hierarchy import Hierarchy, stored_by
 from .names import Definition, Names, Origin
-from .paths import is_test_side
-from .references import Reach, References
-from .testroots import TestRoots
 
 _NO_REACH = Reach()
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from .paths import Read
+from ..paths import Read
 
 NO_CONDITION = 0xFFFFFFFF
 

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import chain
 
-from .classes import Hierarchy
-from .facts import Kind, Signal
-from .graph import Graph
+from ..facts.records import Kind, Signal
+from ..link.graph import Graph
+from ..link.hierarchy import Hierarchy
+from ..link.names import Definition, Names
 from .indirect import Indirect
-from .names import Definition, Names
 from .references import References
 
 _CALLS_AWAY = {Signal.REFLECT: 2, Signal.DISPATCH: 1, Signal.LIST: 3, Signal.WALK: 3, Signal.LAUNCH: 3, Signal.SPAWN: 3}

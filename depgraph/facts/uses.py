@@ -2,11 +2,7 @@
 
 import ast
 
-from .calls import visit_call, visit_namespace_item, walks_to_patch
-from .facts import SUPER, Signal, Use
-from .scopes import ScopedUses
-from .strings import PATH_STEPS, is_name_pattern
-from .syntax import (
+from ..python.syntax import (
     Function,
     annotations,
     chain_of,
@@ -17,6 +13,10 @@ from .syntax import (
     parameters,
     text_of,
 )
+from .calls import visit_call, visit_namespace_item, walks_to_patch
+from .records import SUPER, Signal, Use
+from .scopes import ScopedUses
+from .strings import PATH_STEPS, is_name_pattern
 
 
 class Collector(ScopedUses):

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
-from .facts import MAIN
-from .parsing import Unparsable, parse
-from .syntax import (
+from ..facts.records import MAIN
+from ..python.parsing import Unparsable, parse
+from ..python.syntax import (
     Function,
     annotations,
     assigned_names,

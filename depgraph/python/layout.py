@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from ..core.files import decode
-from ..core.toml import parse_toml
+from ...core.files import decode
+from ...core.toml import parse_toml
 
 PACKAGING_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")

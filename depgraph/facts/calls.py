@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from .facts import DOCTESTS, OWN_CLASS, THIS_MODULE, Signal, Use
+from ..python.syntax import chain_of, last_name, text_of
+from .records import DOCTESTS, OWN_CLASS, THIS_MODULE, Signal, Use
 from .strings import AUTO_REGISTER, HERE, OWN_NAME, OWN_PACKAGE, is_name_pattern
-from .syntax import chain_of, last_name, text_of
 
 if TYPE_CHECKING:
     from .uses import Collector

@@ -1,0 +1,1 @@
+"""What one file says on its own, as typed records."""

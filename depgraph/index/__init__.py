@@ -1,0 +1,1 @@
+"""The solved graph of one snapshot, and the questions that it answers."""

@@ -1,0 +1,1 @@
+"""Joins the facts of all files into one graph, and solves it."""

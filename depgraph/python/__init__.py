@@ -1,0 +1,1 @@
+"""What Python makes of source files: parsing, syntax, modules and packaging."""
