@@ -5,7 +5,9 @@ import gc
 import importlib
 import io
 import os
+import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -75,6 +77,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup ignores SIGHUP on purpose
+            signal.signal(number, _interrupt)
+            os.register_at_fork(after_in_child=partial(signal.signal, number, signal.SIG_DFL))
     gc.set_threshold(200_000)  # at the default, a warm run spends a tenth of its time looking for garbage
     try:
         status = cli.main(prog_name="suitegate", standalone_mode=False)
@@ -83,7 +89,7 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         sys.exit(BAD_INPUT)
-    except click.Abort:
+    except (click.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
     except InputError as error:
         click.echo(f"error: {printable(str(error))}", err=True)
@@ -94,6 +100,12 @@ def main() -> None:
         click.echo(_unexpected(error), err=True)
         click.echo("Nothing was decided, so run every test. SUITEGATE_DEBUG=1 shows the traceback.", err=True)
         sys.exit(INTERNAL_ERROR)
+
+
+def _interrupt(number: int, frame: object) -> None:
+    """End as on Ctrl-C, so that children, worktrees and temporary files go too."""
+    signal.signal(number, lambda *_: None)  # a repeated signal must not cut that short
+    raise KeyboardInterrupt
 
 
 def _unexpected(error: Exception) -> str:

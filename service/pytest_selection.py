@@ -9,6 +9,7 @@ import pytest
 
 from ..core.errors import InputError
 from ..core.text import one_line, plural
+from ..suites.running.probe.suitegate_coverage import lift_coverage_floor
 
 _FOR_WORKERS = "suitegate"
 
@@ -53,6 +54,10 @@ class Selection:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[_FOR_WORKERS] = (self.ranked, sorted(self.unaffected), [])
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if _any_within(self.unaffected, _asked_paths(session.config)) and lift_coverage_floor(session.config):
+            self.notes.append("the coverage floor does not apply, since some tests are left out")
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """Not importing a file is much of the saving."""

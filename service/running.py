@@ -109,13 +109,14 @@ def choose_jobs(project: Project, request: Request) -> list[Job]:
 
     if len(request.sources) > 1:
         raise InputError(f"{' and '.join(request.sources)} each say what to run.", "Give only one of them.")
+    if request.plan == "":
+        raise InputError("--plan names no file.", "Give the JSON of `select`, or - for standard input.")
     if request.deferred and not request.plan:
         raise InputError("Only a plan has deferred tests.", "Pass the JSON of `select --budget` with --plan.")
     number, count = _read_shard(request.shard or "1/1")
     tree = project.snapshot(None)
-    addopts = [option for settings in project.layout(tree).pytest for option in settings.addopts]
     suites = current_suite_names(project, tree, request.suites)
-    chooser = Chooser(work_tree(project), project.registry(tree), suites, request.backends, addopts)
+    chooser = Chooser(work_tree(project), project.registry(tree), suites, request.backends)
     whole = request.everything or (request.suites and not request.sources)
     if count is None and (whole or request.tests or request.deferred):
         raise InputError(f"Shard {number} of how many?", f"Write --shard {number}/N.")

@@ -3,17 +3,17 @@
 import os
 import posixpath
 import re
-import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from ...core.errors import InputError
 from ...core.text import plural, some
 from ...suites.project import Project
+from ...suites.running.kept import KeptCommand
 from ..logs.reading import read_log
 from ..logs.records import Failure
 from ..logs.signatures import without_details
@@ -108,11 +108,11 @@ def bisect(
 def _worktree(project: Project, commit: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="suitegate-bisect-") as scratch:
         folder = Path(scratch, "tree")
-        project.repo.run(*_NO_HOOKS, "worktree", "add", "--quiet", "--detach", str(folder), commit)
         try:
+            project.repo.run(*_NO_HOOKS, "worktree", "add", "--quiet", "--detach", str(folder), commit)
             yield folder
         finally:
-            project.repo.attempt("worktree", "remove", "--force", str(folder))
+            project.repo.attempt("worktree", "remove", "--force", "--force", str(folder))  # twice, if it is locked
 
 
 class _Trial:
@@ -126,7 +126,7 @@ class _Trial:
         commit = self._window.id_at(position)
         with self._project.progress(f"Testing {commit[:10]}", 1), tempfile.TemporaryFile() as output:
             self._check_out(position)
-            status = self._execute(commit, output.fileno())
+            status = self._execute(commit, output)
             output.seek(0)
             if status in NOT_RUNNABLE and self.count == 1:
                 said = output.read(300).decode(errors="replace").strip()
@@ -151,26 +151,16 @@ class _Trial:
             target.unlink(missing_ok=True)
             target.write_bytes(repo.run("cat-file", "blob", blob))
 
-    def _execute(self, commit: str, output: int) -> int:
+    def _execute(self, commit: str, output: IO[bytes]) -> int:
         # An editable install points at the user's own checkout, so the worktree must come before it.
         roots = [str(self._folder / root) for root in self._project.modules(self._project.snapshot(commit)).roots]
         search_path = os.pathsep.join([*roots, *filter(None, [os.environ.get("PYTHONPATH")])])
         env = {**os.environ, "PYTHONPATH": search_path, "PYTHONDONTWRITEBYTECODE": "1"}
-        process = subprocess.Popen(
-            self._command,
-            shell=True,
-            cwd=self._folder,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+        process = KeptCommand(["/bin/sh", "-c", self._command], env, self._folder, output)
         try:
             return process.wait(TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             return 1
         finally:
-            with suppress(ProcessLookupError):  # a server that the test left behind would spoil the next run
-                os.killpg(process.pid, signal.SIGKILL)
+            process.stop()
             process.wait()

@@ -14,6 +14,9 @@ MAX_TAG = 16 << 20
 MAX_DEPTH = 100
 _FAILURES = ("failure", "error")
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun")
+_NOT_RUN = ("notrun", "disabled", "skipped", "suppressed", "pending", "untested")
+_FAILED = ("fail", "failed", "failure", "error", "timeout", "interrupted", "cancelled")
+_NO_ERROR = "Failed, with no error in the report"
 
 
 class _Refused(Exception):
@@ -28,6 +31,7 @@ class JUnitReader:
         self._seconds = 0.0
         self._children: set[str] = set()
         self._text: str | None = None
+        self._counted_failures = False
 
     def read(self, stream: BinaryIO) -> None:
         parser = expat.ParserCreate()
@@ -47,6 +51,8 @@ class JUnitReader:
             parser.Parse(b"", True)
         except (expat.ExpatError, _Refused, LookupError, ValueError) as error:
             self._tally.note(f"Its XML was read only up to line {parser.CurrentLineNumber}: {error}.")
+        if self._counted_failures and not self._tally.failure_count:
+            self._tally.note("Its header counts a failure that no test case shows.")
 
     def _refuse_entity(self, *_: object) -> None:
         raise _Refused("it declares entities")
@@ -57,6 +63,8 @@ class JUnitReader:
             raise _Refused(f"it nests deeper than {MAX_DEPTH}")
         if tag == "testcase":
             self._start_case(attributes)
+        elif tag in ("testsuite", "testsuites"):
+            self._counted_failures |= any(attributes.get(key, "").strip("0 ") for key in ("failures", "errors"))
         elif tag in _FAILURES:
             self._text, self._message = "", attributes.get("message", "")[:MAX_LINE]
         elif tag == "skipped" and attributes.get("message", "").startswith("never ran"):
@@ -80,8 +88,21 @@ class JUnitReader:
         if (file := attributes.get("file")) and not paths.knows(self._path):
             self._path = paths.resolve(file)
         self._case, self._children = "" if name == WHOLE_FILE else case_name(".".join(names)), set()
+        self._read_status(name, attributes)
         time = attributes.get("time", "")
         self._seconds = float(time) if time.replace(".", "", 1).isdecimal() and len(time) < 30 else 0.0
+
+    def _read_status(self, name: str, attributes: dict[str, str]) -> None:
+        """Some writers give the outcome in an attribute, and no child."""
+        said = {attributes.get(key, "").lower() for key in ("status", "result")}
+        if not name:
+            self._tally.note("The run was interrupted: a test case has no name.")
+            self._children.add("skipped")
+        elif not said.isdisjoint(_NOT_RUN):
+            self._tally.skipped(self._path)
+            self._children.add("skipped")
+        elif not said.isdisjoint(_FAILED):
+            self._children.add("failed")
 
     def _add_text(self, text: str) -> None:
         if self._text is not None:
@@ -91,10 +112,12 @@ class JUnitReader:
         self._depth -= 1
         if tag in _FAILURES and self._text is not None:
             cause = root_cause(read_chain(split_plain(self._text)))
-            brief = self._message.strip().partition("\n")[0] or "Failed, with no error in the report"
+            brief = self._message.strip().partition("\n")[0] or _NO_ERROR
             self._tally.failed(self._path, cause or Raised(brief, text=self._text[-MAX_LINE:].strip()), self._case)
             self._text = None
         elif tag == "testcase":
             self._tally.took(self._path, round(self._tally.report.seconds.get(self._path, 0) + self._seconds, 3))
-            if self._children.isdisjoint((*_FAILURES, "skipped")):
+            if "failed" in self._children and self._children.isdisjoint(_FAILURES):
+                self._tally.failed(self._path, Raised(_NO_ERROR), self._case)
+            elif self._children.isdisjoint((*_FAILURES, "skipped")):
                 self._tally.passed(self._path, on_retry=bool(self._children))

@@ -54,7 +54,7 @@ class Recorder(Observer):
             self._next_look[place] = seconds + min(seconds, LOOK_EVERY_SECONDS)
             with contextlib.suppress(FileNotFoundError):
                 if b"\0launch\x1fyes" in _log_of(attempt).read_bytes():  # listing processes is slow
-                    self._pythons[place].update(_python_descendants(attempt.keeper.pid))
+                    self._pythons[place].update(_python_descendants(attempt.process.keeper_pid))
 
     def ended(self, place: int, attempt: Attempt, result: FileResult, retrying: bool) -> None:
         log = _log_of(attempt)

@@ -1,6 +1,7 @@
 """What a test file says about itself: its registration calls, and whether it can run as a script."""
 
 import ast
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,8 @@ def _declared(source: bytes | None, registration: Registration | None) -> Declar
                 declared.has_main |= any(isinstance(node, ast.Call) for node in ast.walk(statement))
             case _:
                 declared.defines_tests |= _defines_test(statement)
+    # Without a `__main__` block, such a class is as likely to be a base for other files.
+    declared.defines_tests |= declared.has_main and any(map(_seems_to_inherit_tests, tree.body))
     return declared
 
 
@@ -95,6 +98,12 @@ def _defines_test(statement: ast.AST) -> bool:
         case ast.If() | ast.Try():
             return any(map(_defines_test, statement.body + statement.orelse))
     return False
+
+
+def _seems_to_inherit_tests(statement: ast.AST) -> bool:
+    if not isinstance(statement, ast.ClassDef) or not statement.name.endswith(("Test", "Tests", "TestCase")):
+        return False
+    return any(re.search("Test|Case|Base|Mixin", ast.unparse(base)) for base in statement.bases)
 
 
 def _read_call(call: ast.Call, backend: str, registration: Registration) -> Call:

@@ -1,10 +1,6 @@
 """One attempt at one job: its process, its output and its result."""
 
 import codecs
-import contextlib
-import json
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +8,10 @@ from pathlib import Path
 import msgspec
 
 from .jobs import Job
+from .kept import KeptCommand
 from .results import FAILED, FileResult, Status
-from .verdict import Report, judge
+from .verdict import NOTHING_COLLECTED, Report, judge
 
-KEEPER = Path(__file__).with_name("keeper.py")
 KEPT_OUTPUT_BYTES = 16_000
 
 
@@ -31,22 +27,16 @@ class Attempt:
     def start(self, python: str, root: Path, env: dict[str, str]) -> None:
         self._file = root / self.job.path
         self.case_log.write_bytes(b"")
-        env = self.job.environment(python, root, self.case_log) | env
-        order = {"argv": self.job.command(python, root), "env": env}
-        with self.output.open("wb") as output:
-            # A session of its own keeps the terminal's Ctrl-C for the runner, which then ends the files in order.
-            self.keeper = subprocess.Popen(
-                [sys.executable, "-P", KEEPER],
-                cwd=root / self.job.folder,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+        self.output.write_bytes(b"")
+        self._python, self._root, self._env = python, root, env
         self._began = time.monotonic()
-        assert self.keeper.stdin
-        with contextlib.suppress(BrokenPipeError), self.keeper.stdin as pipe:
-            pipe.write(json.dumps(order).encode())
+        self._launch()
+
+    def _launch(self) -> None:
+        job, python, root = self.job, self._python, self._root
+        env = job.environment(python, root, self.case_log) | self._env
+        with self.output.open("ab") as output:
+            self.process = KeptCommand(job.command(python, root), env, root / job.folder, output)
 
     @property
     def seconds(self) -> float:
@@ -55,12 +45,25 @@ class Attempt:
     def has_ended(self) -> bool:
         if self.job.timeout and self.seconds > self.job.timeout:
             self.stop("timeout", f"still running after {self.job.timeout:g} s")
-        return self.keeper.poll() is not None
+        if not self.process.has_ended():
+            return False
+        if self._is_plain_script():
+            self.job = msgspec.structs.replace(self.job, style="script", arguments=[])
+            self._launch()
+            return False
+        return True
+
+    def _is_plain_script(self) -> bool:
+        """Only pytest can tell that a file has no tests: they may be inherited, imported or generated."""
+        job = self.job
+        if job.style != "pytest" or not job.has_main or job.selectors or self._stopped_as:
+            return False
+        return self.process.wait() == NOTHING_COLLECTED and Report(self.case_log).is_empty
 
     def stop(self, status: Status, reason: str) -> None:
-        if self._stopped_as is None and self.keeper.poll() is None:
+        if self._stopped_as is None and not self.process.has_ended():
             self._stopped_as = (status, reason)
-            self.keeper.terminate()
+            self.process.stop()
 
     def new_output(self) -> Iterator[str]:
         """What has been printed since this was last asked, in pieces."""
@@ -72,7 +75,7 @@ class Attempt:
                 yield self._decoder.decode(data)
 
     def result(self) -> FileResult:
-        exit_code, report = self.keeper.wait(), Report(self.case_log)
+        exit_code, report = self.process.wait(), Report(self.case_log)
         if self._stopped_as:
             status, reason = self._stopped_as[0], self._stopped_as[1] + report.where
         else:

@@ -22,15 +22,8 @@ class Chooser:
     """Makes jobs for the files of the working tree at `root`, within `suites` and `backends` where those are given."""
 
     def __init__(
-        self,
-        root: Path,
-        registry: Registry,
-        suites: Sequence[str] = (),
-        backends: Sequence[str] = (),
-        addopts: Sequence[str] = (),
+        self, root: Path, registry: Registry, suites: Sequence[str] = (), backends: Sequence[str] = ()
     ) -> None:
-        """`addopts` are the options in the repository's pytest settings."""
-        self.addopts = addopts
         self.root, self.registry, self.suites, self.backends = root, registry, suites, backends
         _require_known("backend", backends, registry.backends())
         _require_known(
@@ -73,6 +66,8 @@ class Chooser:
         wanted: dict[str, list[str | None]] = {}
         for spec in specs:
             location, _, selector = spec.partition("::")
+            if not location.strip():
+                raise InputError("A test's path is empty.", "Name a file or folder, or pass --all to run every test.")
             for path in self._find(location):
                 wanted.setdefault(path, []).append(_selector(selector, path) if selector else None)
         return [
@@ -126,17 +121,14 @@ class Chooser:
         suite = suite or Suite("", CPU)
         if not (self.root / suite.cwd).is_dir():
             raise InputError(f"Suite {suite.name} runs in {suite.cwd}, which is not a folder.", "Mend its `cwd`.")
-        plain_script = suite.style == "pytest" and test.has_main and not test.defines_tests and not selectors
-        if plain_script and "--doctest-modules" in (*self.addopts, *suite.args) and (self.root / path).is_file():
-            plain_script = b">>> " not in (self.root / path).read_bytes()
         return Job(
             path=path,
             selectors=list(selectors),
             suite=key and key[1],
             backend=key and key[0],
-            style="script" if plain_script else suite.style,
+            style=suite.style,
             folder=suite.cwd or ".",
-            arguments=[] if plain_script else list(suite.args),
+            arguments=list(suite.args),
             env=suite.env,
             timeout=suite.timeout,
             gpus=suite.gpus,

@@ -1,6 +1,9 @@
 """A job: one test file, and how to start it."""
 
+import glob
 import os
+import re
+import shlex
 from pathlib import Path
 
 import msgspec
@@ -9,6 +12,7 @@ from ...core.config.settings import Style
 from .interpreter import search_path
 
 PROBE_FOLDER = Path(__file__).parent / "probe"
+_ID_SYNTAX = re.compile(r"\[|::")  # pytest takes no path that holds these
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -33,7 +37,12 @@ class Job(msgspec.Struct, frozen=True):
             file = f"./{file}"
         if self.style == "script":
             return [python, file, *self.arguments]
-        targets = [f"{file}::{selector}" for selector in self.selectors] or [file]
+        if syntax := _ID_SYNTAX.search(file):
+            folder, name = os.path.dirname(file[: syntax.start()]) or ".", glob.escape(os.path.basename(file))
+            targets = [folder, "-p", "suitegate_one_file", f"--one-file={file}"]
+            targets += ["-o", f"python_files={shlex.quote(name)}"]
+        else:
+            targets = [f"{file}::{selector}" for selector in self.selectors] or [file]
         return [python, "-m", "pytest", *targets, *self.arguments]
 
     def environment(self, python: str, root: Path, case_log: Path) -> dict[str, str]:
@@ -45,9 +54,9 @@ class Job(msgspec.Struct, frozen=True):
         env["PWD"] = os.path.normpath(root / self.folder)
         env["SUITEGATE_CASE_LOG"] = str(case_log)
         env.setdefault("PYTHONUNBUFFERED", "1")  # a killed file's last words are the ones that matter
-        if self.style == "script":
-            # A script's command line is its own, so the probe applies the selectors.
+        if self.style == "script" or _ID_SYNTAX.search(self.path):
+            # The command line cannot hold the selectors, so the probe applies them.
             env["SUITEGATE_CASE_SELECTORS"] = "\n".join(self.selectors)
-            if self.defines_tests:
-                env["SUITEGATE_CASE_SCRIPT"] = os.path.realpath(root / self.path)
+        if self.style == "script" and self.defines_tests:
+            env["SUITEGATE_CASE_SCRIPT"] = os.path.realpath(root / self.path)
         return env

@@ -68,7 +68,7 @@ class Runner:
                 for attempt in self._running.values():
                     attempt.stop("not_run", "interrupted")
                 for attempt in self._running.values():
-                    attempt.keeper.wait()
+                    attempt.process.wait()
             results = self._results_so_far()
             for observer in self.observers:
                 observer.finished(results)

@@ -41,12 +41,17 @@ class Report:
                     finished[name] = Case(name, status, round(float(seconds), 3), printable)
         self.called_directly = "called" in notes
         self.all_deselected = "deselected" in notes
+        self.coverage_floor_lifted = "floor lifted" in notes
         self.is_partial = "partial" in notes  # pytest chose among the tests by what earlier runs left behind
         self.unfinished = [name for name in dict.fromkeys(started) if name not in finished]
         self.cases = [*finished.values(), *(Case(name, "failed", message=UNFINISHED) for name in self.unfinished)]
 
     def count(self, status: str) -> int:
         return sum(case.status == status for case in self.cases)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.cases and not self.all_deselected
 
     @property
     def where(self) -> str:
@@ -70,7 +75,8 @@ def judge(job: Job, exit_code: int, report: Report, output: str, file: Path) -> 
     if passed and (missing := _unmatched(job.selectors, report.cases)):
         return "failed", _no_match(missing, file)
     if passed:
-        return "passed", plural(passed, "test") + " passed" + (f", {skipped} skipped" if skipped else "")
+        counts = plural(passed, "test") + " passed" + (f", {skipped} skipped" if skipped else "")
+        return "passed", counts + "; the coverage floor does not apply to one file" * report.coverage_floor_lifted
     if skipped:
         return "skipped", f"every test was skipped: {_first_line(report.cases[0].message) or 'no reason given'}"
     return _judge_without_cases(job, report, file)

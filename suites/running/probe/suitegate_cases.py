@@ -9,6 +9,7 @@ import os
 import sys
 from time import perf_counter
 
+from suitegate_coverage import lift_coverage_floor
 from suitegate_hooks import HAS_MONITORING, IS_FUNCTION, Monitor, Tracer, after_import, append
 
 TYPE_CHECKING = False
@@ -85,6 +86,10 @@ def _case_name(node_id: str) -> str:
 
 class PytestSession(Session):
     deselected = False
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        if lift_coverage_floor(session.config):
+            self.report("", "floor lifted")
 
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
         options = vars(session.config.option)

@@ -93,6 +93,7 @@ def test_a_named_file_gets_its_suites_folder_arguments_and_environment(registere
         ("--all --backend amd", "", "no backend `amd`"),
         ("test_b.py", "", f"Did you mean {B}"),
         ("../elsewhere.py", "", "outside the repository"),
+        ("::test_a", "", "path is empty"),
         ("--all --shard 0/2", "", "counting from 1"),
         ("--all --shard 2", "", "of how many"),
         (f"--all {A}", "", "only one"),
