@@ -9,19 +9,29 @@ from ..core.text import nearest
 from ..depgraph.index.lookup import Index
 from ..suites.affected.causes import Inquiry
 from ..suites.affected.finding import body_causes
+from ..suites.planning.selection import Narrowing
 from ..suites.project import Change, Project
 
 
 def impact(project: Project, head: Snapshot, symbols: Iterable[str]) -> dict[str, list[str]]:
     """A symbol is `path::Class.method`; a bare path stands for the whole file."""
+    return impact_with_deferrable(project, head, symbols)[0]
+
+
+def impact_with_deferrable(
+    project: Project, head: Snapshot, symbols: Iterable[str], narrowing: Narrowing | None = None
+) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """For each symbol its tests, and those of them that a plan may defer."""
     inquiry = Inquiry(project, Change(head, head, []))
     ignored = matcher(project.config.ignore)
-    answers = {}
+    answers, deferrable = {}, {}
     for symbol in symbols:
         path, name = locate(inquiry.index, head, symbol)
         causes = [] if ignored(path) else body_causes(inquiry, path, name)
+        causes = narrowing.suppose(inquiry, path, name, causes) if narrowing else causes
+        deferrable[symbol] = sorted(narrowing.deferred if narrowing else ())
         answers[symbol] = sorted(inquiry.registry.tests.keys() & frozenset().union(*(c.tests for c in causes)))
-    return answers
+    return answers, deferrable
 
 
 def locate(index: Index, snapshot: Snapshot, symbol: str) -> tuple[str, str]:

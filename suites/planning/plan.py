@@ -43,6 +43,16 @@ class Widening(msgspec.Struct, frozen=True):
     everything: bool
 
 
+class RecordedBasis(msgspec.Struct, frozen=True):
+    """How much of a plan rests on recordings, in test files. Ages are commits between a trace and the base."""
+
+    affected: int  # by the graph alone
+    traced: int  # those of them that have a whole trace
+    deferred: int  # those that only a trace which is not current leaves out
+    median_age: int
+    greatest_age: int
+
+
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = 1
     base: str | None  # None: there is no merge base
@@ -60,6 +70,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     rerun: str | None = None  # the comment that runs the affected gated and nightly tests
     dropped_by_recordings: tuple[str, ...] = ()  # the graph reaches them, and they do not use what changed
     added_by_recordings: tuple[str, ...] = ()  # they use what changed, and the graph has no way there
+    recorded: RecordedBasis | None = None
 
     def paths(self, *statuses: Status) -> list[str]:
         """The affected test files with one of `statuses` (any, if none is given), best first."""

@@ -8,7 +8,7 @@ import msgspec
 
 from ...core.errors import InputError
 from ..affected.boundaries import passers_by
-from ..affected.causes import Cause
+from ..affected.causes import Cause, Inquiry
 from ..affected.finding import CiOwner, find_causes
 from ..affected.hardware import bystanders
 from ..affected.nearness import Nearness, nearest_causes
@@ -16,7 +16,7 @@ from ..project import Change, Project
 from ..ranking.odds import rank
 from ..registry.model import Entry, Registry, SuiteKey
 from .budget import Budget
-from .plan import STATUS_ORDER, Placement, Plan, PlannedSuite, PlannedTest, Status, Widening
+from .plan import STATUS_ORDER, Placement, Plan, PlannedSuite, PlannedTest, RecordedBasis, Status, Widening
 from .shards import make_shards
 from .warnings import warnings_for
 
@@ -26,14 +26,26 @@ _MAX_RERUN = 20
 class Narrowing(Protocol):
     """Knowledge of what tests really run, which may take tests from causes and add causes.
 
-    After `apply` it may name tests in `dropped`, `added` and `unlikely`; the last stay, and rank low.
+    The attributes describe the latest call of `apply` or `suppose`.
     """
 
     warnings: list[str]
+    dropped: set[str]
+    added: set[str]
+    deferred: set[str]  # still in a cause, and left out only by a trace that is not current
+    basis: RecordedBasis | None
 
     def apply(
         self, project: Project, change: Change, causes: list[Cause], backends: Collection[str]
     ) -> list[Cause]: ...
+
+    def suppose(self, inquiry: Inquiry, path: str, name: str, causes: list[Cause]) -> list[Cause]:
+        """As `apply`, for an edit to the start of the function `name`, or with no name to any part of the file."""
+        ...
+
+    def varied(self, order: list[str]) -> list[str]:
+        """The same tests, with those that differ most in what they run moved forward."""
+        ...
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
@@ -76,11 +88,13 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
     for path, reason in options.must_run.items():
         nearest[path] = Nearness(Cause(path, reason, frozenset([path])), 0, reason)
     planner = _Planner(registry, causes, nearest, options)
-    dropped, added, unlikely = (set(getattr(options.narrowing, name, ())) for name in ("dropped", "added", "unlikely"))
-    unlikely -= options.must_run.keys()
+    recorded = options.narrowing
+    unlikely = recorded.deferred - options.must_run.keys() if recorded else set()
     signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates, unlikely)
+    signals = {path: signals[path] for path in recorded.varied(list(signals))} if recorded else signals
     planner.promote(signals, project.config.promote_minutes * 60)
     if options.defer and not options.everything:
+        planner.put_off(unlikely)
         planner.thin_out(passers_by(project, change, causes), "It only loads that code on its way in.")
         for backend, idle in bystanders(project, change, causes).items():
             indirect = {path for path in idle if not nearest[path].direct}
@@ -105,8 +119,9 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
         gpu_seconds=sum(suite.seconds for suite in suites if registry.suites[suite.backend, suite.name].gpus),
         full_gpu_seconds=planner.full_seconds(gpu_only=True),
         rerun=f"/rerun-test {' '.join(waiting[:_MAX_RERUN])}" if waiting else None,
-        dropped_by_recordings=tuple(sorted(dropped - signals.keys())),
-        added_by_recordings=tuple(sorted(added & signals.keys())),
+        dropped_by_recordings=tuple(sorted(recorded.dropped - signals.keys())) if recorded else (),
+        added_by_recordings=tuple(sorted(recorded.added & signals.keys())) if recorded else (),
+        recorded=recorded.basis if recorded else None,
     )
 
 
@@ -148,6 +163,13 @@ class _Planner:
                 if placement.status in ("gated", "nightly") and cost <= allowance:
                     allowance -= cost
                     placed[position] = msgspec.structs.replace(placement, status="run", promoted=True)
+
+    def put_off(self, paths: set[str]) -> None:
+        for path in paths & self.placements.keys():
+            self.placements[path] = [
+                msgspec.structs.replace(one, status="deferred") if one.status == "run" else one
+                for one in self.placements[path]
+            ]
 
     def thin_out(self, alike: set[str], note: str, backend: str | None = None) -> None:
         """Of tests that would all fail alike, each suite runs its quickest."""

@@ -18,6 +18,7 @@ from ...core.git.snapshot import Snapshot
 from ...core.text import plural, some
 from ..affected.causes import Cause, Inquiry
 from ..affected.finding import CiOwner, find_causes
+from ..planning.plan import RecordedBasis
 from ..project import Change, Project
 from ..registry.model import Registry
 from .evidence import Evidence
@@ -44,6 +45,14 @@ class RecordedUse:
         self.dropped: set[str] = set()
         self.added: set[str] = set()
         self.unlikely: set[str] = set()
+        self.deferred: set[str] = set()
+        self.basis: RecordedBasis | None = None
+
+    def suppose(self, inquiry: Inquiry, path: str, name: str, causes: list[Cause]) -> list[Cause]:
+        return causes
+
+    def varied(self, order: list[str]) -> list[str]:
+        return sorted(order, key=self.unlikely.__contains__)
 
     @classmethod
     def load(cls, locations: Iterable[str | os.PathLike[str]], ci_owner: CiOwners | None = None) -> "RecordedUse":
