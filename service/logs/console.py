@@ -16,6 +16,8 @@ _ERROR = "##[error]"
 _JOB_START = "Current runner version: "
 _JOB_END = ("Cleaning up orphan processes", "Post job cleanup")
 _EXIT_CODE = re.compile(r"Process completed with exit code (\d{1,9})")
+_STEP_ENDED = re.compile(r"\](?:Process completed|The (?:operation|action|runner|job) )")
+_FRAME = re.compile(r'\s*File ".*", line \d+, in ')
 _FILTER = re.compile(r"(?:##\[group\]|::group::)?Filter (\S{1,100}) = (true|false)$")
 _FILE_EVENT = re.compile(ANY_FILE_EVENT)
 _MATTERS = re.compile(
@@ -41,8 +43,10 @@ class ConsoleReader:
                 count += len(lines)
                 attentive = True
                 for line in lines:
+                    if quoted := self._run.quoting and line[:2] in ("| ", "|"):
+                        line = line[2:]
                     if attentive or matters(line) or line.endswith(HEADER):
-                        self._feed(line)
+                        (self._feed_output if quoted else self._feed)(line)
                         attentive = self._step_began or self._echoing or self._run.output.busy
                     else:
                         self._run.output.tail.append(line)
@@ -61,8 +65,17 @@ class ConsoleReader:
             )
 
     def _feed(self, line: str) -> None:
-        if self._skip_echo(line) or self._read_job(line) or self._read_runner(line):
-            return
+        if line.startswith(_ERROR) and self._is_marked_source(line):
+            self._feed_output(line.removeprefix(_ERROR))
+        elif not (self._skip_echo(line) or self._read_job(line) or self._read_runner(line)):
+            self._feed_output(line)
+
+    def _is_marked_source(self, line: str) -> bool:
+        """actions/setup-python makes the runner mark a printed traceback's `raise` as an error, which fails nothing."""
+        tail = self._run.output.tail
+        return bool(tail and _FRAME.match(tail[-1]) and not _STEP_ENDED.search(line))
+
+    def _feed_output(self, line: str) -> None:
         self._run.output.tail.append(line)
         self._run.output.feed(line)
 
@@ -107,6 +120,7 @@ class ConsoleReader:
             self._end_run()
         if handled := self._run.handle(event, found.groupdict()):
             self._tally.saw(runner)
+            self._run.quoting = event == "output"
         return handled
 
     def _end_step(self, last: bool = False) -> None:

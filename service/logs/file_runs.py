@@ -16,10 +16,12 @@ class FileRun:
         self._queued: dict[str, None] = {}
         self._running: dict[str, None] = {}
         self._decided: set[str] = set()
+        self._failed: set[str] = set()
         self._verdicts = self._total = 0
         self._current = ""
         self._announced = self._current_ended = self._any_failed = self._all_passed = False
         self.finished = False
+        self.quoting = False  # a test's output follows, with a bar before each line
 
     @property
     def active(self) -> bool:
@@ -56,6 +58,7 @@ class FileRun:
     def on_started(self, path: str, _: Mapping) -> None:
         self._running[path] = None
         self._decided.discard(path)
+        self._failed.discard(path)
 
     def on_output(self, path: str, _: Mapping) -> None:
         self._current, self._current_ended = path, False
@@ -85,14 +88,12 @@ class FileRun:
 
     def on_failed(self, path: str, fields: Mapping) -> None:
         output = self._output_of(path)
-        if self._decide(path):
-            self._any_failed = True
+        if self._fail(path):
             output.blame(self._tally, path, f"Failed: {fields.get('detail') or 'no reason given'}")
 
     def on_timed_out(self, path: str, fields: Mapping) -> None:
         output = self._output_of(path)
-        if self._decide(path):
-            self._any_failed = True
+        if self._fail(path):
             output.blame(self._tally, path, f"Timed out: {fields.get('detail') or 'no limit given'}", "timeout")
 
     def on_finished(self, _: str, fields: Mapping) -> None:
@@ -143,6 +144,14 @@ class FileRun:
         self._running.pop(path, None)
         if path == self._current:
             self.on_output("", {})
+        return new
+
+    def _fail(self, path: str) -> bool:
+        """Whether this is the file's first failure. It outweighs a pass or a skip, which the test may have printed."""
+        new = path not in self._failed
+        self._decide(path)
+        self._failed.add(path)
+        self._any_failed = True
         return new
 
     def _pass_current(self) -> None:

@@ -11,7 +11,9 @@ MAX_LOG_LINES = 50_000_000
 
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[ -/]?[@-~]|[_\]][^\x07\x1b\n]{0,500}\x07|\(B)")
 # `gh run view --log` puts the job and the step before GitHub's timestamp.
-_TIMESTAMP = re.compile(r"\n(?:[^\t\n]{1,200}\t[^\t\n]{1,200}\t)??\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z\]? ?")
+_TIMESTAMP = re.compile(
+    r"\n(?:(?!\| )[^\t\n]{1,200}\t[^\t\n]{1,200}\t)??\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z\]? ?"
+)
 
 
 class TooLong(Exception):

@@ -1,14 +1,19 @@
 """Turn the paths and module names of a runner into paths of the repository."""
 
+import fnmatch
+import glob
+import json
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 
 _WORKSPACE = re.compile(r"^.*?/(?:_?work|__w|a)/([^/]+)/\1/")
 _INSTALLED = re.compile(r"^.*/(?:site|dist)-packages/")
 _STANDARD_LIBRARY = re.compile(r"/lib/python\d[\d.]*/", re.IGNORECASE)
 _TEST_FILE = re.compile(r"(?:^|/)(?:(?:test|bench)_[^/]*|[^/]*_test)\.py$")
+_MASK, _MOST_MASKED = "***", 2000
 
 
 def looks_like_test(path: str) -> bool:
@@ -24,11 +29,17 @@ def case_name(node: str) -> str:
 class PathResolver:
     def __init__(self, files: Collection[str] = ()) -> None:
         self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._unmasked: dict[str, str | None] = {}
         for path in files:
             self._by_name[posixpath.basename(path)].append(path)
 
     def resolve(self, logged: str, near: str = "") -> str:
         """The repository's path for `logged`, or `logged` tidied. `near` is a folder that it may be relative to."""
+        if logged.startswith('"'):  # `suitegate run` quotes a path that could be misread
+            with suppress(ValueError):
+                return json.loads(logged).encode(errors="replace").decode()
+        if not near and self.knows(logged):
+            return logged
         path = posixpath.normpath(logged.replace("\\", "/")) if logged else ""
         if _INSTALLED.match(path):
             return self._only_ending_in(_INSTALLED.sub("", path)) or path
@@ -36,7 +47,19 @@ class PathResolver:
             return path
         path = _WORKSPACE.sub("", path)
         found = self._longest_tail_of(posixpath.join(near, path)) if near else None
-        return found or self._longest_tail_of(path) or self._only_ending_in(path.lstrip("./")) or path
+        found = found or self._longest_tail_of(path) or self._only_ending_in(path.lstrip("./"))
+        return found or self._unmask(path) or path
+
+    def _unmask(self, path: str) -> str | None:
+        """GitHub writes `***` for the value of any secret, also where that is part of a path."""
+        if _MASK in path and path not in self._unmasked and len(self._unmasked) < _MOST_MASKED:
+            parts = "*".join(map(glob.escape, path.lstrip("./").split(_MASK))).split("/")[-20:]
+            files = [file for name in fnmatch.filter(self._by_name, parts[-1]) for file in self._by_name[name]]
+            tails = ["/".join(parts[start:]) for start in range(len(parts))]
+            # The longest end of the path that fits a file decides; failing that, the path is the end of a file's.
+            found = next(filter(None, (fnmatch.filter(files, tail) for tail in (*tails, f"*/{tails[0]}"))), [])
+            self._unmasked[path] = found[0] if len(found) == 1 else None
+        return self._unmasked.get(path)
 
     def knows(self, path: str) -> bool:
         return path in self._by_name.get(posixpath.basename(path), ())

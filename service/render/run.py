@@ -1,5 +1,7 @@
 """A run as it happens, and its summary."""
 
+import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -16,19 +18,24 @@ HEARTBEAT_SECONDS = 120
 CASES_LISTED = 5
 _WORDS = {"failed": "failed", "timeout": "timed out", "not_run": "never ran", "flaky": "flaky", "skipped": "skipped"}
 _COLOURS = {"PASSED": "green", "FAILED": "red", "TIMEOUT": "red", "NOT_RUN": "red", "START": None}
+_LINE_START = re.compile(r"(\r\n|\r(?!\n)|\n)(?=.)", re.DOTALL)
+QUOTE = "| "
 
 
 class Console(Observer):
-    """Progress on stderr. The log reader depends on the form of these lines."""
+    """Progress on stderr. The log reader depends on the form of these lines.
+
+    Each line of a test's output starts with QUOTE, so that neither that reader nor a CI runner takes it for an order.
+    """
 
     def __init__(self, jobs: Sequence[Job], verbose: bool) -> None:
         self.jobs, self.verbose = jobs, verbose
         self._speaker: Attempt | None = None
-        self._line_is_open = False
+        self._line_is_open, self._last_shown = False, ""
         self._beats: dict[int, int] = {}
         self._say(f"running {plural(len(jobs), 'file')}")
         for job in jobs:
-            self._say(f"queued {one_line(job.path)}")
+            self._say(f"queued {_shown(job.path)}")
 
     def started(self, place: int, attempt: Attempt) -> None:
         self._beats[place] = 0
@@ -57,20 +64,35 @@ class Console(Observer):
 
     def _report(self, place: int, word: str, detail: str = "") -> None:
         coloured = click.style(word, fg=_COLOURS.get(word, "yellow"))
-        self._say(f"[{place + 1}/{len(self.jobs)}] {coloured} {one_line(self.jobs[place].path)}{detail}")
+        self._say(f"[{place + 1}/{len(self.jobs)}] {coloured} {_shown(self.jobs[place].path)}{detail}")
 
     def _say(self, text: str) -> None:
-        click.echo("\n" * self._line_is_open + f"suitegate: {text}", err=True)
+        click.echo("\n" * self._line_is_open + f"suitegate: {_harmless(text)}", err=True)
         self._speaker, self._line_is_open = None, False
 
     def _show_output(self, attempt: Attempt) -> None:
         for text in attempt.new_output():
             if self._speaker is not attempt:
-                self._say(f"output of {one_line(attempt.job.path)}")
+                self._say(f"output of {_shown(attempt.job.path)}")
                 self._speaker = attempt
-            sys.stderr.write(text)
-            sys.stderr.flush()
-            self._line_is_open = not text.endswith("\n")
+            if text:
+                # The output comes in pieces, and `##[` may straddle two.
+                safe = _harmless(self._last_shown + text)[len(self._last_shown) :]
+                sys.stderr.write(QUOTE * (not self._line_is_open) + _LINE_START.sub(rf"\1{QUOTE}", safe))
+                sys.stderr.flush()
+                self._line_is_open, self._last_shown = text[-1] not in "\r\n", (self._last_shown + safe)[-2:]
+
+
+def _shown(path: str) -> str:
+    """A path that could be misread is written as a JSON string."""
+    if one_line(path).strip() == path and not re.search(r'^"|[\\(\xa0\ufeff]|##', path):
+        return path
+    return json.dumps(path).replace("(", "\\u0028").replace("#", "\\u0023")
+
+
+def _harmless(text: str) -> str:
+    """GitHub's runner obeys `##[` anywhere in a line."""
+    return text.replace("##[", "## [")
 
 
 def tally(results: RunResults) -> str:
@@ -88,7 +110,8 @@ def results_text(results: RunResults) -> str:
         for file in files:
             lines.append(f"  {one_line(file.path)}: {one_line(file.reason)}")
             lines += [f"      {one_line(name)}" for name in _failed_cases(file)]
-    return "\n".join([*lines, tally(results)])
+    # GitHub's runner also obeys `::` at the start of a line, and a test chooses its cases' names.
+    return _harmless(re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", "\n".join([*lines, tally(results)])))
 
 
 def results_markdown(results: RunResults) -> str:
