@@ -24,8 +24,11 @@ inputs:
     description: Keep one comment with the plan on the pull request.
     default: "true"
   only-deferred:
-    description: On a push, plan only the tests that a budget put off.
+    description: On a push, leave out what passed before the merge and is not affected by what the branch has gained.
     default: "false"
+  needs:
+    description: For `verdict`, the results of the jobs that it needs, which is `toJson(needs.*.result)`.
+    default: ""
   history:
     description: The path of a file of run records, for real durations, ranking and triage.
     default: ""
@@ -41,7 +44,7 @@ outputs:
     description: "'true' if the matrix has a job. An empty matrix is an error, so guard the job with this."
     value: ${{ steps.suitegate.outputs.any }}
   matrix:
-    description: JSON for `strategy.matrix`. Each entry has name, suite, backend, runner and files.
+    description: JSON for `strategy.matrix`. Each entry has name, suite, backend, runner, files and settings.
     value: ${{ steps.suitegate.outputs.matrix }}
   suites:
     description: A JSON object that says, for each suite, whether it has tests to run.
@@ -56,13 +59,6 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: python
-      if: inputs.program == ''
-      uses: actions/setup-python@83679a892e2d95755f2dac6acb0bfd1e9ac5d548 # v6.1.0
-      with:
-        python-version: "3.13"
-        update-environment: false # the tests keep their own Python
-
     # In a container the checkout is another user's, and actions/checkout trusts it only while it runs itself.
     - name: Trust the checkout
       id: trust
@@ -77,33 +73,30 @@ runs:
       shell: bash
       env:
         PROGRAM: ${{ inputs.program }}
-        PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         if [ -z "$PROGRAM" ]; then
           PROGRAM="$RUNNER_TEMP/suitegate/start"
-          if [ ! -x "$PROGRAM" ]; then
-            venv="$RUNNER_TEMP/suitegate/venv"
-            prepare=:
-            # In a container or on a self-hosted runner, that Python must be told where its own library is.
-            if ! "$PYTHON" -I -c '' 2>/dev/null; then
-              printf -v prepare 'export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}"%q' "${PYTHON%/bin/*}/lib"
-            fi
-            eval "$prepare"
-            # -I keeps the checkout's files from standing in for venv and pip.
-            "$PYTHON" -I -m venv "$venv"
-            "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
-            printf '#!/usr/bin/env bash\n%s\nexec %q "$@"\n' "$prepare" "$venv/bin/suitegate" > "$PROGRAM"
-            chmod +x "$PROGRAM"
-          fi
+          [ -x "$PROGRAM" ] || bash "$GITHUB_ACTION_PATH/service/action/install/install.sh" "$RUNNER_TEMP/suitegate"
         fi
         echo "program=$PROGRAM" >> "$GITHUB_OUTPUT"
+        echo "day=$(date -u +%F)" >> "$GITHUB_OUTPUT"
+        rm -rf "$RUNNER_TEMP/suitegate/artifacts"
 
-    - if: inputs.mode != 'run'
+    - id: cache
+      if: inputs.mode != 'run'
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/suitegate/cache
-        key: suitegate-${{ runner.os }}-${{ github.sha }}
+        key: suitegate-${{ runner.os }}-${{ steps.install.outputs.day }}
         restore-keys: suitegate-${{ runner.os }}-
+
+    - id: download
+      if: inputs.mode == 'verdict'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      continue-on-error: true # the verdict then asks the API, or on Enterprise Server reads the shards' logs
+      with:
+        pattern: suitegate-*
+        path: ${{ runner.temp }}/suitegate/artifacts
 
     # A step of its own, so that what it writes to GITHUB_ENV and GITHUB_PATH reaches the tests.
     - name: Run the suite's install step
@@ -129,23 +122,45 @@ runs:
         SUITEGATE_SHARD: ${{ inputs.shard }}
         SUITEGATE_HISTORY: ${{ inputs.history }}
         SUITEGATE_RECORD: ${{ inputs.record }}
+        SUITEGATE_NEEDS: ${{ inputs.needs }}
+        SUITEGATE_ARTIFACTS: ${{ steps.download.outcome == 'success' && format('{0}/suitegate/artifacts', runner.temp) || '' }}
       run: |
+        if [ "$MODE" = plan ]; then export SUITEGATE_CACHE_MB="${SUITEGATE_CACHE_MB:-320}"; fi
         if [ -n "$TOKEN" ]; then export GITHUB_TOKEN="$TOKEN"; fi
         if [ "$MODE" = bot ]; then exec "$PROGRAM" bot; fi
         exec "$PROGRAM" action "$MODE"
 
-    - if: ${{ !cancelled() && steps.suitegate.outputs.artifact-name }}
+    - if: always() && steps.suitegate.outputs.artifact-name
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
-      continue-on-error: true # Enterprise Server lacks this version; the verdict then plans again
+      continue-on-error: true # Enterprise Server lacks this version
       with:
         name: ${{ steps.suitegate.outputs.artifact-name }}
         path: ${{ steps.suitegate.outputs.artifact-path }}
         overwrite: true
         retention-days: 14
 
-    # Only a plan of the default branch writes the index that others read.
-    - if: steps.suitegate.outputs.save-cache == 'true'
+    - if: ${{ !cancelled() && steps.suitegate.outputs.recording-name }}
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      continue-on-error: true
+      with:
+        name: ${{ steps.suitegate.outputs.recording-name }}
+        path: ${{ steps.suitegate.outputs.recording-path }}
+        overwrite: true
+        retention-days: 14
+
+    # Only the day's first plan of the default branch saves the index, which leaves room for the other caches.
+    - if: steps.suitegate.outputs.save-cache == 'true' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/suitegate/cache
-        key: suitegate-${{ runner.os }}-${{ github.sha }}
+        key: suitegate-${{ runner.os }}-${{ steps.install.outputs.day }}
+
+    # A container writes as root, and a self-hosted runner could not delete that before its next job.
+    - name: Give the job's files back to the runner
+      if: always() && runner.os == 'Linux'
+      shell: bash
+      run: |
+        owner="$(stat -c %u:%g "$RUNNER_TEMP")"
+        if [ "$EUID" = 0 ] && [ "${owner%:*}" != 0 ]; then
+          find "$RUNNER_TEMP" "$GITHUB_WORKSPACE" -xdev -user 0 -exec chown -h "$owner" {} + || true
+        fi

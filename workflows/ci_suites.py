@@ -13,14 +13,14 @@ from ..suites.registry.assembly import CPU, DEFAULT_SUITE
 from .actions.workflow import Workflow
 from .buildkite import Step
 from .executed import hardware_of
-from .hardware import backend_of, is_hosted
+from .hardware import is_hosted
 from .invocations import CommandReader
-from .pipeline import BEFORE_MERGE, Event, Trigger
+from .pipeline import BEFORE_MERGE, Event, JobRun, Trigger
 from .problems import Unreadable
 from .simulation import Simulation
 
 _SHARE_OF_TIMEOUT = 0.5  # a step's timeout is the only sign of how long it takes
-_GENERAL_LABELS = ("self-hosted", "linux", "x64", "arm64")
+_GENERAL_LABELS = {"self-hosted", "linux", "x64", "arm64"}
 
 
 class _Seen(NamedTuple):
@@ -92,7 +92,7 @@ def _seen_on(simulation: Simulation, reader: CommandReader, events: tuple[Event,
                 for command, found in (pair for step in job.steps for pair in reader.read_step(step)):
                     if found.tests:
                         backend = command.hardware or hardware_of(job) or CPU
-                        yield _Seen(backend, _label(job.runner, backend), found.tests, not found.unknown)
+                        yield _Seen(backend, _runner(job), found.tests, not found.unknown)
 
 
 def _tries(workflow: Workflow, event: Event) -> list[Trigger]:
@@ -113,8 +113,8 @@ def _only_tries_itself(workflow: Workflow) -> bool:
         return False
 
 
-def _label(runner: str, backend: str) -> str:
-    """The one label of `runs-on` that says most."""
-    labels = [label for label in runner.split() if label.lower() not in _GENERAL_LABELS and "…" not in label]
-    labels = [] if is_hosted(runner) else labels
-    return next((label for label in reversed(labels) if backend_of(label) == backend), labels[-1] if labels else "")
+def _runner(job: JobRun) -> str:
+    """All of `runs-on`, as a suite's `runner` spells it: a label left out could admit a wrong runner."""
+    known = [word for word in job.runs_on if "…" not in word]
+    says_nothing = is_hosted(job.runner) or {word.lower() for word in known} <= _GENERAL_LABELS
+    return "" if says_nothing else ",".join(known)

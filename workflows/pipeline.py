@@ -49,6 +49,7 @@ class JobRun:
     scripts: tuple[str, ...] = ()  # the text of its steps and of those it needs, which may name further files
     suite: tuple[str, str] | None = None  # backend and name, where the job is itself a suite
     tools: str | None = None  # the backend whose tools its steps call
+    runs_on: tuple[str, ...] = ()  # the parts of `runner`: its labels, and `group:NAME`
 
     @property
     def base_name(self) -> str:

@@ -43,6 +43,7 @@ jobs:
     needs: plan
     if: needs.plan.outputs.any == 'true'
     runs-on: ubuntu-latest
+    cache-mode: read # what the tests run must not change the default branch's caches
     permissions:
       contents: read
     strategy:
@@ -72,7 +73,8 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: read
-      actions: read # the jobs' logs
+      actions: read # the jobs' results and logs
+      checks: read # to tell a job that timed out from one that was cancelled
       pull-requests: write # the comment
     steps:
       - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
@@ -81,3 +83,4 @@ jobs:
       - uses: ./ # zizmor: ignore[self-repository] actionlint does not know `$/`
         with:
           mode: verdict
+          needs: ${{ toJson(needs.*.result) }}

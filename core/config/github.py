@@ -58,9 +58,17 @@ class Rerun(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rules: tuple[RerunRule, ...] = (RerunRule(),)  # the first that matches a suite applies
 
 
+class RunnerGroup(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    group: str
+    labels: list[str] | str = []
+
+
+RunsOn = str | list[str] | RunnerGroup
+
+
 class GitHubSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     workflow: str = "suitegate.yml"  # the one that plans, and whose scheduled runs make the recordings
-    runners: dict[str, str] = {}  # the `runs-on` label of each runner whose name is not one
+    runners: dict[str, RunsOn] = {}  # the `runs-on` of each runner whose name is not a label
     backends: tuple[str, ...] = ()
     budget: str | None = None
     full_label: str = "run-all-tests"

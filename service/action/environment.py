@@ -17,7 +17,7 @@ from ...core.text import one_line
 from ..escapes.runs import Run, load_runs
 from ..github.client import Client, fit
 from ..github.clone import Clone, credential_variables
-from ..github.records import Event, decode
+from ..github.records import Event, WorkflowRun, decode
 from ..github.transport import Pacing
 from ..github.workspace import Workspace
 
@@ -26,8 +26,8 @@ ANNOTATIONS, ANNOTATION_LIMIT = 10, 4096  # for each level, in one step
 _IN_MESSAGE, _IN_PROPERTY = "%\r\n", "%\r\n:,"
 
 
-def variable(name: str) -> str:
-    if value := os.environ.get(name):
+def variable(name: str, default: str = "") -> str:
+    if value := os.environ.get(name) or default:
         return value
     remedy = "This command is a step of a GitHub Actions workflow; `suitegate select` shows a plan anywhere."
     raise InputError(f"{name} is not set.", "Set it to `${{ github.token }}`." if name == "GITHUB_TOKEN" else remedy)
@@ -68,6 +68,26 @@ class Step:
         history = _history()
         return Workspace(client, clone, known_runs=lambda: history)
 
+    @cached_property
+    def run(self) -> WorkflowRun:
+        return self.workspace.client.run(self.run_id)
+
+    def artifact_files(self, prefix: str, file: str, mebibytes: int) -> Iterator[bytes]:
+        """`file` of each of this run's artifacts whose name starts with `prefix`. One that is too large is left out.
+
+        action.yml has downloaded them, which costs no request. Without it they are fetched one by one.
+        """
+        if folder := os.environ.get("SUITEGATE_ARTIFACTS"):
+            # When there is only one artifact, actions/download-artifact gives it no folder of its own.
+            for path in sorted([*Path(folder).glob(f"{prefix}*/{file}"), *Path(folder).glob(file)]):
+                if path.stat().st_size <= mebibytes << 20:
+                    yield path.read_bytes()
+            return
+        client = self.workspace.client
+        for artifact in client.artifacts(self.run_id):
+            if artifact.name.startswith(prefix) and artifact.size_in_bytes <= mebibytes << 20:
+                yield client.artifact_file(artifact, file, mebibytes << 20)
+
 
 @contextmanager
 def current_step() -> Iterator[Step]:
@@ -104,11 +124,11 @@ def _append(name: str, text: str) -> None:
         file.write(text)
 
 
-def artifact_path(artifact: str, file: str) -> Path:
-    """Where to write a file for action.yml to upload."""
+def artifact_path(artifact: str, file: str, output: str = "artifact") -> Path:
+    """Where to write a file for action.yml to upload. A step has one of each `output`: `artifact` and `recording`."""
     folder = Path(variable("RUNNER_TEMP")) / "suitegate" / artifact
     folder.mkdir(parents=True, exist_ok=True)
-    set_outputs({"artifact-name": artifact, "artifact-path": str(folder / file)})
+    set_outputs({f"{output}-name": artifact, f"{output}-path": str(folder / file)})
     return folder / file
 
 

@@ -6,19 +6,22 @@ from msgspec.structs import replace
 
 from ...core.text import markdown_code, markdown_sentence, markdown_table, markdown_text, plural, some
 from ..github.client import Client
+from ..github.records import Comment
 from ..render.findings import findings_markdown
 from ..render.plan import plan_markdown
 from .report import MergeVerdict, Report
+from .results import places_of
 
 MARKER = "<!-- suitegate:plan -->"
+OUTDATED = "> **Outdated.** This is about an earlier commit. The newest one has no report yet."
 SHOWN = 20
 
 
 def report_title(report: Report) -> str:
-    running = {path for suite in report.plan.suites for shard in suite.shards for path in shard}
-    if not running:
+    places = set(places_of(report.plan)) - {result.place for result in report.earlier}
+    if not places or report.closed:
         return "No test needs to run"
-    suites = sum(bool(suite.shards) for suite in report.plan.suites)
+    running, suites = {place[0] for place in places}, len({place[1:] for place in places})
     return f"{plural(len(running), 'test file')} to run, in {plural(suites, 'suite')}"
 
 
@@ -35,6 +38,11 @@ def report_markdown(report: Report) -> str:
         theirs = f"Its changes affect {_files(report.inherited)} as well, which its own CI runs."
         stacked = f"**Stacked on #{report.parent}**, so only this pull request's own changes are planned."
         blocks.append(f"{stacked} {theirs}" if report.inherited else stacked)
+    if report.closed:
+        blocks.append("**The pull request is closed**, so nothing runs.")
+    if earlier := list(dict.fromkeys(result.path for result in report.earlier)):
+        where = "at this head" if report.pull else "before the merge, and nothing since affects them"
+        blocks.append(f"**Not run again**, since they ran {where}: {_files(earlier)}.")
     return "\n\n".join([*blocks, plan_markdown(report.plan)])
 
 
@@ -44,7 +52,27 @@ def post_report(client: Client, pull: int, report: Report) -> None:
     # GitHub may want `issues: write` for a lock. The workflow's concurrency group keeps its own runs apart.
     with client.lock(f"plan of {pull}", required=False):
         if client.pull(pull).head.sha == report.head:
-            client.keep_comment(pull, MARKER, text)
+            client.keep_comment(pull, MARKER, f"{_head_marker(report.head)}\n{text}")
+
+
+def mark_outdated(client: Client, pull: int) -> bool:
+    """Say so at the top of a comment that is about an earlier head. Returns whether it was edited."""
+
+    def outdated() -> Comment | None:
+        comment, head = client.find_comment(pull, MARKER), client.pull(pull).head.sha
+        top = comment.body[:300] if comment else OUTDATED
+        return None if OUTDATED in top or _head_marker(head) in top else comment
+
+    if not outdated():
+        return False
+    with client.lock(f"plan of {pull}", required=False):
+        if comment := outdated():
+            client.edit_comment(comment, comment.body.replace(MARKER, f"{MARKER}\n{OUTDATED}\n", 1))
+    return comment is not None
+
+
+def _head_marker(head: str) -> str:
+    return f"<!-- head {head} -->"
 
 
 def verdict_line(verdict: MergeVerdict) -> str:
@@ -65,7 +93,7 @@ def _verdict(verdict: MergeVerdict, report: Report) -> Iterator[str]:
         verdict.failed and f"**Failed:** {_files(verdict.failed)}.",
         verdict.never_ran and f"**Never ran at this head:** {_files(verdict.never_ran)}.",
         verdict.unplanned and f"**Failed, and the plan would have skipped it:** {_files(verdict.unplanned)}.",
-        verdict.red_jobs and f"**Failed outside their tests:** {_files(verdict.red_jobs)}.",
+        verdict.red_jobs and f"**Failed or were stopped outside their tests:** {_files(verdict.red_jobs)}.",
         verdict.skipped and f"Ran, but skipped every test: {_files(verdict.skipped)}.",
         _base(verdict),
         *map(markdown_sentence, verdict.notes[:SHOWN]),

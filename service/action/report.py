@@ -8,15 +8,17 @@ import msgspec
 from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.git.snapshot import Snapshot
+from ...core.versioned import Format
 from ...suites.planning.plan import Plan
 from ...suites.project import Change, Project
 from ..github.client import Client
 from ..github.records import Pull
 from ..github.transport import Unavailable
 from ..github.workspace import Workspace
+from .results import Result
 
 VERSION = 1
-REPORT_ARTIFACT, REPORT_FILE, REPORT_LIMIT = "suitegate-report", "report.json", 16 << 20
+REPORT_ARTIFACT, REPORT_FILE = "suitegate-report", "report.json"
 
 CommitId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]
 
@@ -34,12 +36,13 @@ class MergeVerdict(msgspec.Struct, kw_only=True):
     failed: list[str]
     never_ran: list[str]
     unplanned: list[str]  # they failed, and the plan would not have run them
-    red_jobs: list[str] = []  # they ran tests, and failed outside them
+    red_jobs: list[str] = []  # they failed, timed out or were cancelled, and no failed test explains it
     not_ours: list[RedCheck] = []
     retargeted: bool = False
     base_now: CommitId | None = None  # where the base has moved to
     stale: list[str] = []  # tests that the base's new commits affect as well
     notes: list[str] = []
+    proven: list[Result] = []  # the passes and skips that a later run may go by
 
     @property
     def ok(self) -> bool:
@@ -55,14 +58,14 @@ class Report(msgspec.Struct, kw_only=True):
     base_branch: str = ""
     parent: int | None = None  # the pull request that this one is stacked on
     inherited: list[str] = []  # tests that only the parent's changes affect
-    reused: list[int] = []  # earlier runs at this head whose results stand
+    earlier: list[Result] = []  # results of earlier runs that stand, so that their files do not run again
+    closed: bool = False  # the pull request was, when this was planned
     shadow: bool = False
     comment: bool = True
     verdict: MergeVerdict | None = None
 
 
-class _Versioned(msgspec.Struct):
-    version: int
+REPORT = Format(Report, VERSION, "report", "Run the workflow again, with the same suitegate in every workflow.", 16)
 
 
 def pull_report(workspace: Workspace, pull: Pull, change: Change | None = None, backends: Sequence[str] = ()) -> Report:
@@ -91,16 +94,16 @@ def change_report(
     backends: Sequence[str] = (),
     everything: str | None = None,
     nightly: bool = False,
-    budgeted: bool = True,
+    defer: bool = True,
 ) -> Report:
     """Whatever goes wrong in the analysis, there is a plan: it then runs everything."""
     try:
-        planned = workspace.plan(change, labels, backends, everything, nightly=nightly, budgeted=budgeted)
+        planned = workspace.plan(change, labels, backends, everything, nightly=nightly, defer=defer)
     except Unavailable:
         raise
     except Exception as error:
         blind = Change(None, change.head, [], f"suitegate failed, so nothing is skipped: {said(error)}")
-        return Report(plan=workspace.plan(blind, labels, backends, nightly=nightly, budgeted=False).plan, head=head)
+        return Report(plan=workspace.plan(blind, labels, backends, nightly=nightly, defer=False).plan, head=head)
     report = Report(plan=planned.plan, findings=planned.findings, head=head)
     if change.base and change.files:
         try:
@@ -122,7 +125,7 @@ def _add_inherited(workspace: Workspace, report: Report, base: str, backends: Se
     owner = workspace.client.repository.partition("/")[0]
     # A release branch is no parent: what sets it apart was never on its way to the default branch.
     if parent := next(workspace.client.pulls(head=f"{owner}:{report.base_branch}"), None):
-        theirs = workspace.plan(workspace.change(workspace.main, base), None, backends, budgeted=False).plan
+        theirs = workspace.plan(workspace.change(workspace.main, base), None, backends, defer=False).plan
         own = set(report.plan.paths())
         report.parent, report.inherited = parent.number, [path for path in theirs.paths("run") if path not in own]
 
@@ -140,16 +143,7 @@ def fetch_report(client: Client, run_id: int) -> Report | None:
     artifact = next((found for found in client.artifacts(run_id) if found.name == REPORT_ARTIFACT), None)
     if artifact is None:
         return None
-    data = client.artifact_file(artifact, REPORT_FILE, REPORT_LIMIT)
-    try:
-        if (version := msgspec.json.decode(data, type=_Versioned).version) > VERSION:
-            raise InputError(
-                f"It has version {version}, and this suitegate reads {VERSION}.",
-                "Pin the same suitegate in every workflow.",
-            )
-        return msgspec.json.decode(data, type=Report)
-    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
-        raise InputError(f"It is not a report: {str(error)[:200]}.", "Run the workflow again.") from None
+    return REPORT.load(client.artifact_file(artifact, REPORT_FILE, REPORT.mebibytes << 20), "It")
 
 
 def usable_report(client: Client, run_id: int) -> Report | None:

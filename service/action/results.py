@@ -1,44 +1,64 @@
-"""What became of a plan's tests, by the logs of the jobs that ran at its head."""
+"""What became of each test file in each suite, as the data that a shard hands to the verdict."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Literal
 
-from ...suites.planning.plan import Plan, PlannedSuite
-from ..escapes.runs import Job, Run
+import msgspec
 
-Result = Literal["failed", "never ran", "skipped", "passed"]
-_WORST_FIRST: tuple[Result, ...] = ("failed", "never ran", "passed", "skipped")
+from ...core.versioned import Format
+from ...suites.planning.plan import Plan
 
+RESULTS_ARTIFACT, RESULTS_FILE = "suitegate-results", "results.json"
 
-def results_of(plan: Plan, runs: Sequence[Run]) -> dict[str, Result]:
-    """For each file, the worst of its suites' results. `runs` are oldest first, and the newest result stands."""
-    suite_count = Counter(path for suite in plan.suites for shard in suite.shards for path in shard)
-    found: dict[str, list[Result]] = {path: [] for path in suite_count}
-    for suite in plan.suites:
-        # A pass on one runner must not stand for another, so a file with several suites goes by its jobs' names.
-        own = [[job for job in run.jobs if _may_run(job, suite, plan)] for run in runs]
-        for path in (path for shard in suite.shards for path in shard):
-            by_run = own if suite_count[path] > 1 else [run.jobs for run in runs]
-            known: list[Result | None] = [_result(path, jobs) for jobs in reversed(by_run)]
-            found[path].append(next(filter(None, known), None) or "never ran")
-    return {path: min(results, key=_WORST_FIRST.index) for path, results in found.items()}
+Outcome = Literal["failed", "never ran", "skipped", "passed"]
+WORST_FIRST: tuple[Outcome, ...] = ("failed", "never ran", "skipped", "passed")
+GOOD: tuple[Outcome, ...] = ("skipped", "passed")
+Place = tuple[str, str, str]  # a file, its suite and that suite's backend
 
 
-def _may_run(job: Job, suite: PlannedSuite, plan: Plan) -> bool:
-    """Unless the job's name fits another suite better."""
+class Result(msgspec.Struct, frozen=True, omit_defaults=True):
+    path: str
+    suite: str
+    backend: str
+    commit: str  # the one that was checked out: for a pull request, its merge commit
+    outcome: Outcome
+    job: str = ""
+    settings: str = ""  # a digest of those that it ran by
 
-    def fit(candidate: PlannedSuite) -> tuple[int, bool]:
-        named = candidate.name in job.name
-        return len(candidate.name) * named, named and candidate.backend in job.name.replace(candidate.name, "")
-
-    return fit(suite) == max(map(fit, plan.suites))
+    @property
+    def place(self) -> Place:
+        return self.path, self.suite, self.backend
 
 
-def _result(path: str, jobs: Sequence[Job]) -> Result | None:
-    logs = [job.log for job in jobs if job.log]
-    if any(log.failure_of(path) for log in logs):
-        return "failed"
-    if any(path in log.passed for log in logs):
-        return "passed"
-    return "skipped" if any(path in log.skipped for log in logs) else None
+class ShardResults(msgspec.Struct, kw_only=True):
+    version: int = 1
+    key: str  # the same for every attempt of one job
+    attempt: int
+    results: list[Result]
+    problem: str = ""  # why the shard proves nothing
+
+
+SHARD_RESULTS = Format(ShardResults, 1, "shard's results", "Run the job again.", mebibytes=16)
+
+
+def places_of(plan: Plan) -> list[Place]:
+    return [(path, suite.name, suite.backend) for suite in plan.suites for shard in suite.shards for path in shard]
+
+
+def latest_attempts(shards: Iterable[ShardResults]) -> list[ShardResults]:
+    """Each job's last attempt."""
+    return list({shard.key: shard for shard in sorted(shards, key=lambda shard: shard.attempt)}.values())
+
+
+def standing_results(shards: Iterable[ShardResults], commit: str) -> dict[Place, Result]:
+    """The worst result of the last attempt that has one. A rerun may have dealt the files to its shards anew."""
+    by_attempt: dict[int, list[Result]] = defaultdict(list)
+    for shard in shards:
+        by_attempt[shard.attempt] += [result for result in shard.results if result.commit == commit]
+    return {place: result for at in sorted(by_attempt) for place, result in worst_of(by_attempt[at]).items()}
+
+
+def worst_of(results: Iterable[Result]) -> dict[Place, Result]:
+    best_first = sorted(results, key=lambda result: WORST_FIRST.index(result.outcome), reverse=True)
+    return {result.place: result for result in best_first}

@@ -1,19 +1,40 @@
-"""The Action's steps that run one shard, in the checkout and by its own settings."""
+"""The Action's steps that run one shard in the checkout, and hand over its results. They need no git and no token."""
 
 import os
+import shutil
 import subprocess
-import sys
-from typing import NoReturn
+from pathlib import Path
 
 import msgspec
 
+from ...core.config.settings import Config, SuiteRule
 from ...core.errors import InputError
-from ...suites.registry.model import Suite
+from ...core.files import write_file
+from ...core.git.folder import Folder
+from ...core.git.repository import Repository
+from ...core.text import plural
+from ...suites.project import Project
+from ...suites.registry.assembly import assemble_registry
+from ...suites.registry.model import Registry
+from ...suites.running.choosing import Chooser, share_of
+from ...suites.running.gpus import count_devices
+from ...suites.running.interpreter import find_python
+from ...suites.running.jobs import Job
+from ...suites.running.results import FAILED, RunResults
+from ...suites.running.runner import Observer, Runner, Settings
+from ...suites.running.verdict import DESELECTED
+from ...workflows.hardware import backend_of
 from ..github.locks import digest
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
 from ..projects import open_project
-from .environment import artifact_path, own_command, say
-from .outputs import Shard
+from ..render.run import Console, results_text
+from .environment import annotate, artifact_path, say, variable
+from .outputs import Shard, SuiteSettings
+from .results import GOOD, RESULTS_ARTIFACT, RESULTS_FILE, Outcome, Result, ShardResults
+
+MORE_TIME = 4  # before Python 3.12 recording slows a test, which must not time out for that
+_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "flaky": "passed", "skipped": "skipped"}
+_OUTCOMES |= dict.fromkeys(FAILED, "failed")
 
 
 def read_shard(text: str) -> Shard:
@@ -22,23 +43,17 @@ def read_shard(text: str) -> Shard:
         shard = msgspec.json.decode(text, type=Shard)
     except msgspec.MsgspecError as error:
         raise InputError(f"The input `shard` is not a shard: {error}.", remedy) from None
-    if not (shard.files or shard.part):
+    if not (shard.tests or shard.part):
         raise InputError("The shard names no file.", remedy)
     return shard
 
 
-def _suites(shard: Shard) -> list[Suite]:
-    """Of the shard's suites, those that the checkout knows: the plan went by the default branch's settings."""
-    project = open_project(".")
-    known = project.registry(project.snapshot(None)).suites
-    return [known[shard.backend, name] for name in shard.suite.splitlines() if (shard.backend, name) in known]
-
-
 def install(shard: Shard) -> int:
     """Run the suite's install step: a script of the repository, or shell commands."""
-    for command, suite in {suite.install: suite for suite in _suites(shard)}.items():
+    suites = [shard.settings] if shard.settings else _own_settings(shard)
+    for command, suite in {suite.install: suite for suite in suites}.items():
         if command:
-            say(f"Installing for {suite.name}: {command}")
+            say(f"Installing: {command}")
             script = (
                 [command] if command.endswith(".sh") and os.path.isfile(command) else ["-eo", "pipefail", "-c", command]
             )
@@ -47,14 +62,108 @@ def install(shard: Shard) -> int:
     return 0
 
 
-def run(shard: Shard, record: bool) -> NoReturn:
-    """Become `suitegate run`, so that the runner's signals reach it."""
-    suites = _suites(shard)
-    arguments = [f"--suite={suite.name}" for suite in suites] + [f"--backend={shard.backend}"] * bool(suites)
-    if record:
-        recording = artifact_path(f"{RECORDING_ARTIFACT}-{digest(shard.name)}", RECORDING_FILE)
-        arguments.append(f"--output={recording}")
-    if shard.part:
-        arguments += [f"--shard={shard.part}", *["--all"] * (not suites)]
-    files = shard.files.splitlines() if isinstance(shard.files, str) else shard.files
-    os.execv(sys.executable, own_command("record" if record else "run", *arguments, "--", *filter(None, files)))
+def run(text: str, record: bool) -> bool:
+    """Whether the shard that `text` describes passed."""
+    shard, files = read_shard(text), _folder_without_git()
+    project = Project(files.repo if files else Repository.open("."), Config())
+    jobs, observers = _jobs(shard, project, files), list[Observer]()
+    root, needed = project.repo.root or Path.cwd(), max((job.gpus for job in jobs), default=0)
+    found = count_devices(backend_of(shard.backend) or shard.backend) if needed else 0
+    if found is not None and found < needed:
+        problem = (
+            f"The suite `{shard.suite}` needs {plural(needed, 'GPU')}, and its runner has {found}. "
+            "Mend the runner, or set the suite's `gpus`."
+        )
+        _hand_over(text, shard, problem)
+        annotate("error", problem)
+        return False
+    if record and files:
+        annotate("warning", "No recording is made, since this job has no git. Install git before the checkout.")
+    elif record:
+        from ...suites.recording.recorder import Recorder
+
+        output = artifact_path(f"{RECORDING_ARTIFACT}-{digest(shard.name)}", RECORDING_FILE, "recording")
+        observers.append(Recorder(project.repo, root, output))
+        jobs = [msgspec.structs.replace(job, timeout=job.timeout and job.timeout * MORE_TIME) for job in jobs]
+    results = Runner(jobs, Settings(root, find_python(None)), [*observers, Console(jobs, verbose=False)]).run()
+    problem = _proves_nothing(shard, results, has_devices=found is not None)
+    _hand_over(text, shard, problem, results)
+    print(results_text(results), flush=True)
+    if problem:
+        annotate("error", problem)
+    return results.ok and not results.interrupted and not problem
+
+
+def _folder_without_git() -> Folder | None:
+    """Without git, actions/checkout unpacks an archive."""
+    return None if shutil.which("git") and os.path.exists(".git") else Folder(Path.cwd())
+
+
+def _own_registry() -> Registry:
+    """The checkout's suites, by its own settings."""
+    project = open_project(".", files=_folder_without_git())
+    return project.registry(project.snapshot(None))
+
+
+def _own_settings(shard: Shard) -> list[SuiteSettings]:
+    known = _own_registry().suites
+    keys = [(shard.backend, name) for name in shard.suite.splitlines()]
+    return [SuiteSettings.of(known[key]) for key in keys if key in known]
+
+
+def _jobs(shard: Shard, project: Project, files: Folder | None) -> list[Job]:
+    """A plan's shard brings the default branch's settings. A rerun has none, and goes by the checkout's."""
+    tree, tests = files or project.snapshot(None), shard.tests
+    root = project.repo.root or Path.cwd()
+    addopts = [option for settings in project.layout(tree).pytest for option in settings.addopts]
+    if shard.part or not shard.settings:
+        registry = _own_registry()
+        suites = [name for name in shard.suite.splitlines() if (shard.backend, name) in registry.suites]
+        own = Chooser(root, registry, suites, [shard.backend] * bool(suites), addopts)
+        jobs = share_of(own.whole(), *_part(shard)) if shard.part else own.named(tests)
+        if not shard.settings:
+            return jobs
+        tests = [job.path for job in jobs]
+    rule = SuiteRule(shard.suite, shard.backend, ("**",), **msgspec.structs.asdict(shard.settings))
+    present = [path for path in tests if path in tree.files]
+    registry = assemble_registry(tree, present, Config(suites=(rule,)), project.cache)
+    return Chooser(root, registry, addopts=addopts).listed(tests, (shard.backend, shard.suite))
+
+
+def _part(shard: Shard) -> tuple[int, int]:
+    number, _, count = shard.part.partition("/")
+    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
+        raise InputError(f"`{shard.part}` is not a part of a suite.", "Write I/N, counting from 1.")
+    return int(number), int(count)
+
+
+def _proves_nothing(shard: Shard, results: RunResults, has_devices: bool) -> str:
+    """Why a shard in which every file was skipped is red, if it is."""
+    if any(file.status != "skipped" for file in results.files):
+        return ""
+    if any(file.reason == DESELECTED for file in results.files):
+        return (
+            f"pytest's options deselected the tests of `{shard.suite}`, so none ran. "
+            "Mend the options, or take these files out of the suite."
+        )
+    if results.files and not has_devices:
+        return (
+            f"Every test of `{shard.suite}` skipped itself, and its runner may lack the device for `{shard.backend}`. "
+            "Mend the runner, or set the suite's `gpus` to 0."
+        )
+    return ""
+
+
+def _hand_over(text: str, shard: Shard, problem: str, results: RunResults | None = None) -> None:
+    """Only a plan's shard counts for the verdict. It is written when no test is running any more."""
+    if shard.settings is None:
+        return
+    commit, settings, found = variable("GITHUB_SHA"), shard.settings.digest, []
+    for file in results.files if results else ():
+        outcome = _OUTCOMES.get(file.status, "never ran")
+        outcome = "never ran" if problem and outcome in GOOD else outcome
+        found.append(Result(file.path, shard.suite, shard.backend, commit, outcome, shard.name, settings))
+    # The whole text, since a workflow may add keys to the matrix and so run one shard several times.
+    key, attempt = digest(text, variable("GITHUB_JOB", "test")), int(variable("GITHUB_RUN_ATTEMPT", "1"))
+    handed = ShardResults(key=key, attempt=attempt, results=found, problem=problem)
+    write_file(artifact_path(f"{RESULTS_ARTIFACT}-{key}-{attempt}", RESULTS_FILE), msgspec.json.encode(handed))

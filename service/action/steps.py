@@ -9,18 +9,19 @@ from pathlib import Path
 import msgspec
 
 from ...core.errors import InputError
-from ...suites.planning.plan import Plan
+from ...core.files import write_file
 from ...suites.project import Change
-from ..github.runs import runs_at
 from ..github.transport import GitHubError
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
+from .earlier import earlier_results, remaining
 from .environment import Step, add_summary, annotate, annotate_findings, artifact_path, own_command, say, set_outputs
-from .events import event_report, keeping
+from .events import event_report
 from .outputs import plan_outputs
 from .rendering import post_report, report_markdown, report_title, verdict_line
-from .report import REPORT_ARTIFACT, REPORT_FILE, Report, usable_report
-from .results import results_of
-from .verdict import earlier_results, judge
+from .report import REPORT, REPORT_ARTIFACT, REPORT_FILE, Report, usable_report
+from .verdict import judge
+
+MAX_RECORDING_MEBIBYTES = 64
 
 
 class Inputs(msgspec.Struct, frozen=True):
@@ -28,6 +29,7 @@ class Inputs(msgspec.Struct, frozen=True):
     shadow: bool
     comment: bool
     only_deferred: bool
+    needs: str
 
 
 def plan_step(step: Step, inputs: Inputs) -> None:
@@ -36,8 +38,12 @@ def plan_step(step: Step, inputs: Inputs) -> None:
     if inputs.shadow:
         change = Change(None, workspace.project.snapshot(step.commit), [], "Shadow mode.")
         labels = step.event.pull_request and step.event.pull_request.label_names
-        plan = plan if plan.base is None else workspace.plan(change, labels, inputs.backends, budgeted=False).plan
-    outputs = plan_outputs(workspace, plan, step.commit, _without_results(step, report, plan))
+        plan = plan if plan.base is None else workspace.plan(change, labels, inputs.backends, defer=False).plan
+    if report.closed:
+        plan = msgspec.structs.replace(plan, base=step.commit, changed=(), suites=(), widened=())
+    # In shadow mode a push runs everything as well.
+    left = remaining(plan, report.earlier if report.pull or not inputs.shadow else ())
+    outputs = plan_outputs(workspace, plan if report.pull else left, step.commit, left)
     on_main = step.event_name in ("push", "schedule") and workspace.clone.landed(step.commit, workspace.main)
     set_outputs(outputs | {"save-cache": str(on_main).lower()})
     annotate_findings(report.findings)
@@ -49,38 +55,27 @@ def plan_step(step: Step, inputs: Inputs) -> None:
 
 
 def _report(step: Step, inputs: Inputs) -> Report:
-    report = event_report(step, inputs.backends, inputs.only_deferred)
-    report.shadow, report.comment = inputs.shadow, inputs.comment
+    report = event_report(step, inputs.backends)
+    report.shadow, report.comment = inputs.shadow, inputs.comment and not report.closed
+    report.earlier = earlier_results(step, report, inputs.only_deferred)
     return report
 
 
-def _without_results(step: Step, report: Report, plan: Plan) -> Plan:
-    """A label or a new title starts the workflow again, but must not spend runners on what this head has run."""
-    workspace, event = step.workspace, step.event
-    if report.pull is None or event.action not in ("labeled", "unlabeled", "edited") or "base" in (event.changes or {}):
-        return plan
-    try:
-        client, earlier = workspace.client, []
-        workflow = client.run(step.run_id).workflow
-        for run in runs_at(workspace, report.head):
-            theirs = usable_report(client, run.id) if run.workflow == workflow and run.id < step.run_id else None
-            if theirs and (theirs.pull, theirs.base_branch) == (report.pull, report.base_branch):
-                earlier.append(earlier_results(workspace, run))
-    except InputError as error:
-        annotate("warning", f"Earlier results at this head are not used. {error.message}")
-        return plan
-    report.reused = [run.id for run in earlier]
-    return keeping(plan, {path for path, result in results_of(plan, earlier).items() if result == "never ran"})
+def _planned(step: Step) -> Report | None:
+    """The plan job's report. There is none if that job failed, or if the server has no artifacts."""
+    for data in step.artifact_files(REPORT_ARTIFACT, REPORT_FILE, REPORT.mebibytes):
+        with suppress(InputError):
+            return REPORT.load(data, REPORT_FILE)
+    return usable_report(step.workspace.client, step.run_id)
 
 
 def verdict_step(step: Step, inputs: Inputs) -> bool:
     """Whether the change may merge."""
-    workspace = step.workspace
-    workspace.open_for(step.commit)
-    # With no artifact, the plan job failed or could not upload; the plan is then made again.
-    report = usable_report(workspace.client, step.run_id) or _report(step, inputs)
+    step.workspace.open_for(step.commit)
+    planned = _planned(step)
+    report = planned or _report(step, inputs)
     report.shadow = inputs.shadow or report.shadow
-    report.verdict = verdict = judge(workspace, report, workspace.client.run(step.run_id))
+    report.verdict = verdict = judge(step, report, inputs.needs, has_artifacts=planned is not None)
     line = f"Verdict: {verdict_line(verdict)}."
     if verdict.ok:
         say(line)
@@ -96,7 +91,7 @@ def verdict_step(step: Step, inputs: Inputs) -> bool:
 
 def _publish(step: Step, report: Report) -> None:
     add_summary(report_markdown(report))
-    artifact_path(REPORT_ARTIFACT, REPORT_FILE).write_bytes(msgspec.json.encode(report))
+    write_file(artifact_path(REPORT_ARTIFACT, REPORT_FILE), msgspec.json.encode(report))
     if report.pull is None or not report.comment:
         return
     try:
@@ -109,13 +104,9 @@ def _publish(step: Step, report: Report) -> None:
 
 
 def _merge_recordings(step: Step) -> None:
-    """Join the shards' recordings, so that each pull request has one file to fetch. It takes the report's place."""
-    client = step.workspace.client
-    parts = [found for found in client.artifacts(step.run_id) if found.name.startswith(f"{RECORDING_ARTIFACT}-")]
-    if not parts:
-        return
+    """Join the shards' recordings, so that each pull request has one file to fetch."""
     with tempfile.TemporaryDirectory() as folder:
-        for part in parts:
-            Path(folder, f"{part.id}.sgrec").write_bytes(client.artifact_file(part, RECORDING_FILE))
-        merged = artifact_path(RECORDING_ARTIFACT, RECORDING_FILE)
-        subprocess.run(own_command("record", "--merge", folder, "--output", str(merged)), check=False)
+        parts = step.artifact_files(f"{RECORDING_ARTIFACT}-", RECORDING_FILE, MAX_RECORDING_MEBIBYTES)
+        if sum(Path(folder, f"{number}.sgrec").write_bytes(part) for number, part in enumerate(parts)):
+            merged = artifact_path(RECORDING_ARTIFACT, RECORDING_FILE, "recording")
+            subprocess.run(own_command("record", "--merge", folder, "--output", str(merged)), check=False)

@@ -1,94 +1,167 @@
-"""The merge verdict: did what had to run pass, whose are the red checks, and has the base moved under it."""
+"""The merge verdict. It is green only if no job of the run is red, and each planned file has a result in its suite."""
 
-from ..escapes.runs import Job, Run
-from ..github.records import RED, Pull, WorkflowRun
-from ..github.runs import latest_runs, read_jobs, read_run, recent_records
-from ..github.triaging import triage_run
-from ..github.workspace import Workspace
-from .report import MergeVerdict, RedCheck, Report, said
-from .results import results_of
+import re
+from collections.abc import Sequence
 
-_OURS = ("this-change", "unknown")
+import msgspec
+
+from ...core.errors import InputError
+from ...core.text import some
+from ..github.records import WorkflowJob, WorkflowRun
+from ..github.runs import latest_runs
+from .environment import Step, variable
+from .explaining import explain
+from .logged import LoggedResults
+from .outputs import is_shard_job
+from .report import MergeVerdict, Report
+from .results import (
+    GOOD,
+    RESULTS_ARTIFACT,
+    RESULTS_FILE,
+    SHARD_RESULTS,
+    WORST_FIRST,
+    Outcome,
+    Place,
+    Result,
+    ShardResults,
+    latest_attempts,
+    places_of,
+    standing_results,
+)
+
+JOB_LIST_PATIENCE = 10
+_RUN_MODE = re.compile(rb"""^[^#\n]*\bmode: *["']?run\b""", re.MULTILINE)
 
 
-def with_logs(workspace: Workspace, run: WorkflowRun) -> Run:
-    jobs = read_jobs(workspace, run, run.head_sha, "all")
-    return Run(id=run.id, commit=run.head_sha, started=run.created_at, workflow=run.workflow, jobs=jobs)
+def judge(step: Step, report: Report, needs: str, has_artifacts: bool) -> MergeVerdict:
+    """`needs` is the input of that name. A server without artifacts leaves only the shards' logs to go by."""
+    run, needed, notes = step.run, _needed(needs), []
+    shards = _handed_over(step, notes)
+    by_shards = bool(shards) or _runs_shards(step)
+    jobs = _jobs(step, wait=not (needed and by_shards and has_artifacts))
+    shard_jobs = [job for job in jobs if is_shard_job(job.name, report.plan)]
+    by_shards = by_shards or bool(shard_jobs)
+    beside = latest_runs(step.workspace, report.head) if report.pull or run.event == "merge_group" else []
+    others = [other for other in beside if other.workflow != run.workflow]
 
+    planned, earlier = places_of(report.plan), {result.place: result for result in report.earlier}
+    results, paths = standing_results(shards, step.commit), {path for path, _, _ in planned}
+    unplanned = {found.path: found.job for found in results.values() if found.outcome == "failed"}
+    unplanned = {path: job for path, job in unplanned.items() if path not in paths}
+    own = set(results)
+    if not by_shards or not (shards or has_artifacts):
+        logged = LoggedResults(step.workspace, report.plan, step.commit, earlier)
+        logged.add(run, shard_jobs if by_shards else jobs)
+        own, unplanned = set(logged.results), dict(logged.unplanned)
+        for other in () if by_shards else others:
+            if report.shadow or set(planned) - logged.results.keys() - earlier.keys():
+                logged.add(other, step.workspace.client.jobs(other))
+                notes += [f"`{other.workflow}` is still running."] * (not other.completed)
+        results, unplanned = logged.results, logged.unplanned if report.shadow else unplanned
+    results = earlier | results
 
-def earlier_results(workspace: Workspace, run: WorkflowRun) -> Run:
-    """What a later run at the same head may go by. Reusing a red job's passes would turn its verdict green."""
-    record = with_logs(workspace, run)
-    record.jobs = [job for job in record.jobs if not _failed_outside_tests(job)]
-    return record
-
-
-def judge(workspace: Workspace, report: Report, current: WorkflowRun) -> MergeVerdict:
-    own = with_logs(workspace, current)
-    runs = [*(earlier_results(workspace, workspace.client.run(run_id)) for run_id in sorted(report.reused)), own]
-    red = _still_failing(runs)
-    others = [run for run in latest_runs(workspace, report.head) if run.workflow != own.workflow] if report.pull else []
-    if report.shadow or "never ran" in results_of(report.plan, runs).values():
-        runs = [*(with_logs(workspace, run) for run in others), *runs]
-    results = results_of(report.plan, runs)
-    if report.shadow:
-        red = {failure.path for run in runs for _, failure in run.failures() if failure.path}
+    outcomes = _by_file(planned, results)
+    failed_in = {results[place].job for place in planned if place in results and results[place].outcome == "failed"}
+    red = [job.name for job in jobs if job.red] or [name for name, result in needed if result != "success"]
+    red_jobs = [name for name in red if not any(_is_job(name, job) for job in failed_in | set(unplanned.values()))]
+    standing = [results[place] for place in results if place in own or place in earlier]
     verdict = MergeVerdict(
-        passed=[path for path, result in results.items() if result == "passed"],
-        skipped=[path for path, result in results.items() if result == "skipped"],
-        failed=[path for path, result in results.items() if result == "failed"],
-        never_ran=[path for path, result in results.items() if result == "never ran"],
-        unplanned=sorted(red - results.keys()),
-        red_jobs=[job.name for job in own.jobs if _failed_outside_tests(job)],
+        passed=outcomes["passed"],
+        skipped=outcomes["skipped"],
+        failed=outcomes["failed"],
+        never_ran=outcomes["never ran"],
+        unplanned=sorted(unplanned),
+        red_jobs=red_jobs,
+        proven=_proven(standing, [*red_jobs, *unplanned.values()], report),
+        notes=[*dict.fromkeys(shard.problem for shard in shards if shard.problem), *notes],
     )
-    if verdict.never_ran:
-        verdict.notes += [f"`{run.workflow}` is still running." for run in others if not run.completed]
-    if report.pull:
-        pull = workspace.client.pull(report.pull)
-        verdict.retargeted = pull.base.ref != report.base_branch
-        failing = {run.id for run in runs if any(job.conclusion in RED for job in run.jobs)}
-        try:  # these only inform, so a fault in them must not hold up a merge
-            _attribute(workspace, sorted(failing | {run.id for run in others if run.red}), verdict)
-            _check_base(workspace, report, pull, verdict)
-        except Exception as error:
-            verdict.notes.append(f"The red checks and the base could not be examined: {said(error)}")
+    if verdict.never_ran and by_shards and not (shards or shard_jobs or report.closed):
+        verdict.notes.append(
+            "No shard was started. If the plan's job passed, see whether GitHub dropped its output `matrix`, "
+            "as it does with an output that holds the value of a secret."
+        )
+    if unfinished := [job.name for job in jobs if _awaited(job) and not needed]:
+        verdict.notes.append(f"Still running, and not waited for: {some([f'`{name}`' for name in unfinished])}.")
+    if report.pull and not report.closed:
+        explain(step.workspace, report, verdict, [run] * any(job.red for job in jobs) + [r for r in others if r.red])
     return verdict
 
 
-def _still_failing(runs: list[Run]) -> set[str]:
-    """The files that failed in one of `runs`, oldest first, and passed in no later one."""
-    red: set[str] = set()
-    for run in runs:
-        red -= {path for job in run.jobs if job.log for path in job.log.passed}
-        red |= {failure.path for _, failure in run.failures() if failure.path}
-    return red
+class _Need(msgspec.Struct):
+    result: str = ""
 
 
-def _failed_outside_tests(job: Job) -> bool:
-    if job.log is None or job.conclusion not in RED:
-        return False
-    return bool(job.log.passed) and not any(failure.path for failure in job.log.failures)
+def _needed(needs: str) -> list[tuple[str, str]]:
+    """The name and the result of each job that the verdict needs, and that was not skipped."""
+    try:
+        given = msgspec.json.decode(needs or "[]", type=dict[str, _Need] | list[str])
+    except msgspec.MsgspecError as error:
+        remedy = "Write `needs: ${{ toJson(needs.*.result) }}`."
+        raise InputError(f"The input `needs` cannot be read: {error}.", remedy) from None
+    named = [(name, need.result) for name, need in given.items()] if isinstance(given, dict) else []
+    unnamed = [("a job that the verdict needs", result) for result in given] if isinstance(given, list) else []
+    return [(name, result) for name, result in dict.fromkeys(named + unnamed) if result != "skipped"]
 
 
-def _attribute(workspace: Workspace, run_ids: list[int], verdict: MergeVerdict) -> None:
-    red = [record for run_id in run_ids if (record := read_run(workspace, workspace.client.run(run_id), "failed"))]
-    if not red:
-        return
-    records = recent_records(workspace, red)
-    for run in red:
-        verdict.not_ours += [
-            RedCheck(found.job, found.failure.path, found.cause, " ".join(e.text for e in found.evidence[:2]))
-            for found in triage_run(workspace, run, records).verdicts
-            if found.cause not in _OURS
-        ]
+def _handed_over(step: Step, notes: list[str]) -> list[ShardResults]:
+    shards = []
+    for data in step.artifact_files(f"{RESULTS_ARTIFACT}-", RESULTS_FILE, SHARD_RESULTS.mebibytes):
+        try:
+            shards.append(SHARD_RESULTS.load(data, "An artifact"))
+        except InputError as error:
+            notes.append(f"{error.message} {error.remedy}")
+    return latest_attempts(shards)
 
 
-def _check_base(workspace: Workspace, report: Report, pull: Pull, verdict: MergeVerdict) -> None:
-    tested, tip = report.plan.base, workspace.clone.branch(pull.base.ref)
-    if verdict.retargeted or tip is None or tested in (None, tip) or not workspace.clone.has(tested):
-        return
-    verdict.base_now = tip
-    # Planned anew, this change may also reach tests that the base has gained.
-    ours = workspace.plan(workspace.change(tip, report.head, merged=True), pull.label_names, budgeted=False).plan
-    theirs = set(workspace.plan(workspace.change(tested, tip), budgeted=False).plan.paths())
-    verdict.stale = [path for path in ours.paths("run") if path in theirs]
+def _runs_shards(step: Step) -> bool:
+    """Whether the workflow has a step that runs shards. Then nothing else may answer for one that never started."""
+    path = step.run.path.partition("@")[0]
+    return bool(_RUN_MODE.search(step.workspace.project.snapshot(step.commit).read_many([path]).get(path, b"")))
+
+
+def _jobs(step: Step, wait: bool) -> list[WorkflowJob]:
+    """GitHub's list lags: it may show a job as running after those that need it have started."""
+    client, run = step.workspace.client, step.run
+    jobs: list[WorkflowJob] = []
+
+    def settled() -> bool | None:
+        jobs[:] = client.jobs(run)
+        has_this_attempt = run.run_attempt == 1 or _has_attempt(jobs, run)
+        return (has_this_attempt and not (wait and any(map(_awaited, jobs)))) or None
+
+    client.transport.poll(settled, JOB_LIST_PATIENCE)
+    return jobs
+
+
+def _has_attempt(jobs: Sequence[WorkflowJob], run: WorkflowRun) -> bool:
+    return any(job.run_attempt == run.run_attempt for job in jobs)
+
+
+def _awaited(job: WorkflowJob) -> bool:
+    is_this_job = job.name == variable("GITHUB_JOB", "verdict") or job.runner_name == variable("RUNNER_NAME", "?")
+    return job.conclusion is None and not is_this_job
+
+
+def _by_file(planned: Sequence[Place], results: dict[Place, Result]) -> dict[Outcome, list[str]]:
+    """Each file under the worst of its suites' outcomes."""
+    found: dict[str, list[Outcome]] = {}
+    for place in planned:
+        found.setdefault(place[0], []).append(results[place].outcome if place in results else "never ran")
+    worst = {path: min(outcomes, key=WORST_FIRST.index) for path, outcomes in found.items()}
+    return {outcome: [path for path in worst if worst[path] == outcome] for outcome in WORST_FIRST}
+
+
+def _is_job(listed: str, name: str) -> bool:
+    """A called workflow's jobs are listed behind the caller's name."""
+    return listed == name or listed.endswith(f" / {name}")
+
+
+def _proven(results: list[Result], red_jobs: list[str], report: Report) -> list[Result]:
+    """What later runs may go by: nothing of a job that failed outside the planned tests, and must run again."""
+    names = {result.job for result in results}
+    # A red job that is neither a shard's nor has results may be any of them under another name.
+    if not all(is_shard_job(red, report.plan) or red in names for red in red_jobs):
+        carried = set(report.earlier)
+        return [result for result in results if result in carried]
+    spoiled = {name for name in names if any(_is_job(red, name) for red in red_jobs)}
+    return [result for result in results if result.outcome in GOOD and result.job not in spoiled]

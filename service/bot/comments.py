@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...core.errors import InputError
-from ...core.text import markdown_sentence
+from ...core.text import markdown_code, markdown_sentence, some
 from ..github.client import is_person
 from ..github.locks import digest
 from ..github.records import Comment, Event
@@ -16,6 +16,7 @@ from .parsing import HELP, commands_in
 from .replies import REPLY, line_marker, refresh, run_ids, set_note, unstarted
 from .request import Answer, Request
 
+MAX_COMMANDS = 5
 _RUNNING: dict[str, Callable[[Request], Answer]] = {
     "rerun-test": running.rerun_test,
     "rerun-group": running.rerun_group,
@@ -49,6 +50,7 @@ def on_comment(workspace: Workspace, event: Event) -> list[str]:
         return []
     pull, login = workspace.client.pull(issue.number), comment.user.login
     access = Access(workspace, pull, comment, login)
+    commands, extra = commands[:MAX_COMMANDS], commands[MAX_COMMANDS:]
     for command in commands:
         request = Request(workspace, pull, comment, command, access)
         if command.name in _REPORTING:
@@ -56,6 +58,10 @@ def on_comment(workspace: Workspace, event: Event) -> list[str]:
         else:
             with workspace.client.lock(f"commands of {login}"):
                 _carry_out(request)
+    if extra:
+        left = some([markdown_code(str(command)[:200]) for command in extra], MAX_COMMANDS)
+        text = f"⛔ One comment takes {MAX_COMMANDS} commands. Give these in another: {left}."
+        workspace.client.comment_once(pull.number, f"{REPLY}{comment.id} too many -->", text)
     return [f"Answered `{command}` on pull request {pull.number}." for command in commands]
 
 

@@ -10,7 +10,7 @@ from ..github.runs import PULL_EVENTS
 from ..github.workspace import Workspace
 from ..incidents.tracking import observe, retest
 from .comments import on_comment
-from .relay import relay
+from .relay import note_push, relay
 from .replies import refresh_replies
 from .states import keep_states
 
@@ -38,8 +38,10 @@ def on_run(workspace: Workspace, run: WorkflowRun) -> list[str]:
     if run.event in PULL_EVENTS:
         if run.workflow in (line.workflow for line in settings.states) and (pull := workspace.client.pull_of(run)):
             steps.append(lambda: keep_states(workspace, pull.number))
-        if run.completed:
+        if run.ran:
             steps.append(lambda: relay(workspace, run))
+        elif run.workflow == settings.workflow:
+            steps.append(lambda: note_push(workspace, run))
     return _each([*steps, lambda: observe(workspace, run)])
 
 

@@ -10,7 +10,6 @@ from markdown_it import MarkdownIt
 
 from ...core.config.github import CommandName
 
-MAX_COMMANDS = 5
 MAX_COMMENT = 65_536  # GitHub's own limit
 REPORTS = ("plan", "why", "triage", "postmortem")  # written after /suitegate
 HELP = "help"
@@ -37,7 +36,7 @@ def commands_in(comment: str) -> list[Command]:
     # Pasted paths bring invisible characters along, such as the U+200E that GitHub's file view adds.
     lines = (line for line in _own_lines(comment[:MAX_COMMENT]) if "/" in line)
     visible = ("".join(letter for letter in line if unicodedata.category(letter) != "Cf") for line in lines)
-    return list(dict.fromkeys(filter(None, (_command(line.split()) for line in visible))))[:MAX_COMMANDS]
+    return list(dict.fromkeys(filter(None, (_command(line.split()) for line in visible))))
 
 
 def _own_lines(text: str) -> Iterator[str]:

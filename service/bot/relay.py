@@ -5,10 +5,10 @@ has no say in where it is posted.
 """
 
 from ...core.errors import InputError
-from ..action.rendering import post_report
+from ..action.rendering import mark_outdated, post_report
 from ..action.report import fetch_report
 from ..github.records import WorkflowRun
-from ..github.runs import latest_runs
+from ..github.runs import runs_at
 from ..github.transport import Unavailable
 from ..github.workspace import Workspace
 
@@ -26,10 +26,20 @@ def relay(workspace: Workspace, run: WorkflowRun) -> list[str]:
     pull = client.pull_of(run)
     if pull is None or (report.pull, report.head) != (pull.number, run.head_sha):
         return [f"Ignored the report of run {run.id}: it is not about that run's pull request."]
-    if run.id not in (latest.id for latest in latest_runs(workspace, pull.head.sha)):
+    # A newer run that awaits approval, or was skipped, has nothing to say in this one's place.
+    started = [other for other in runs_at(workspace, pull.head.sha) if other.ran or other.status == "in_progress"]
+    if pull.head.sha != run.head_sha or any(other.workflow == run.workflow and other.id > run.id for other in started):
         return []
     try:
         post_report(client, pull.number, report)
     except (ArithmeticError, ValueError) as error:
         return [f"Ignored the report of run {run.id}: its figures make no sense ({error})."]
     return [f"Posted the plan on pull request {pull.number}."]
+
+
+def note_push(workspace: Workspace, run: WorkflowRun) -> list[str]:
+    """A fork's run cannot replace the last head's verdict until it ends, which may be hours away."""
+    pull = workspace.client.pull_of(run)
+    if pull and pull.from_fork and pull.state == "open" and mark_outdated(workspace.client, pull.number):
+        return [f"Marked the plan on pull request {pull.number} as outdated."]
+    return []

@@ -15,7 +15,7 @@ from github import Auth
 
 from ...core.errors import InputError
 from .locks import LabelLocks
-from .records import RED, Artifact, CheckRun, Comment, Issue, Pull, Push, Repo, User, WorkflowJob, WorkflowRun, decode
+from .records import Artifact, CheckRun, Comment, Issue, Pull, Push, Repo, User, WorkflowJob, WorkflowRun, decode
 from .transport import GitHubError, Pacing, Transport
 
 T = TypeVar("T")
@@ -247,6 +247,11 @@ class Client:
         listed = self._list(WorkflowJob, f"/actions/runs/{run.id}/jobs", "jobs", filter="all")
         return standing_jobs(job for job in listed if job.run_attempt <= run.run_attempt)
 
+    def time_limit_notice(self, job: WorkflowJob) -> str | None:
+        """What GitHub said of a cancelled job, if it ran past its time limit. Nothing else tells the two apart."""
+        notes = self.transport.call("GET", f"{self._url}/check-runs/{job.id}/annotations", per_page=100)
+        return next((note["message"] for note in notes if "maximum execution time" in (note["message"] or "")), None)
+
     def job_log(self, job_id: int) -> AbstractContextManager[IO[bytes]]:
         return self.transport.download(f"{self._url}/actions/jobs/{job_id}/logs")
 
@@ -318,7 +323,7 @@ def standing_jobs(listed: Iterable[WorkflowJob]) -> list[WorkflowJob]:
     standing = []
     for job in jobs:
         # A red job that the latest attempt neither kept nor ran again is a shard of a plan that was made anew.
-        replaced = job.conclusion in RED and job.run_attempt < jobs[-1].run_attempt
+        replaced = job.red and job.run_attempt < jobs[-1].run_attempt
         if job.run_attempt == last[job.name] and not replaced:
             original = originals[job.name, job.started_at, job.completed_at, job.conclusion]
             standing.append(original if job.completed_at and original.run_attempt < job.run_attempt else job)

@@ -10,7 +10,8 @@ from ...core.errors import InputError
 
 T = TypeVar("T")
 
-RED = ("failure", "timed_out")
+# A job that runs past its time limit concludes `cancelled`, and so does its run.
+RED = ("failure", "timed_out", "cancelled", "startup_failure")
 
 
 class User(Struct, frozen=True):
@@ -35,6 +36,12 @@ class Branch(Struct, frozen=True):
     repo: Repo | None = None  # None once a fork is deleted
 
 
+class Stack(Struct, frozen=True):
+    """One of GitHub's own stacks of pull requests."""
+
+    position: int = 1  # from the bottom
+
+
 class Pull(Struct, frozen=True):
     number: int
     head: Branch
@@ -47,6 +54,7 @@ class Pull(Struct, frozen=True):
     html_url: str = ""
     created_at: datetime | None = None
     merged_at: datetime | None = None
+    stack: Stack | None = None
 
     @property
     def from_fork(self) -> bool:
@@ -121,6 +129,12 @@ class WorkflowJob(Struct, frozen=True):
     html_url: str | None = None
     started_at: datetime | None = None
     completed_at: datetime | None = None
+    labels: list[str] = []  # of `runs-on`
+    runner_name: str | None = None
+
+    @property
+    def red(self) -> bool:
+        return self.conclusion in RED
 
 
 class Artifact(Struct, frozen=True):

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from ...core.config.github import Rerun, RerunRule
+from ...core.config.github import Rerun, RerunRule, RunsOn
 from ...core.errors import InputError
 from ...core.globs import matcher
 from ...suites.registry.model import Registry, Suite
 from .locks import digest
 from .records import WorkflowRun
+from .runners import labels_of
 from .workspace import Workspace
 
 _SAFE_PATH = re.compile(r"\w[\w./+-]*", re.ASCII)
@@ -79,7 +80,7 @@ def _places(workspace: Workspace, commit: str, target: Target, registry: Registr
         suite = trusted.suites.get(key) or registry.suites[key]
         if rule := next((rule for rule in workspace.settings.rerun.rules if _applies(rule, suite)), None):
             try:
-                places.append(_place(rule, suite, target, workspace.runner_label(suite.runner), commit))
+                places.append(_place(rule, suite, target, workspace.runs_on(suite.runner), commit))
             except InputError as error:
                 refusals.append(error)
     if places:
@@ -96,7 +97,7 @@ def _applies(rule: RerunRule, suite: Suite) -> bool:
     return rule.backend in (None, suite.backend) and matcher(rule.suites)(suite.name.replace("/", "-"))
 
 
-def _place(rule: RerunRule, suite: Suite, target: Target, runner: str, commit: str) -> _Placed:
+def _place(rule: RerunRule, suite: Suite, target: Target, runner: RunsOn, commit: str) -> _Placed:
     prefix = f"{rule.folder.strip('/')}/" if rule.folder else ""
     file = target.path.removeprefix(prefix)
     if not target.path.startswith(prefix):
@@ -106,12 +107,15 @@ def _place(rule: RerunRule, suite: Suite, target: Target, runner: str, commit: s
     selector = ("::" if rule.separator == "::" else ".").join(target.selector)
     test = f"{file}{rule.separator}{selector}" if selector else file
     settings = {f"runner.{name}": value for name, value in suite.runner_settings.items()}
-    fields = {"suite": suite.name, "backend": suite.backend, "runner": runner, "sha": commit, **settings}
+    runs_on = runner if isinstance(runner, str) else msgspec.json.encode(runner).decode()
+    fields = {"suite": suite.name, "backend": suite.backend, "runner": runs_on, "sha": commit, **settings}
+    # Several labels, or a group, go as JSON. Its own punctuation is allowed, and only around names that are safe.
+    words = {} if isinstance(runner, str) else {"runner": " ".join([getattr(runner, "group", ""), *labels_of(runner)])}
     templates = " ".join([*rule.inputs.values(), rule.command])
     for name, optional in _FIELD.findall(templates.replace("{suites}", "{suite}")):
         if name not in (*fields, *_PER_BATCH, "test", "comment", "marker") and not optional:
             raise InputError(f"Its suite `{suite.name}` has no `{name}`.", "Register it with a known runner.")
-        if not _SAFE_VALUE.fullmatch(fields.get(name, "")):
+        if not _SAFE_VALUE.fullmatch(words.get(name, "").strip() or fields.get(name, "")):
             raise InputError(f"Its `{name}` is not safe to put in a shell.", "Use only letters, digits and `_./+-`.")
     return _Placed(rule, suite, test, fields)
 

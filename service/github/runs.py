@@ -1,6 +1,7 @@
 """Run records, as triage and postmortems take them, read from GitHub's runs and logs."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from itertools import islice
@@ -8,23 +9,26 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from ...depgraph.version import cache_key, source_version
 from ..escapes.runs import Job, Run, RunRecords
 from ..logs.reading import read_log
 from ..logs.records import LogReport
+from ..logs.signatures import signature
 from .client import Client, timestamp
-from .records import RED, Pull, WorkflowJob, WorkflowRun
+from .records import Pull, WorkflowJob, WorkflowRun
 from .reruns import is_partial, tested_commit
-from .transport import GitHubError
+from .transport import GitHubError, OverBudget
 from .workspace import Workspace
 
-Logs = Literal["all", "failed", "first failed"]
+Logs = Literal["all", "failed", "several failed", "first failed"]
 
 PULL_EVENTS = ("pull_request", "pull_request_target")
 BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 # A workflow's token has 1,000 requests an hour, which these bound what one triage may spend.
-RECENT, RECENT_PULL_RUNS, RECENT_MAIN_RUNS, FIRST_FAILED = timedelta(hours=48), 12, 4, 4
+RECENT, RECENT_PULL_RUNS, RECENT_MAIN_RUNS, LONGEST_CANCELLED = timedelta(hours=48), 12, 4, 4
+_MOST_LOGS = {"several failed": 10, "first failed": 4}
 LOG_DELAY, LOG_PATIENCE = timedelta(minutes=2), 10  # a log is stored only after its job has ended
 _LOG_READER = Path(__file__).parents[1] / "logs"
 
@@ -80,22 +84,60 @@ def _main_when(workspace: Workspace, run: WorkflowRun) -> str:
 
 def read_jobs(workspace: Workspace, run: WorkflowRun, commit: str, logs: Logs) -> list[Job]:
     jobs = sorted(workspace.client.jobs(run), key=lambda job: (job.completed_at or run.updated_at, job.id))
-    wanted = (*RED, "cancelled", "success") if logs == "all" else RED
-    chosen = [job for job in jobs if job.conclusion in wanted][: FIRST_FAILED if logs == "first failed" else None]
-    files = cache(lambda: _files(workspace, commit))
-    reports = {job.id: _read_log(workspace, job, files) for job in chosen}
+    notices = _timed_out(workspace.client, jobs)
+    # A job that someone cancelled, or that a newer run replaced, has no failure to explain.
+    failed = [job for job in jobs if job.red and (job.conclusion != "cancelled" or job.id in notices)]
+    chosen = [job for job in jobs if job.red or job.conclusion == "success"] if logs == "all" else failed
+    read = log_reader(workspace, commit)
+    reports = {job.id: _with_notice(read(job), notices.get(job.id)) for job in chosen[: _MOST_LOGS.get(logs)]}
     if is_partial(workspace, run):
-        reports = {key: log and msgspec.structs.replace(log, passed=[]) for key, log in reports.items()}
+        reports = {key: log and replace(log, passed=[]) for key, log in reports.items()}
     return [
         Job(
             name=job.name,
-            conclusion=job.conclusion or "",
+            conclusion="timed_out" if job.id in notices else job.conclusion or "",
             url=job.html_url or "",
             finished=job.completed_at,
             log=reports.get(job.id),
         )
         for job in jobs
     ]
+
+
+def _timed_out(client: Client, jobs: Sequence[WorkflowJob]) -> dict[int, str]:
+    """GitHub's notice for each cancelled job that ran past its time limit. Only the longest are asked about."""
+    took = {
+        job.id: job.completed_at - job.started_at
+        for job in jobs
+        if job.conclusion == "cancelled" and job.started_at and job.completed_at
+    }
+    long_enough = [job for job in jobs if took.get(job.id, timedelta()) >= timedelta(minutes=1)]
+    notices = {}
+    for job in sorted(long_enough, key=lambda job: took[job.id], reverse=True)[:LONGEST_CANCELLED]:
+        try:
+            notice = client.time_limit_notice(job)
+        except GitHubError:
+            notice = "The job was canceled, perhaps at its time limit. Grant `checks: read` to know."
+        notices |= {job.id: notice} if notice else {}
+    return notices
+
+
+def _with_notice(log: LogReport | None, notice: str | None) -> LogReport | None:
+    """The log of a job that timed out says only that it was cancelled."""
+    if log is None or notice is None:
+        return log
+    failures = [
+        replace(one, error=notice, signature=signature(one.path, notice, []), kind="timeout" if one.path else "step")
+        if "was canceled" in one.error
+        else one
+        for one in log.failures
+    ]
+    return replace(log, failures=failures)
+
+
+def log_reader(workspace: Workspace, commit: str) -> Callable[[WorkflowJob], LogReport | None]:
+    files = cache(lambda: _files(workspace, commit))
+    return lambda job: _read_log(workspace, job, files)
 
 
 def _files(workspace: Workspace, commit: str) -> Collection[str]:
@@ -129,8 +171,8 @@ def _download_log(client: Client, job: WorkflowJob, paths: Collection[str]) -> L
 
 
 def runs_at(workspace: Workspace, commit: str) -> list[WorkflowRun]:
-    """The runs of a pull request's head, oldest first."""
-    runs = [run for run in workspace.client.runs(head_sha=commit) if run.event in PULL_EVENTS]
+    """The runs of a pull request's head, or of an entry of the merge queue, oldest first."""
+    runs = [run for run in workspace.client.runs(head_sha=commit) if run.event in (*PULL_EVENTS, "merge_group")]
     return sorted(runs, key=lambda run: run.id)
 
 
@@ -140,7 +182,10 @@ def latest_runs(workspace: Workspace, commit: str) -> list[WorkflowRun]:
 
 
 def recent_records(workspace: Workspace, own: Iterable[Run]) -> RunRecords:
-    """`own`, with what explains them: the latest red pull requests, and the default branch's latest runs."""
+    """`own`, with what explains them: the default branch's latest runs, and the latest red pull requests.
+
+    Under a budget of requests, it gives what it had read when that ran out.
+    """
     client, settings = workspace.client, workspace.settings
     known = {(run.id, run.attempt): run for run in (*workspace.known_runs(), *own)}
 
@@ -149,12 +194,18 @@ def recent_records(workspace: Workspace, own: Iterable[Run]) -> RunRecords:
             if (run.id, run.run_attempt) not in known and (record := read_run(workspace, run, logs)):
                 known[run.id, run.run_attempt] = record
 
-    since = client.now() - RECENT
-    add(islice(client.runs(since=since, event="pull_request", status="failure"), RECENT_PULL_RUNS), "first failed")
-    failing = {run.workflow for run in known.values() if any(failure.path for _, failure in run.failures())}
+    def add_main_runs() -> None:
+        failing = {run.workflow for run in known.values() if any(failure.path for _, failure in run.failures())}
+        for workflow in sorted((failing | {settings.workflow}) - listed):
+            listed.add(workflow)
+            for event in ("push", "schedule"):
+                add(islice(client.runs(workflow, None, event=event, **on_main), RECENT_MAIN_RUNS), "failed")
+
+    since, listed = client.now() - RECENT, {settings.rerun.workflow}
     on_main = {"branch": client.default_branch, "status": "completed"}
-    add(islice(client.runs(settings.rerun.workflow, since, **on_main), RECENT_MAIN_RUNS), "all")
-    for workflow in sorted((failing | {settings.workflow}) - {settings.rerun.workflow}):
-        for event in ("schedule", "push"):
-            add(islice(client.runs(workflow, None, event=event, **on_main), RECENT_MAIN_RUNS), "failed")
+    with suppress(OverBudget):
+        add_main_runs()
+        add(islice(client.runs(settings.rerun.workflow, since, **on_main), RECENT_MAIN_RUNS), "all")
+        add(islice(client.runs(since=since, event="pull_request", status="failure"), RECENT_PULL_RUNS), "first failed")
+        add_main_runs()  # of the workflows that failed only on other pull requests
     return RunRecords(url=client.html_url, runs=list(known.values()))

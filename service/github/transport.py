@@ -5,6 +5,7 @@ either, because they hide refusals behind `False` and cannot be built from a web
 """
 
 import json
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -43,6 +44,10 @@ class Unavailable(InputError):
         super().__init__(message, "Run this again later: nothing will be done twice.")
 
 
+class OverBudget(Exception):
+    """A piece of work that only informs has used the requests that it was given."""
+
+
 class _Uncertain(Exception):
     """A 5xx or a lost connection: the request may or may not have taken effect."""
 
@@ -62,6 +67,7 @@ class Transport:
     def __init__(self, auth: Auth.Auth, api_url: str, pacing: Pacing) -> None:
         self.pacing = pacing
         self.skew = 0.0  # GitHub's clock minus ours
+        self._allowed = math.inf
         self._requester = Github(
             auth=auth,
             base_url=api_url.rstrip("/"),
@@ -71,6 +77,15 @@ class Transport:
             seconds_between_requests=None,
             seconds_between_writes=pacing.pause,
         ).requester
+
+    @contextmanager
+    def budget(self, requests: int) -> Iterator[None]:
+        """Within this block, one more request than these raises OverBudget."""
+        self._allowed = requests
+        try:
+            yield
+        finally:
+            self._allowed = math.inf
 
     def call(self, verb: str, url: str, body: Any = None, **query: Any) -> Any:
         """A request that does no harm when it is repeated."""
@@ -135,6 +150,9 @@ class Transport:
         """One request, waiting out rate limits: a limited request had no effect."""
         waited = 0.0
         for _ in range(self.pacing.attempts * 2):
+            if self._allowed <= 0:
+                raise OverBudget
+            self._allowed -= 1
             try:
                 headers, data = self._requester.requestJsonAndCheck(verb, url, dict(query), input=body)
             except (requests.RequestException, json.JSONDecodeError) as error:  # the latter: a reply was cut short

@@ -12,7 +12,7 @@ def triage_run(workspace: Workspace, run: Run, records: RunRecords) -> Triage:
         return triage(run, records)
     base = run.base or workspace.clone.branch(workspace.client.pull(run.pr).base.ref) or workspace.main
     change = workspace.change(base, run.commit, merged=True)
-    planned = workspace.plan(change, budgeted=False)
+    planned = workspace.plan(change, defer=False)
     affected = {test.path: test.reason for test in planned.plan.tests}
     drifted = {test: found.message for found in planned.findings if found.level == "error" for test in found.tests}
     # The plan's silence on a test that it does not know must not clear the change.

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ...core.cache import Cache
-from ...core.config.github import GitHubSettings
+from ...core.config.github import GitHubSettings, RunsOn
 from ...core.errors import InputError
 from ...core.git.repository import MergeConflict
 from ...suites.project import Change, Project
@@ -21,6 +21,7 @@ from ..projects import open_project
 from .client import Client
 from .clone import Clone
 from .records import Pull
+from .runners import parse_runner
 
 if TYPE_CHECKING:
     from ..escapes.records import Postmortem
@@ -85,8 +86,8 @@ class Workspace:
             raise InputError(f"The branch `{branch}` is not on GitHub.", "It may have been deleted or renamed.")
         return commit
 
-    def runner_label(self, runner: str) -> str:
-        return (_HOSTED | self.settings.runners).get(runner, runner)
+    def runs_on(self, runner: str) -> RunsOn:
+        return self.settings.runners.get(runner) or _HOSTED.get(runner) or parse_runner(runner)
 
     def change(self, base: str, head: str, *, merged: bool = False) -> Change:
         """What `head` changes since it left `base`. With `merged`, what merging it would change, if it merges."""
@@ -109,7 +110,7 @@ class Workspace:
         everything: str | None = None,
         *,
         nightly: bool = False,
-        budgeted: bool = True,
+        defer: bool = True,
     ) -> Planned:
         from ..escapes.runs import RunRecords
         from ..planning import make_plan
@@ -126,7 +127,7 @@ class Workspace:
                 labels=labels,
                 drift=True,
                 budget=self.settings.budget,
-                defer=budgeted,
+                defer=defer,
                 recordings=[file] if recording else [],
                 history=RunRecords(runs=history) if history else None,
                 everything=everything or self._everything,

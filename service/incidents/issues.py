@@ -161,7 +161,7 @@ def _fix(workspace: Workspace, state: IncidentState, passing: str) -> str | None
     commits = workspace.clone.repo.run("rev-list", "--first-parent", f"{state.latest}..{passing}").decode().split()
     if 1 < len(commits) <= FIX_CANDIDATES:
         changes = {commit: workspace.change(workspace.clone.parents(commit)[0], commit) for commit in commits}
-        commits = [c for c in commits if state.failure.path in workspace.plan(changes[c], budgeted=False).plan.paths()]
+        commits = [c for c in commits if state.failure.path in workspace.plan(changes[c], defer=False).plan.paths()]
     return commits[0] if len(commits) == 1 else None
 
 

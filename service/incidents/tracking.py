@@ -106,7 +106,7 @@ def retest(workspace: Workspace) -> list[str]:
             continue
         known = workspace.project.registry(workspace.project.snapshot(workspace.main)).tests
         if workspace.clone.has(state.latest) and known.keys() >= set(state.tests):
-            affected = workspace.plan(workspace.change(state.latest, workspace.main), budgeted=False).plan.paths()
+            affected = workspace.plan(workspace.change(state.latest, workspace.main), defer=False).plan.paths()
             if not set(affected) & set(state.tests):
                 continue
         started, unrunnable = _run_on_main(workspace, state.tests, state.job)

@@ -59,8 +59,11 @@ class Chooser:
         suite = suites[0]
         if number > len(suite.shards):
             raise InputError(f"The plan gives {suite.name} {plural(len(suite.shards), 'shard')}.", "Count them from 1.")
-        key = (suite.backend, suite.name)
-        return [self._job(self._inside(self.root / path), key) for path in suite.shards[number - 1]]
+        return self.listed(suite.shards[number - 1], (suite.backend, suite.name))
+
+    def listed(self, paths: Sequence[str], key: SuiteKey) -> list[Job]:
+        """Exactly these files, in one suite."""
+        return [self._job(self._inside(self.root / path), key) for path in paths]
 
     def named(self, specs: Sequence[str]) -> list[Job]:
         wanted: dict[str, list[str | None]] = {}

@@ -231,6 +231,11 @@ def edit_check(world, request):
     return 200, world.checks[int(request.check_run_id)]
 
 
+@route("GET", "/check-runs/{check_run_id}/annotations")
+def annotations(world, request):
+    return 200, [{"message": message} for message in world.jobs[int(request.check_run_id)].get("_notices", [])]
+
+
 @route("GET", "/actions/runs")
 @route("GET", "/actions/workflows/{workflow_id}/runs")
 def list_runs(world, request):

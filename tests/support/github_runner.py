@@ -3,6 +3,7 @@
 GitHub's own actions are imitated: a depth-1 checkout, the cache, artifacts and the Python set-up.
 """
 
+import io
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -32,7 +34,7 @@ class Runner:
             action,
             {"GITHUB_ACTION_PATH": str(action), **dict(env)},
         )
-        self.caches, self.python = {}, sys.executable
+        self.caches = {}
 
     def workflow(self, run, payload, only=None):
         """Execute a started run, or `only` some of its jobs. Returns its jobs by name."""
@@ -43,23 +45,23 @@ class Runner:
         needs, done = {}, {}
         for key, spec in yaml.safe_load(text)["jobs"].items():
             wanted = [spec["needs"]] if isinstance(spec.get("needs"), str) else spec.get("needs", [])
-            contexts = {"github": github, "needs": needs, "inputs": run.get("_inputs", {})}
+            contexts = {"github": github, "needs": needs, "inputs": run.get("_inputs", {}), "job": {}}
             scope = Scope(contexts, success=all(needs[name]["result"] == "success" for name in wanted))
             jobs = []
             if key in (only or [key]) and scope.condition(spec.get("if")) is True:
                 for entry in scope.value(spec["strategy"]["matrix"])["include"] if "strategy" in spec else [None]:
-                    jobs.append(job := self._job(run, spec, scope.having(matrix=entry)))
+                    jobs.append(job := self._job(run, key, spec, scope.having(matrix=entry)))
                     done[job.name] = job
             result = "skipped" if not jobs else "success" if all(job.ok for job in jobs) else "failure"
             needs[key] = {"result": result, "outputs": jobs[0].outputs if jobs else {}}
         return done
 
-    def _job(self, run, spec, scope):
+    def _job(self, run, key, spec, scope):
         folder = Path(tempfile.mkdtemp(dir=self.github.folder))
         job = SimpleNamespace(name=scope.text(spec["name"]), run=run, log="", summary="", temp=folder / "temp")
         job.workspace, job.environment = (
             folder / "work",
-            variables(self.github, run, scope.contexts["github"]["event"], folder) | self.env,
+            variables(self.github, run, scope.contexts["github"]["event"], folder) | {"GITHUB_JOB": key} | self.env,
         )
         job.temp.mkdir()
         job.workspace.mkdir()
@@ -78,7 +80,7 @@ class Runner:
                 passed, outputs = (
                     self._use(job, step["uses"], given, scope) if "uses" in step else self._shell(job, step, scope)
                 )
-                results[step.get("id")] = {"outputs": outputs}
+                results[step.get("id", "")] = {"outputs": outputs, "outcome": "success" if passed else "failure"}
                 ok = ok and (passed or step.get("continue-on-error", False))
         return scope, ok
 
@@ -108,12 +110,15 @@ class Runner:
             if keys := [key for key in self.caches if key.startswith(given["restore-keys"])]:
                 shutil.copytree(self.caches[keys[-1]], given["path"])
                 job.log += f"Cache restored from key: {keys[-1]}\n"
+            return True, {"cache-hit": str(given["key"] in self.caches).lower()}
+        elif name == "actions/download-artifact":
+            download(self.github, job.run, given["pattern"].rstrip("*"), Path(given["path"]))
         elif name == "actions/upload-artifact":
             if (file := Path(given["path"])).exists():
                 self.github.upload(job.run, given["name"], {file.name: file.read_bytes()})
         else:
             assert name == "actions/setup-python"
-        return True, {"python-path": str(self.python)}
+        return True, {}
 
     def _composite(self, job, given, scope):
         action = yaml.safe_load((self.action / "action.yml").read_text())
@@ -137,6 +142,8 @@ def variables(github, run, payload, folder):
         "GITHUB_EVENT_PATH": str(folder / "event.json"),
         "GITHUB_SHA": run["_checkout"],
         "GITHUB_RUN_ID": str(run["id"]),
+        "GITHUB_RUN_ATTEMPT": str(run["run_attempt"]),
+        "GITHUB_WORKSPACE": str(folder / "work"),
         "RUNNER_TEMP": str(folder / "temp"),
         "SUITEGATE_GITHUB_PAUSE": "0.001",
         "SUITEGATE_DEBUG": "1",
@@ -149,6 +156,14 @@ def checkout(github, commit, folder):
     github.git("-C", folder, "remote", "add", "origin", github.clone_url)
     github.git("-C", folder, "fetch", "-q", "--depth=1", github.bare.as_uri(), commit)
     github.git("-C", folder, "checkout", "-q", "--detach", commit)
+    return folder
+
+
+def download(github, run, prefix, folder):
+    """As actions/download-artifact does: a folder for each artifact, unless there is only one."""
+    found = [one for one in github.artifacts.values() if one["_run"] == run["id"] and one["name"].startswith(prefix)]
+    for artifact in found:
+        zipfile.ZipFile(io.BytesIO(artifact["_zip"])).extractall(folder / (artifact["name"] if found[1:] else ""))
     return folder
 
 

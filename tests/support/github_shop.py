@@ -1,12 +1,15 @@
 """A small project on the stand-in: a backend, the pool that it reads, and a kernel test with a fake of that pool."""
 
+import json
 import tempfile
 from pathlib import Path
 
+import msgspec
 from github_runner import checkout
 from github_standin import TOKEN
 
 from suitegate.core.git.repository import Repository
+from suitegate.service.action.outputs import Shard
 from suitegate.service.github.clone import Clone
 from suitegate.service.github.workspace import Workspace
 from suitegate.workflows.templates import render_workflows
@@ -71,6 +74,8 @@ SHOP = {
     COPY: unittest_file("from shop.kernels.copy import copy", "copy([1]) == [1]", "TestCopy"),
     **WORKFLOWS,
 }
+# A workflow that plans and judges, and leaves running the tests to the repository's own jobs.
+OWN_JOBS = {path: text.replace("mode: run", "") for path, text in WORKFLOWS.items() if path.endswith("/suitegate.yml")}
 # The backend starts to call an accessor that the test's fake lacks.
 CULPRIT = {
     "shop/pool.py": SHOP["shop/pool.py"] + "\n    def page_size(self):\n        return 2\n",
@@ -97,6 +102,26 @@ def job_log(passed=(), failed=(), error="AssertionError: boom"):
             lines += [f'  File "/work/{path}", line 9, in test_it', error]
         lines.append(f"{place} {'FAILED' if path in failed else 'PASSED'} {path} (1.0s)")
     return "\n".join([*lines, f"suitegate: finished: {len(passed)} of {len(files)} files passed"])
+
+
+def hand_over(github, run, shard, outcomes):
+    """Upload what `action run` does for an entry of the matrix."""
+    shard, attempt = msgspec.convert(shard, Shard), run["run_attempt"]
+    same = {"suite": shard.suite, "backend": shard.backend, "commit": run["_checkout"], "job": shard.name}
+    same["settings"], key = shard.settings.digest, shard.name.replace("/", " of ")
+    results = [same | {"path": path, "outcome": outcome} for path, outcome in outcomes.items()]
+    handed = {"version": 1, "key": key, "attempt": attempt, "results": results}
+    github.upload(run, f"suitegate-results-{key}-{attempt}", {"results.json": json.dumps(handed)})
+
+
+def shards_ran(github, run, shards, failed=(), skipped=(), conclusion=None, **log):
+    """A finished job for each of these entries of the matrix, with its results. The other files pass."""
+    for shard in shards:
+        outcomes = {p: "failed" if p in failed else "skipped" if p in skipped else "passed" for p in shard["files"]}
+        passes, failures = ([path for path in outcomes if outcomes[path] == one] for one in ("passed", "failed"))
+        ended = conclusion or ("failure" if failures else "success")
+        github.add_job(run, shard["name"], ended, job_log(passes, failures, **log))
+        hand_over(github, run, shard, outcomes)
 
 
 def played(github, run, passed=(), failed=(), name="kernel", **log):

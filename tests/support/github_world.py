@@ -239,7 +239,7 @@ class World:
         }
         return self.runs[key]
 
-    def add_job(self, run, name, conclusion, log=""):
+    def add_job(self, run, name, conclusion, log="", labels=()):
         """A finished job. Its log is served as GitHub does, with a BOM and timestamps; None means expired."""
         key, now = next(self.ids), self.tick()
         stamped = "\ufeff" + "".join(f"{now[:-1]}.0000000Z {line}\n" for line in (log or "").splitlines())
@@ -250,11 +250,13 @@ class World:
             "name": name,
             "status": "completed",
             "conclusion": conclusion,
+            "labels": list(labels),
             "started_at": now,
             "completed_at": now,
             "html_url": f"{run['html_url']}/job/{key}",
             "_log": None if log is None else stamped.encode(),
         }
+        return self.jobs[key]
 
     def jobs_of(self, run):
         return [j for j in self.jobs.values() if (j["run_id"], j["run_attempt"]) == (run["id"], run["run_attempt"])]

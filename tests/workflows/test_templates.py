@@ -14,13 +14,14 @@ from suitegate.workflows.templates import UNKNOWN_ACTION, install_command, write
 ROOT = Path(__file__).parents[2]
 ACTION = f"acme/suitegate@{'a' * 40}"
 SEARCH = os.pathsep.join([str(Path(sys.executable).parent), str(ROOT / ".tools/actionlint/bin"), os.environ["PATH"]])
-LINTERS = {"actionlint": [], "zizmor": ["--offline", "--strict-collection", "."]}
+# GitHub's `cache-mode` is newer than actionlint.
+LINTERS = {"actionlint": ["-ignore", 'unexpected key "cache-mode"'], "zizmor": ["--offline", "--strict-collection"]}
 
 
 def lint(linter, folder):
     program = shutil.which(linter, path=SEARCH) or pytest.skip(f"{linter} is not installed: see .ci/run")
-    targets = ["action.yml", ".github"] if (linter, folder) == ("zizmor", ROOT) else LINTERS[linter][-1:]
-    done = subprocess.run([program, *LINTERS[linter][:-1], *targets], cwd=folder, capture_output=True, text=True)
+    targets = [] if linter == "actionlint" else ["action.yml", ".github"] if folder == ROOT else ["."]
+    done = subprocess.run([program, *LINTERS[linter], *targets], cwd=folder, capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
 
 
@@ -48,6 +49,16 @@ def test_the_default_branch_is_followed_and_a_users_file_is_kept(repo):
     assert (repo.path / ".github/workflows/suitegate-bot.yml").read_text() == "mine\n"
     assert "left as it is" in notes[0]
     assert UNKNOWN_ACTION in notes[1]
+
+
+@pytest.mark.parametrize(("remote", "kept"), [("git@github.com:a/b.git", True), ("https://git.example.com/a/b", False)])
+def test_only_github_com_is_given_cache_mode(repo, remote, kept):
+    repo.commit({"a.py": ""})
+    repo.git("remote", "add", "origin", remote)
+    write_workflows(Repository.open(repo.path), ACTION)
+    for name in ("suitegate.yml", "suitegate-rerun.yml"):
+        job = yaml.safe_load((repo.path / ".github/workflows" / name).read_text())["jobs"]["test"]
+        assert job.get("cache-mode") == ("read" if kept else None)
 
 
 def test_a_bad_action_writes_nothing(repo):

@@ -142,6 +142,7 @@ class Jobs:
                 uses=blank.uses | steps.uses,
                 scripts=(*blank.scripts, *steps.scripts),
                 tools=_tools(job),
+                runs_on=_runs_on(runner),
             )
         )
 
@@ -204,6 +205,12 @@ def _checks_status(condition: Any) -> bool:
         return condition is not None and parse_condition(condition).calls(STATUS_FUNCTIONS)
     except Unreadable:
         return True
+
+
+def _runs_on(runner: Any) -> tuple[str, ...]:
+    group, labels = (runner.get("group"), runner.get("labels")) if isinstance(runner, dict) else (None, runner)
+    words = [f"group:{to_text(group)}"] * bool(group) + [to_text(label) for label in _flat(labels)]
+    return tuple(readable(word) for word in words if word)
 
 
 def _flat(value: Any) -> list[Any]:

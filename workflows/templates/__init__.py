@@ -16,6 +16,7 @@ NAMES = ("suitegate.yml", "suitegate-rerun.yml", "suitegate-bot.yml")
 UNKNOWN_ACTION = f"OWNER/suitegate@{'0' * 40}"
 _ACTION = re.compile(r"\./[\w./-]*|[\w.-]+/[\w./-]+@[\w./-]+")
 _ON_GITHUB = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
+_HOST = re.compile(r"\t(?:\w+://)?(?:[^@/\s]+@)?(\w[\w.-]*)[:/]")
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 
 
@@ -29,7 +30,9 @@ def write_workflows(repo: Repository, action: str | None = None, force: bool = F
     if repo.root is None:
         raise InputError("A bare repository has nowhere to put workflows.", "Pass a checkout with --repo.")
     action = action or installed_action()
-    texts = render_workflows(action or UNKNOWN_ACTION, _default_branch(repo), install_command(repo.root))
+    texts = render_workflows(
+        action or UNKNOWN_ACTION, _default_branch(repo), install_command(repo.root), _on_own_server(repo)
+    )
     written = Written([], [])
     for path, text in texts.items():
         target = repo.root / path
@@ -43,16 +46,21 @@ def write_workflows(repo: Repository, action: str | None = None, force: bool = F
             f"This suitegate was not installed from GitHub, so replace `{UNKNOWN_ACTION}` in the workflows with the "
             "repository and commit to run, or pass --action."
         )
+    if written.paths and _on_own_server(repo):
+        written.notes.append("The remote is not github.com, so the jobs that run tests have no `cache-mode: read`.")
     if written.paths:
         written.notes.append("Check each suite's `runner` against your runners' labels, and make `verdict` required.")
     return written
 
 
-def render_workflows(action: str, branch: str, install: str) -> dict[str, str]:
+def render_workflows(action: str, branch: str, install: str, own_server: bool = False) -> dict[str, str]:
+    """Enterprise Server, an `own_server`, refuses a workflow that has `cache-mode`."""
     if not _ACTION.fullmatch(action):
         raise InputError(f"`{action}` does not name an action.", "Write OWNER/REPOSITORY@COMMIT.")
     values = {"ACTION": action, "BRANCH": json.dumps(branch), "INSTALL": install}
     templates = {name: resources.files(__name__).joinpath(name).read_text(encoding="utf-8") for name in NAMES}
+    if own_server:
+        templates = {name: re.sub(r"(?m)^ +cache-mode: .*\n", "", text) for name, text in templates.items()}
     return {f"{FOLDER}/{name}": re.sub(r"__([A-Z]+)__", lambda m: values[m[1]], t) for name, t in templates.items()}
 
 
@@ -61,6 +69,12 @@ def installed_action() -> str | None:
     origin = json.loads(metadata.distribution("suitegate").read_text("direct_url.json") or "{}")
     repository, commit = _ON_GITHUB.search(origin.get("url", "")), origin.get("vcs_info", {}).get("commit_id")
     return f"{repository[1]}@{commit}" if repository and commit else None
+
+
+def _on_own_server(repo: Repository) -> bool:
+    """Whether each of the remotes is on a host that is not GitHub's. An alias for ssh has no dot, and could be."""
+    hosts = _HOST.findall(repo.attempt("remote", "-v").stdout.decode(errors="replace"))
+    return bool(hosts) and not any("." not in host or re.search(r"(^|\.)(github|ghe)\.com\b", host) for host in hosts)
 
 
 def _default_branch(repo: Repository) -> str:
@@ -85,7 +99,7 @@ def install_command(root: Path) -> str:
         words.append(f"-e {nested[0]}")
     if groups := [name for name in _TEST_GROUPS if name in settings.get("dependency-groups", {})]:
         words.append(f"--group {groups[0]}")
-        first = "python -m pip install 'pip>=25.1' && "
+        first = "python3 -m pip install 'pip>=25.1' && "
     files = ("requirements.txt", *(f"requirements{joint}{name}.txt" for name in _TEST_GROUPS for joint in "-/"))
     words += [f"-r {name}" for name in files if (root / name).exists()]
-    return f"{first}python -m pip install {' '.join(words)}"
+    return f"{first}python3 -m pip install {' '.join(words)}"

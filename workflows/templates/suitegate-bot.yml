@@ -7,7 +7,7 @@ on: # zizmor: ignore[dangerous-triggers] a run's artifact and logs are read as d
     types: [created, edited]
   workflow_run:
     workflows: [suitegate] # add your other workflows that run tests
-    types: [completed]
+    types: [requested, completed]
   push:
     branches: [__BRANCH__]
   schedule:
@@ -27,8 +27,10 @@ concurrency:
 jobs:
   bot:
     name: bot
+    # A run that has only just started matters for a fork's comment, and for the CI States block if you keep one.
     if: >-
-      github.event_name != 'issue_comment' ||
+      (github.event_name != 'issue_comment' &&
+       (github.event.action != 'requested' || github.event.workflow_run.event == 'pull_request')) ||
       (github.event.issue.pull_request && github.event.comment.user.type != 'Bot' &&
        (contains(github.event.comment.body, '/rerun-') || contains(github.event.comment.body, '/tag-') ||
         contains(github.event.comment.body, '/suitegate')))
@@ -37,6 +39,7 @@ jobs:
     permissions:
       contents: read
       actions: write # to start and restart runs
+      checks: read # to tell a job that timed out from one that was cancelled
       issues: write # incidents, and the labels that serve as locks
       pull-requests: write # replies, labels and CI states
     steps:

@@ -6,7 +6,7 @@ on:
   workflow_dispatch:
     inputs:
       runner:
-        description: The runner's label
+        description: The runner's label, or JSON for several labels or a group
         required: true
         type: string
       backend:
@@ -37,7 +37,8 @@ concurrency:
 jobs:
   test:
     name: ${{ inputs.suite }} (${{ inputs.backend }})
-    runs-on: ${{ inputs.runner }}
+    runs-on: ${{ contains(inputs.runner, '"') && fromJson(inputs.runner) || inputs.runner }}
+    cache-mode: read # a fork's tests run on the default branch, and must not change its caches
     permissions:
       contents: read
     steps:
@@ -46,6 +47,7 @@ jobs:
           ref: ${{ inputs.sha }}
           persist-credentials: false
       - uses: actions/setup-python@83679a892e2d95755f2dac6acb0bfd1e9ac5d548 # v6.1.0
+        if: ${{ !job.container.id }} # a container has its own Python, and this one may not start there
         with:
           python-version: "3.12"
       - name: Install the project

@@ -3,7 +3,7 @@ name: suitegate
 
 on:
   pull_request:
-    # `edited` is for a new base branch. It and `labeled` run only what has no result at this head.
+    # `edited` is for a new base branch. It and `labeled` run only what has not passed at this head.
     types: [opened, synchronize, reopened, labeled, edited]
   merge_group:
   push:
@@ -37,7 +37,7 @@ jobs:
         uses: __ACTION__
         with:
           mode: plan
-          only-deferred: true # after a merge, run what a budget put off; false runs all that is affected
+          only-deferred: true # after a merge, leave out what passed before it; false runs all that is affected
           shadow: false
 
   test:
@@ -45,6 +45,7 @@ jobs:
     needs: plan
     if: needs.plan.outputs.any == 'true'
     runs-on: ${{ matrix.runner }}
+    cache-mode: read # what the tests run must not change the default branch's caches
     permissions:
       contents: read
     strategy:
@@ -55,6 +56,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: actions/setup-python@83679a892e2d95755f2dac6acb0bfd1e9ac5d548 # v6.1.0
+        if: ${{ !job.container.id }} # a container has its own Python, and this one may not start there
         with:
           python-version: "3.12"
       - name: Install the project
@@ -72,7 +74,8 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: read
-      actions: read # the jobs' logs
+      actions: read # the jobs' results and logs
+      checks: read # to tell a job that timed out from one that was cancelled
       pull-requests: write # the comment
     steps:
       - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
@@ -81,4 +84,5 @@ jobs:
       - uses: __ACTION__
         with:
           mode: verdict
+          needs: ${{ toJson(needs.*.result) }}
           only-deferred: true

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
-from github_runner import assignments, checkout, variables
+from github_runner import assignments, checkout, download, variables
 from github_shop import SHOP
 from github_standin import TOKEN, StandIn
 
@@ -31,6 +31,7 @@ def step(github):
         payload = payload or (own or events or [{}])[-1]
         files = {name: folder / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
         env = variables(github, run, payload, folder) | {name: str(path) for name, path in files.items()}
+        env["SUITEGATE_ARTIFACTS"] = str(download(github, run, "suitegate-", folder / "artifacts"))
         with contextlib.chdir(checkout(github, run["_checkout"], folder / "work")):
             result = CliRunner().invoke(
                 cli, ["action", *arguments], env=env | {"GITHUB_TOKEN": token}, catch_exceptions=False
@@ -44,6 +45,7 @@ def step(github):
             log=result.output,
             outputs=outputs,
             summary=files["GITHUB_STEP_SUMMARY"].read_text(),
+            shards=shards,
             files={path for shard in shards for path in shard["files"]},
         )
 

@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from github_shop import BACKEND, CONFIG, COPY, CULPRIT, TAX, copy, job_log, played, tax, unittest_file
+from github_shop import BACKEND, CONFIG, COPY, CULPRIT, TAX, copy, shards_ran, tax, unittest_file
 
 from suitegate.core.findings import Finding
 from suitegate.service.action.environment import annotate_findings, say
-from suitegate.service.action.outputs import MAX_JOBS, MAX_MATRIX, matrix_of
+from suitegate.service.action.outputs import MAX_JOBS, MAX_MATRIX, SuiteSettings, matrix_of
 from suitegate.suites.planning.plan import PlannedSuite
 from suitegate.suites.project import Project
 
@@ -23,6 +23,7 @@ def test_outputs_of_a_pull_request(github, step):
     github.push({"suitegate.toml": CONFIG + outputs})
     done = plan_pull(github, step, github.open_pull(tax(21) | {"docs/a.md": ""}))
     shard = {"name": "unit (cpu) 1/1", "suite": "unit", "backend": "cpu", "runner": "ubuntu-latest", "files": [TAX]}
+    shard["settings"] = {"style": "script", "env": {"PYTHONPATH": "."}, "timeout": 1200.0}
     assert {name: json.loads(done.outputs[name]) for name in ("any", "matrix", "suites", "files", "flags")} == {
         "any": True,
         "matrix": {"include": [shard]},
@@ -60,8 +61,9 @@ def test_a_pull_request_cannot_shrink_its_own_plan(github, step):
 def test_the_change_that_mends_broken_settings_runs_everything(github, step):
     github.push({"suitegate.toml": "[[suites"})
     run = github.start_run(pull=github.open_pull({"suitegate.toml": 'ignore = ["**"]\n' + CONFIG}))
-    assert step(run).files == EVERYTHING
-    github.add_job(run, "all", "success", job_log(EVERYTHING))
+    done = step(run)
+    assert done.files == EVERYTHING
+    shards_ran(github, run, done.shards)
     assert step(run, "verdict").status == 0
 
 
@@ -88,11 +90,44 @@ def test_a_stacked_pull_request_through_a_squash_merge_and_a_retarget(github, st
     assert plan_pull(github, step, child).files == {TAX}, "on the new one"
 
 
+def test_a_layer_of_githubs_own_stack_does_not_answer_for_what_main_gained(github, step):
+    parent = github.open_pull({"README.md": "x"}, branch="parent")
+    child = github.open_pull(tax(21), base="parent")
+    github.push(copy("rows"))
+    below, pull = github.test_merge(parent), github.pulls[child]
+    tree = github.git("merge-tree", "--write-tree", below, pull["head"]["sha"])
+    pull["_merge"] = github.git("commit-tree", tree, "-p", below, "-p", pull["head"]["sha"], "-m", "Merge")
+    github.set_ref(f"refs/pull/{child}/merge", pull["_merge"])
+    payload = {"pull_request": github.pull(child) | {"stack": {"position": 2}}}
+    assert plan_pull(github, step, child, payload=payload).files == {TAX}
+
+
+@pytest.mark.parametrize("merged", [True, False])
+def test_a_label_on_a_closed_pull_request_runs_nothing_and_says_nothing(github, step, merged):
+    pull = github.open_pull(tax(21))
+    github.merge(pull) if merged else github.pulls[pull].update(state="closed")
+    github.label(pull, "docs")
+    run = github.start_run(pull=pull)
+    assert step(run).outputs["any"] == "false"
+    assert step(run, "verdict").status == int(not merged), "reopened, it must not find a green check"
+    assert github.replies(pull) == []
+
+
+def test_a_runner_may_be_several_labels_or_a_group(github, step):
+    runners = 'runners = { cpu = ["self-hosted", "big"], gpu-box = { group = "h100" } }\n'
+    github.push({"suitegate.toml": CONFIG + runners})
+    shards = plan_pull(github, step, github.open_pull(tax(21) | copy("rows"))).shards
+    assert {one["suite"]: one["runner"] for one in shards} == {
+        "unit": ["self-hosted", "big"],
+        "kernel": {"group": "h100"},
+    }
+
+
 def test_a_label_is_read_live_and_runs_what_has_no_result(github, step):
     pull = github.open_pull(tax(21))
     first, opened = github.start_run(pull=pull), github.events[-1][1]
-    step(first)
-    played(github, first, passed=[TAX], name="unit")
+    shards_ran(github, first, step(first).shards)
+    step(first, "verdict")
     github.label(pull, "docs")
     assert plan_pull(github, step, pull).outputs["any"] == "false"
     github.label(pull, "run-all-tests")
@@ -161,27 +196,12 @@ def test_a_schedule_runs_nightly_suites_too_and_a_manual_run_does_not(github, st
     assert step(github.start_run(event="workflow_dispatch")).files == {TAX}
 
 
-def test_what_a_budget_put_off_runs_after_the_merge(github, step):
-    github.push(tax(21))
-    assert step(github.start_run(event="push"), "--only-deferred").files == set()
-
-    far = {f"tests/kernel/test_far{n}.py": unittest_file("from shop.till import total", "total()") for n in range(4)}
-    till = "from shop.tax import rate\n\n\ndef _sum():\n    return rate()\n\n\ndef total():\n    return _sum()\n"
-    github.push(far | {"shop/till.py": till, "suitegate.toml": CONFIG + 'budget = "0.4"\n'})
-    pull = github.open_pull(tax(22))
-    before = plan_pull(github, step, pull).files
-    github.merge(pull)
-    after = step(github.start_run(event="push"), "--only-deferred").files
-    assert after
-    assert (before | after, before & after) == ({TAX, *far}, set())
-
-
 def test_the_matrix_keeps_to_githubs_limits_and_loses_no_file():
     many = PlannedSuite("many", "cuda", "gpu", 1, tuple((f"t{number}.py",) for number in range(400)))
     huge = PlannedSuite(
         "huge", "cpu", "cpu", 1, tuple(tuple(f"{'x' * 80}{s}{n}" for n in range(900)) for s in range(9))
     )
-    shards = matrix_of([many, huge])
+    shards = matrix_of([many, huge], lambda suite: (suite.runner, SuiteSettings()))
     assert len(shards) == MAX_JOBS
     assert sum(len(json.dumps(shard.files)) for shard in shards) < MAX_MATRIX
     assert sorted(path for shard in shards for path in shard.files) == sorted(path for (path,) in many.shards)

@@ -1,8 +1,8 @@
 """What GitHub and its runners do beyond the plain case: containers, narrow tokens, queues, attempts and delays."""
 
 import pytest
-from github_runner import PROGRAM, Runner
-from github_shop import COPY, TAX, copy, job_log, played, tax, workspace
+from github_runner import Runner
+from github_shop import COPY, OWN_JOBS, TAX, copy, job_log, played, tax, workspace
 
 from suitegate.service.bot.events import handle
 
@@ -17,24 +17,6 @@ def plan_job(github, runner):
 
 def test_a_container_whose_checkout_is_another_users(github):
     plan_job(github, Runner(github, env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}))
-
-
-def test_a_python_that_cannot_find_its_own_library(github, tmp_path):
-    """It and what it installs start only with the library's folder on the path, after the job's own."""
-    home = tmp_path / "tool cache"
-    check = f'#!/bin/bash\n[ "$LD_LIBRARY_PATH" = "/cuda:{home}/lib" ] || exit 127\n'
-    scripts = {
-        "bin/python": f'{check}if [ "$3" = venv ]; then mkdir -p "$4"; cp -r "{home}/venv" "$4/bin"; fi\n',
-        "venv/python": check,
-        "venv/suitegate": f'{check}exec "{PROGRAM}" "$@"\n',
-    }
-    for name, text in scripts.items():
-        (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).write_text(text)
-        (home / name).chmod(0o755)
-    runner = Runner(github, program="", env={"LD_LIBRARY_PATH": "/cuda"})
-    runner.python = home / "bin" / "python"
-    plan_job(github, runner)
 
 
 def test_a_sparse_checkout_of_a_private_repository_with_no_credential_left(github, monkeypatch):
@@ -81,6 +63,7 @@ def test_the_full_label_in_any_case(github, step):
 
 
 def test_the_verdict_waits_for_a_log_that_is_still_being_stored(github, step):
+    github.push(OWN_JOBS)
     run = github.start_run(pull=github.open_pull(tax(21)))
     github.add_job(run, "unit", "success", job_log([TAX]))
     github.jobs_of(run)[0]["_unstored"] = 3
@@ -88,6 +71,7 @@ def test_the_verdict_waits_for_a_log_that_is_still_being_stored(github, step):
 
 
 def test_a_second_attempt_keeps_earlier_passes_and_drops_the_shards_of_an_old_plan(github, step):
+    github.push(OWN_JOBS)
     run = github.start_run(pull=github.open_pull(tax(21) | copy("rows")))
     github.add_job(run, "kernel 1/1", "success", job_log([COPY]))
     github.add_job(run, "unit 2/2", "failure", job_log(failed=[TAX]))

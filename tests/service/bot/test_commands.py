@@ -168,16 +168,35 @@ def test_a_missing_rerun_workflow_is_reported_on_its_line(github):
     assert "(1 test): ⛔ GitHub refused" in say(github, "/rerun-test test_tax.py", pull=pull)
 
 
-def test_failed_and_skipped_runs_restart_and_cancelled_ones_do_not(github):
-    github.finish(github.start_run("a.yml", pull=1), "failure")
+def test_failed_skipped_and_timed_out_runs_restart_and_superseded_ones_do_not(github):
+    github.finish(github.start_run("a.yml", pull=1), "cancelled")
     runs = {state: github.start_run(f"{state}.yml", pull=1) for state in ("failure", "skipped", "cancelled", "success")}
     for state, run in runs.items():
         github.finish(run, state)
     github.start_run("a.yml", pull=1)
     reply = say(github, "/rerun-failed-ci")
-    assert sorted(github.reruns) == [(runs["failure"]["id"], "rerun-failed-jobs"), (runs["skipped"]["id"], "rerun")]
-    assert "Restarted 2 runs" in reply
+    how = {"failure": "rerun-failed-jobs", "skipped": "rerun", "cancelled": "rerun-failed-jobs"}
+    assert sorted(github.reruns) == [(runs[state]["id"], how[state]) for state in how]
+    assert "Restarted 3 runs" in reply
     assert "still running" in reply
+
+
+def test_a_comments_sixth_command_is_answered(github):
+    reply = say(github, "\n".join(f"/rerun-test test_{number}.py" for number in range(1, 7)), "maintainer")
+    assert "Give these in another: `/rerun-test test_6.py`" in reply
+
+
+def test_triage_reads_a_job_that_timed_out_and_not_one_that_was_cancelled(github):
+    run = github.start_run(pull=1)
+    for name, path, notices in (
+        ("slow", COPY, ["The job has exceeded the maximum execution time of 1h"]),
+        ("stopped", TAX, []),
+    ):
+        log = f"suitegate: running 1 file\nsuitegate: [1/1] START {path}\n##[error]The operation was canceled."
+        github.add_job(run, name, "cancelled", log).update(started_at="2020-01-01T00:00:00Z", _notices=notices)
+    github.finish(run, "cancelled")
+    reply = say(github, "/suitegate triage", "maintainer")
+    assert (COPY in reply, "maximum execution time" in reply, TAX in reply) == (True, True, False)
 
 
 def test_tag_and_rerun_checks_each_half(github):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from suitegate.core.errors import InputError
-from suitegate.service.bot.parsing import MAX_COMMANDS, Command, commands_in
+from suitegate.service.bot.parsing import Command, commands_in
 from suitegate.service.bot.specs import group_of, targets_of
 from suitegate.service.github.reruns import Target
 
@@ -100,9 +100,8 @@ comments = st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=30).
 
 @FUZZ
 @given(comments)
-def test_any_comment_gives_a_few_plain_commands(comment):
+def test_any_comment_gives_plain_commands(comment):
     commands = commands_in(comment)
-    assert len(commands) <= MAX_COMMANDS
     assert all(word.split() == [word] for command in commands for word in command.arguments)
 
 
