@@ -43,7 +43,7 @@ def command(
     \b
     SUITEGATE_WEBHOOK_SECRET  what GitHub signs webhooks with
     SUITEGATE_GITHUB_TOKEN    in place of an App
-    SUITEGATE_PASSWORD        for the dashboard and the API; needed beyond loopback
+    SUITEGATE_PASSWORD        for the dashboard and the API; by default one is made, in DIR/password
     SUITEGATE_DATABASE_URL    PostgreSQL, in place of SQLite
     """
     import importlib.util

@@ -12,13 +12,13 @@ import msgspec
 import uvicorn
 
 from ...core.errors import InputError
+from .connections import MAX_CONNECTIONS, WatchedConnection
 from .logs import log, start_logging
+from .password import PASSWORD_FILE, stored_password
 from .settings import Settings, check
 from .storage.migrating import open_database
 from .supervisor import supervised_worker
 from .web.app import create_app
-
-MAX_CONNECTIONS = 512
 
 
 def serve(settings: Settings) -> None:
@@ -30,7 +30,12 @@ def serve(settings: Settings) -> None:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="suitegate-demo-"))
             settings = msgspec.structs.replace(settings, data=folder)
         database = open_database(settings)
+        needs_password = listener is not None and not settings.password and not settings.demo
+        if needs_password:
+            settings = msgspec.structs.replace(settings, password=stored_password(settings, database))
         start_logging(settings)
+        if needs_password:
+            log.info("The dashboard's password is in %s.", settings.folder / PASSWORD_FILE)
         if settings.demo:
             from .demo import fill
 
@@ -44,6 +49,8 @@ def serve(settings: Settings) -> None:
                 signal.pause()
         config = uvicorn.Config(
             create_app(settings, database),
+            http=WatchedConnection,
+            ws="none",
             log_config=None,
             access_log=False,
             server_header=False,

@@ -59,9 +59,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def check(settings: Settings) -> None:
-    if settings.role != "worker" and not settings.password and not is_loopback(settings.host):
+    if settings.demo and not settings.password and not _is_loopback(settings.host):
         raise InputError(
-            f"Anyone who reaches {settings.host} could read the dashboard.",
+            f"Anyone who reaches {settings.host} could read the demo.",
             "Set SUITEGATE_PASSWORD, or leave out --host to listen on loopback only.",
         )
     if settings.demo:
@@ -104,7 +104,7 @@ def _check_credentials(settings: Settings) -> None:
             raise InputError("--app-key holds no RSA private key.", "Give the App's .pem file from GitHub.") from None
 
 
-def is_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

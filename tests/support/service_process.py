@@ -10,6 +10,7 @@ import sys
 import time
 import uuid
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -66,8 +67,6 @@ class Service:
         self.http = requests.Session()
         self.http.trust_env = False
         self.http.headers["Connection"] = "close"
-        if password := settings.get("password"):
-            self.http.headers["Authorization"] = f"Bearer {password}"
 
     def __enter__(self):
         return self.start()
@@ -97,6 +96,9 @@ class Service:
 
         self.spawn()
         self.url = (eventually(ready)[1] or b"").decode()
+        made = Path(self.settings.get("data", self.data), "password")
+        self.password = self.settings.get("password") or (made.read_text().strip() if made.exists() else "")
+        self.http.headers["Authorization"] = f"Bearer {self.password}".strip()
         return self
 
     def refusal(self):

@@ -17,7 +17,13 @@ def _run_key() -> list[sa.Column]:
     return [_key("repository"), _key("run", sa.BigInteger), _key("attempt", sa.Integer)]
 
 
-repositories = sa.Table("repositories", metadata, _key("repository"), _field("caught_up", sa.Double))
+repositories = sa.Table(
+    "repositories",
+    metadata,
+    _key("repository"),
+    _field("caught_up", sa.Double),
+    sa.Column("first_start", sa.Double, nullable=False, server_default="0"),
+)
 
 workers = sa.Table("workers", metadata, _key("id"), _field("seen", sa.Double))
 

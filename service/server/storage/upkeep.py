@@ -1,6 +1,7 @@
 """What the workers note about themselves, and how long things are kept."""
 
 import time
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -25,14 +26,20 @@ def forget_worker(database: Database, worker: str) -> None:
     database.write(schema.workers.delete().where(schema.workers.c.id == worker))
 
 
-def caught_up(database: Database, repository: str) -> float | None:
-    """Until when, by GitHub's clock, every finished run has been looked for."""
+class Heard(NamedTuple):
+    """Between these times, by GitHub's clock, every finished run has been looked for."""
+
+    first_start: float
+    caught_up: float
+
+
+def heard(database: Database, repository: str) -> Heard | None:
     row = database.row(sa.select(schema.repositories).where(schema.repositories.c.repository == repository))
-    return row.caught_up if row else None
+    return Heard(row.first_start, row.caught_up) if row else None
 
 
-def note_caught_up(database: Database, repository: str, until: float) -> None:
-    database.write(database.upsert(schema.repositories, {"repository": repository, "caught_up": until}))
+def note_heard(database: Database, repository: str, span: Heard) -> None:
+    database.write(database.upsert(schema.repositories, {"repository": repository, **span._asdict()}))
 
 
 def prune(database: Database) -> None:

@@ -37,7 +37,9 @@ def create_app(settings: Settings, database: Database) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from elsewhere.
     app = FastAPI(title="suitegate", version=version("suitegate"), openapi_url=None)
     app.state.settings, app.state.database = settings, database
-    monitoring, readers = Monitoring(settings, database), [Depends(reader_check(settings.password))]
+    monitoring = Monitoring(settings, database)
+    is_open = settings.demo and not settings.password  # the demo shows only a scratch repository of its own
+    readers = [] if is_open else [Depends(reader_check(settings.password))]
     app.include_router(webhook_routes(settings, database))
     app.include_router(api.router, dependencies=readers)
     app.include_router(monitoring.health_routes())

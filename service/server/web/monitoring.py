@@ -35,6 +35,7 @@ class Monitoring(Collector):
     def health_routes(self) -> APIRouter:
         router = APIRouter()
 
+        @router.head("/healthz", include_in_schema=False)
         @router.get("/healthz")
         def health() -> JSONResponse:
             """200 while the database answers and a worker is alive, else 503. It needs no password."""

@@ -25,8 +25,10 @@ RECENT_PULLS = 100
 
 def catch_up(job: Job) -> list[str]:
     now, inbox = _github_time(job.client), Inbox(job.database)
-    last = upkeep.caught_up(job.database, job.repository)
-    heard_until = max(moment(last), now - LONGEST_GAP) if last else now
+    heard = upkeep.heard(job.database, job.repository)
+    if heard is None:  # noted at once, since this look may fail and be repeated later
+        upkeep.note_heard(job.database, job.repository, heard := upkeep.Heard(now.timestamp(), now.timestamp()))
+    heard_until = max(moment(heard.caught_up), now - LONGEST_GAP)
 
     def add(name: str, subject: str, event: Event) -> bool:
         return inbox.add(f"missed:{job.repository}:{subject}", job.repository, name, msgspec.json.encode(event))
@@ -34,13 +36,14 @@ def catch_up(job: Job) -> list[str]:
     runs = sum(
         add("workflow_run", f"run:{run.id}:{run.run_attempt}", Event(action="completed", workflow_run=run))
         for run in _unrecorded_runs(job, heard_until - LONGEST_RUN)
+        if run.updated_at >= moment(heard.first_start)  # what ended before the service came is not its business
     )
     pulls = sum(
         add("pull_request", f"pull:{pull.number}:{pull.head.sha}", Event(action="synchronize", pull_request=pull))
         for pull in _unplanned_pulls(job, heard_until)
     )
     _copy_incidents(job)
-    upkeep.note_caught_up(job.database, job.repository, now.timestamp())
+    upkeep.note_heard(job.database, job.repository, heard._replace(caught_up=now.timestamp()))
     return [f"Caught up on {plural(runs, 'run')} and {plural(pulls, 'pull request')}."] if runs or pulls else []
 
 

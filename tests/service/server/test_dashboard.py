@@ -39,7 +39,8 @@ def demo(tmp_path_factory):
 @contextmanager
 def visiting(browser, service, **options):
     """Fails on a dialog, an error in the console, a failed request, or one to another host."""
-    page, troubles = browser.new_page(base_url=service.url, **options), []
+    headers = {"Authorization": service.http.headers["Authorization"]}
+    page, troubles = browser.new_page(base_url=service.url, extra_http_headers=headers, **options), []
     page.set_default_timeout(120_000)
     page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
     page.on("console", lambda message: troubles.append(message.text))

@@ -23,8 +23,7 @@ GOOD = Settings(repositories=("acme/shop",), data="", github_url="http://127.0.0
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"host": "0.0.0.0"}, "SUITEGATE_PASSWORD"),
-        ({"host": ""}, "SUITEGATE_PASSWORD"),
+        ({"host": "", "demo": True}, "SUITEGATE_PASSWORD"),
         ({"host": "::", "demo": True}, "SUITEGATE_PASSWORD"),
         ({"webhook_secret": ""}, "unsigned"),
         ({"repositories": ()}, "--repository"),
@@ -87,6 +86,20 @@ def test_a_password_guards_all_but_health_and_webhooks(tmp_path, github):
         assert service.get("/", headers={"Authorization": "Bearer open sesame", "Via": "proxy"}).status_code == 200
         assert service.get("/healthz").status_code == 200
         assert service.send("ping", {}) == "ignored"
+
+
+def test_a_password_is_made_at_the_first_start_and_kept(tmp_path, github):
+    service = Service(tmp_path / "service", github, role="web")
+    with service:
+        first = service.password
+    file = service.data / "password"
+    assert len(first) >= 32 and file.stat().st_mode & 0o777 == 0o600
+    with service:
+        assert (service.password, service.get("/").status_code) == (first, 200)
+    assert str(file) in service.log and first not in service.log
+    file.write_text("\n")
+    with service:
+        assert service.password not in ("", first)
 
 
 def test_migrations_give_the_schema_and_can_be_repeated(tmp_path, database_url):

@@ -2,12 +2,15 @@
 
 import http.client
 import json
+import socket
+from contextlib import ExitStack, suppress
 from urllib.parse import urlencode, urlsplit
 
 import pytest
 from github_standin import StandIn
 from service_process import Service, signed
 
+from suitegate.service.server.connections import MAX_CONNECTIONS
 from suitegate.service.server.web.webhooks import MAX_BODY
 
 PUSH = {"ref": "refs/heads/main", "repository": {"full_name": "acme/shop", "default_branch": "main"}}
@@ -107,11 +110,28 @@ def test_the_largest_body_is_taken(service):
     assert service.post(body, signed(body)).status_code == 202
 
 
-@pytest.mark.parametrize("header", [{"Host": "suitegate.example"}, {"X-Forwarded-For": "192.0.2.1"}])
-def test_without_a_password_a_tunnel_carries_webhooks_but_shows_nothing(service, header):
+def test_a_plain_proxy_carries_webhooks_but_shows_nothing(service):
     for path in ("/", "/r/acme/shop", "/deliveries", "/api/v1/deliveries", "/metrics"):
-        assert (service.get(path).status_code, service.get(path, headers=header).status_code) == (200, 403)
-    assert service.post(BODY, signed(BODY) | header).status_code == 202
+        assert service.get(path).status_code == 200
+        assert service.get(path, headers={"Authorization": None}).status_code == 401
+    assert service.post(BODY, signed(BODY) | {"Authorization": None}).status_code == 202
+
+
+def test_idle_connections_give_way_and_are_dropped(service):
+    address = urlsplit(service.url)
+    with ExitStack() as stack:
+        idle = [socket.create_connection((address.hostname, address.port), 120) for _ in range(MAX_CONNECTIONS + 8)]
+        for connection in idle:
+            stack.enter_context(connection)
+        idle[-1].sendall(b"GET /healthz HTTP/1.1\r\nHost: half")
+        assert service.post(BODY, signed(BODY)).status_code == 202
+        for connection in idle:
+            with suppress(ConnectionResetError):
+                assert connection.recv(1) == b""
+
+
+def test_health_answers_a_head_request(service):
+    assert service.http.head(f"{service.url}/healthz").status_code == 200
 
 
 def test_metrics_count_the_answers(service):

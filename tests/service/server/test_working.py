@@ -95,6 +95,20 @@ def test_with_a_token_the_plan_is_a_comment_and_downtime_is_caught_up(tmp_path, 
     eventually(lambda: not any(map(is_alive, family)))
 
 
+def test_runs_that_ended_before_the_first_start_are_left_alone(tmp_path, github):
+    played(github, github.start_run(event="schedule"), [TAX], [BACKEND])
+    unfinished = github.start_run(event="schedule")
+    github.advance(minutes=1)
+    settings = Settings(repositories=(github.repository,), data=str(tmp_path / "data"), github_url=github.url, pause=0)
+    open_database(settings).engine.dispose()
+    job = Job(settings, github.repository, PERSONAL_TOKEN, "push", b"{}")
+    assert (catching_up.catch_up(job), catching_up.catch_up(job)) == ([], [])
+    github.advance(minutes=1)
+    played(github, unfinished, [TAX])
+    assert catching_up.catch_up(job) == ["Caught up on 1 run and 0 pull requests."]
+    job.database.engine.dispose()
+
+
 def test_a_pull_request_that_was_closed_or_reopened_unheard_is_caught_up(tmp_path, github):
     pull = github.open_pull(tax(21))
     settings = Settings(repositories=(github.repository,), data=str(tmp_path / "data"), github_url=github.url, pause=0)
