@@ -1,9 +1,12 @@
-FROM python:3.13-slim-trixie AS build
+# Any Debian image whose `python` is 3.11 or newer.
+ARG BASE=python:3.13-slim-trixie
+
+FROM $BASE AS build
 WORKDIR /src
 COPY . .
 RUN python -m venv /opt/suitegate && /opt/suitegate/bin/pip install --no-cache-dir ".[server]"
 
-FROM python:3.13-slim-trixie
+FROM $BASE
 # Debian drops superseded versions, so a pin would only break the build. tini reaps the git processes of killed jobs.
 # hadolint ignore=DL3008
 RUN apt-get update \
