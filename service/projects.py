@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import msgspec
 
@@ -13,14 +15,23 @@ from ..core.git.snapshot import Snapshot
 from ..core.progress import Progress, no_progress
 from ..depgraph.version import cache_key, source_version
 from ..suites.project import Project
+from ..suites.registry.discovery import Search
+
+if TYPE_CHECKING:
+    from ..workflows.simulation import Simulation
 
 _CI_FOLDERS = (".github/workflows/", ".buildkite/")
 _NAMED_BY_LINE = re.compile(r"-\d+$")
 
 
-class _Found(msgspec.Struct):
-    rules: list[SuiteRule]
+T = TypeVar("T")
+
+
+class _Found(msgspec.Struct, Generic[T]):
+    items: list[T]
     read: dict[str, str | None]  # the blob of each file that they come from
+    listed: tuple[str, ...]  # the folders whose files a script lists
+    listing: str
 
 
 def open_project(
@@ -32,10 +43,12 @@ def open_project(
     progress: Progress = no_progress,
     files: Snapshot | None = None,
 ) -> Project:
-    """`Project.open`, where a repository that declares no suites gets those of its CI files."""
+    """`Project.open`, where a repository that declares no tests or suites gets those of its CI files."""
     project = Project.open(folder, head=head, config=config, cache=cache, progress=progress, files=files)
+    from_ci = _FromCi(project)
+    project.ci_searches = from_ci.searches
     if not project.config.registration and not any(rule.tests for rule in project.config.suites):
-        project.found_suites = lambda snapshot, tests: _found_suites(project, snapshot, tests)
+        project.found_suites = from_ci.suites
         project.config = _with_current_names(project.config, project.snapshot(head))
     return project
 
@@ -62,27 +75,59 @@ def _with_current_names(config: Config, snapshot: Snapshot) -> Config:
 def _renamed(snapshot: Snapshot, names: Sequence[str]) -> dict[str, str]:
     if not any(map(_NAMED_BY_LINE.search, names)) or not any(path.startswith(".buildkite/") for path in snapshot.files):
         return {}
+    return {step.name_by_line: step.name for step in _simulate(snapshot).steps if step.name_by_line in names}
+
+
+class _FromCi:
+    """What a project's CI files say, cached for as long as the files that it was read from stay the same."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._simulation = lru_cache(1)(_simulate)
+
+    def searches(self, snapshot: Snapshot) -> list[Search]:
+        def read(simulation: "Simulation") -> list[Search]:
+            from ..workflows.ci_suites import ci_searches
+
+            return ci_searches(simulation, self._project.layout(snapshot))
+
+        return self._cached(_Found[Search], snapshot, [], read)
+
+    def suites(self, snapshot: Snapshot, tests: list[str]) -> list[SuiteRule]:
+        def read(simulation: "Simulation") -> list[SuiteRule]:
+            from ..workflows.ci_suites import ci_suites
+
+            return ci_suites(simulation, tests, self._project.layout(snapshot))
+
+        return self._cached(_Found[SuiteRule], snapshot, tests, read)
+
+    def _cached(
+        self, kind: type[_Found[T]], snapshot: Snapshot, tests: list[str], read: Callable[["Simulation"], list[T]]
+    ) -> list[T]:
+        files, cache = snapshot.files, self._project.cache
+        if not has_ci_files(snapshot):
+            return []
+        inputs = sorted(item for item in files.items() if item[0].startswith(_CI_FOLDERS) or item[0].endswith(".sh"))
+        version = source_version(Path(__file__).parent.parent / "workflows")
+        key = cache_key("from ci", repr(kind), inputs, tests, self._project.layout(snapshot), version=version)
+        if stored := cache.get(key):
+            found = msgspec.msgpack.decode(stored, type=kind)
+            same_files = all(files.get(path) == blob for path, blob in found.read.items())
+            if same_files and _listing(snapshot, found.listed) == found.listing:
+                return found.items
+        simulation = self._simulation(snapshot)
+        items, sources = read(simulation), simulation.sources
+        listed = tuple(f"{folder}/".lstrip("/") for folder in sources.paths.listed_folders)
+        found = _Found(items, {path: files.get(path) for path in sources.read}, listed, _listing(snapshot, listed))
+        cache.put(key, msgspec.msgpack.encode(found))
+        return items
+
+
+def _listing(snapshot: Snapshot, folders: tuple[str, ...]) -> str:
+    return cache_key("listing", sorted(path for path in snapshot.files if path.startswith(folders)))
+
+
+def _simulate(snapshot: Snapshot) -> "Simulation":
     from ..workflows.simulation import Simulation
 
-    return {step.name_by_line: step.name for step in Simulation(snapshot).steps if step.name_by_line in names}
-
-
-def _found_suites(project: Project, snapshot: Snapshot, tests: list[str]) -> list[SuiteRule]:
-    files = snapshot.files
-    if not has_ci_files(snapshot):
-        return []
-    inputs = sorted(item for item in files.items() if item[0].startswith(_CI_FOLDERS) or item[0].endswith(".sh"))
-    version = source_version(Path(__file__).parent.parent / "workflows")
-    key = cache_key("found suites", inputs, tests, project.layout(snapshot), version=version)
-    if stored := project.cache.get(key):
-        found = msgspec.msgpack.decode(stored, type=_Found)
-        if all(files.get(path) == blob for path, blob in found.read.items()):
-            return found.rules
-    from ..workflows.ci_suites import ci_suites
-    from ..workflows.simulation import Simulation
-
-    simulation = Simulation(snapshot)
-    rules = ci_suites(simulation, tests, project.layout(snapshot))
-    read = {path: files.get(path) for path in simulation.sources.read}
-    project.cache.put(key, msgspec.msgpack.encode(_Found(rules, read)))
-    return rules
+    return Simulation(snapshot)

@@ -24,7 +24,7 @@ from ..depgraph.python.modules import ModuleMap
 from ..depgraph.version import cache_key
 from . import presets
 from .registry.assembly import assemble_registry
-from .registry.discovery import test_paths
+from .registry.discovery import Search, Start, find_tests
 from .registry.model import Registry
 from .registry.registrations import read_declared
 
@@ -72,9 +72,12 @@ class Project:
         self.progress = progress
         # Suites that a higher layer finds in CI files, given the test paths. Configured rules adjust them.
         self.found_suites: Callable[[Snapshot, list[str]], list[SuiteRule]] = lambda snapshot, tests: []
+        # And what the commands in those files give to pytest.
+        self.ci_searches: Callable[[Snapshot], list[Search]] = lambda snapshot: []
         self._snapshot: Callable[[str | None], Snapshot] = lru_cache(8)(lambda commit: Snapshot.of(repo, commit))
         self.layout: Callable[[Snapshot], Layout] = lru_cache(8)(self._layout)
         self.modules: Callable[[Snapshot], ModuleMap] = lru_cache(4)(self._modules)
+        self.tests: Callable[[Snapshot], dict[str, Start]] = lru_cache(8)(self._tests)
         self.registry: Callable[[Snapshot], Registry] = lru_cache(4)(self._registry)
         self.index: Callable[[Snapshot], Index] = lru_cache(2)(self._index)
 
@@ -140,23 +143,25 @@ class Project:
     def _modules(self, snapshot: Snapshot) -> ModuleMap:
         return ModuleMap(snapshot.files, self.layout(snapshot), self.config.source_roots)
 
+    def _tests(self, snapshot: Snapshot) -> dict[str, Start]:
+        searches = [] if self.config.tests else self.ci_searches(snapshot)
+        return find_tests(snapshot, self.config, self.layout(snapshot), searches)
+
     def _registry(self, snapshot: Snapshot) -> Registry:
-        paths = test_paths(snapshot, self.config, self.layout(snapshot))
+        paths = list(self.tests(snapshot))
         config = msgspec.structs.replace(self.config, suites=(*self.found_suites(snapshot, paths), *self.config.suites))
-        return assemble_registry(snapshot, paths, config, self.cache)
+        return assemble_registry(snapshot, self.tests(snapshot), config, self.cache)
 
     def _index(self, snapshot: Snapshot) -> Index:
         from ..depgraph.index.lookup import Index
 
         config = self.config
-        shaping = (config.source_roots, config.tests, config.not_tests, config.registration, config.edges)
-        key = cache_key("index", snapshot.key, shaping, [(rule.tests, rule.exclude) for rule in config.suites])
+        tests = list(self.tests(snapshot))
+        key = cache_key("index", snapshot.key, tests, config.source_roots, config.registration, config.edges)
         stored = self.cache.get(key)
         if stored is None:
             from ..depgraph.index.build import build_index
             from .ranking.vocabulary import Vocabulary
-
-            tests = test_paths(snapshot, config, self.layout(snapshot))
 
             def read_tests() -> None:
                 read_declared(snapshot, tests, config.registration, self.cache)

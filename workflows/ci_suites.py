@@ -1,4 +1,4 @@
-"""Suites that CI files define, for a repository whose configuration has none."""
+"""The tests and suites that CI files define, for a repository whose configuration has none."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..core.config.settings import SuiteRule
 from ..depgraph.python.layout import Layout
 from ..suites.registry.assembly import CPU, DEFAULT_SUITE
+from ..suites.registry.discovery import Search
 from .actions.workflow import Workflow
 from .buildkite import Step
 from .executed import hardware_of
@@ -37,6 +38,17 @@ def ci_suites(simulation: Simulation, tests: Collection[str], layout: Layout) ->
     reader = CommandReader(simulation.sources, tests, layout.pytest)
     by_step = [rule for step in simulation.steps if (rule := _step_suite(step, reader))]
     return by_step or _hardware_suites(simulation, reader)
+
+
+def ci_searches(simulation: Simulation, layout: Layout) -> list[Search]:
+    """Where the commands of every job look for tests."""
+    reader = CommandReader(simulation.sources, (), layout.pytest)
+    commands = [command for step in simulation.steps for command in step.commands]
+    for job in _jobs_on(simulation, (*BEFORE_MERGE, "push", "schedule")):
+        commands += [command for step in job.steps for command in step.commands]
+    for command in commands:
+        reader.read(command)
+    return sorted(reader.searches)
 
 
 def _step_suite(step: Step, reader: CommandReader) -> SuiteRule | None:
@@ -86,13 +98,17 @@ def _by_backend(seen: list[_Seen]) -> dict[str, set[str]]:
 
 
 def _seen_on(simulation: Simulation, reader: CommandReader, events: tuple[Event, ...]) -> Iterator[_Seen]:
+    for job in _jobs_on(simulation, events):
+        for command, found in (pair for step in job.steps for pair in reader.read_step(step)):
+            if found.tests:
+                backend = command.hardware or hardware_of(job) or CPU
+                yield _Seen(backend, _runner(job), found.tests, not found.unknown)
+
+
+def _jobs_on(simulation: Simulation, events: tuple[Event, ...]) -> Iterator[JobRun]:
     for workflow in simulation.workflows:
         for trigger in (trigger for event in events if event in workflow.events for trigger in _tries(workflow, event)):
-            for job in simulation.assuming(workflow, trigger, None)[0]:
-                for command, found in (pair for step in job.steps for pair in reader.read_step(step)):
-                    if found.tests:
-                        backend = command.hardware or hardware_of(job) or CPU
-                        yield _Seen(backend, _runner(job), found.tests, not found.unknown)
+            yield from simulation.assuming(workflow, trigger, None)[0]
 
 
 def _tries(workflow: Workflow, event: Event) -> list[Trigger]:

@@ -10,6 +10,8 @@ from itertools import pairwise
 
 from ..core.globs import matcher
 from ..depgraph.python.layout import PytestSettings
+from ..suites.registry.collectors import collecting_options
+from ..suites.registry.discovery import Search
 from .paths import PathSet
 from .pipeline import PLANNED, StepRun
 from .problems import known_parts, readable, unknown_in
@@ -29,7 +31,8 @@ _KEEP_GOING = ("--continue-on-error", "--keep-going", "--no-fail-fast")
 _NIGHTLY = "--nightly"
 _PYTEST_VALUES = re.compile(
     r"-[kmpcoWnr]|--(ignore(-glob)?|deselect|maxfail|rootdir|confcutdir|basetemp|junit-?xml|cov(-report|-config)?|tb"
-    r"|durations|timeout|dist|reruns(-delay)?|numprocesses|color|log-[\w-]+|report-log|html|import-mode|override-ini)"
+    r"|durations|timeout|dist|reruns(-delay)?|numprocesses|color|log-[\w-]+|report-log|html|import-mode|override-ini"
+    r"|doctest-glob)"
 )
 _RUNS_NOTHING = ("--collect-only", "--co", "--version", "--help", "-h", "--fixtures", "--markers")
 
@@ -63,6 +66,7 @@ class CommandReader:
         self.suites = suites
         self.registered = registered
         self.settings = settings
+        self.searches: set[Search] = set()  # of the commands read so far, whether or not they name known tests
         self._known: dict[Command, list[Invocation]] = {}
 
     def read(self, command: Command) -> list[Invocation]:
@@ -133,6 +137,11 @@ class CommandReader:
             yield from self._pytest(arguments, folder)
         elif name == "unittest":
             yield self._unittest(arguments, folder)
+        elif name == "doctest":
+            for path in (self._locate(folder, word) for word in arguments if not word.startswith("-")):
+                option = "--doctest-modules" if path.endswith(".py") else f"--doctest-glob={program(path)}"
+                self.searches.add(Search((path,), (option,)))
+                yield Invocation(frozenset([path]).intersection(self.tests.paths))
         elif name in ("tox", "nox", "suitegate"):
             yield from self._read(Command((name, *arguments), folder))
         elif "pytest" in arguments and name not in INERT and (wrapped := unwrap([name, *arguments])):
@@ -146,6 +155,8 @@ class CommandReader:
             if _ABOUT_TESTS.search(readable(path)):
                 yield self._partly_known(path, unknown.reason)
             return
+        if not program(path).startswith("run") and all(re.fullmatch(r"-\w", word) for word in arguments):
+            self.searches.add(Search((path,), as_script=True))
         if path in self.tests:
             yield Invocation(frozenset([path]), as_script=True)
             return
@@ -196,9 +207,18 @@ class CommandReader:
         if not targets and (unknown := unknown_in(folder)):
             yield self._anything(unknown.reason)
         elif known or not vague:
+            self._note_search(folder, known or self._default_targets(folder), arguments, options)
             tests = self._collected(folder, known or self._default_targets(folder), options)
             picks = [*options.get("-k", []), *options.get("-m", []), *(word for word in known if "::" in word)]
             yield Invocation(frozenset(self._picked(tests, options)), partial=bool(picks), stops_early=stops)
+
+    def _note_search(
+        self, folder: str, targets: Sequence[str], arguments: Sequence[str], options: dict[str, list[str]]
+    ) -> None:
+        paths = tuple(self._locate(folder, target.partition("::")[0]) for target in targets)
+        settings = (setting.partition("=") for key in ("-o", "--override-ini") for setting in options.get(key, []))
+        names = tuple(name for key, _, value in settings if key == "python_files" for name in value.split())
+        self.searches.add(Search(paths, collecting_options(arguments), names))
 
     def _collected(self, folder: str, targets: Sequence[str], options: dict[str, list[str]]) -> set[str]:
         found = {test for target in targets for test in self._under(folder, target)}
@@ -240,12 +260,15 @@ class CommandReader:
             modules = [
                 "/".join(name.split(".")[:end]) + ".py" for name in names for end in range(1, name.count(".") + 2)
             ]
-            tests = {self.files.locate(folder, path) for path in names + modules}.intersection(self.tests.paths)
+            paths = {self.files.locate(folder, path) for path in names + modules}
+            self.searches.update(Search((path,)) for path in paths if path in self.files)
+            tests = paths.intersection(self.tests.paths)
         else:
             pattern = options.get("-p") or options.get("--pattern") or "test*.py"
             start = (
                 options.get("-s") or options.get("--start-directory") or next((n for n in names if n != pattern), ".")
             )
+            self.searches.add(Search((self._locate(folder, start),), python_files=(pattern,)))
             tests = {test for test in self._under(folder, start) if fnmatchcase(program(test), pattern)}
         return Invocation(frozenset(tests), stops_early=stops)
 

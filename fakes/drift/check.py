@@ -12,7 +12,6 @@ from ...core.git.snapshot import Snapshot
 from ...core.text import nearest
 from ...depgraph.paths import is_test_side
 from ...suites.project import Change, Project
-from ...suites.registry.discovery import test_paths
 from .examiner import examine_all
 from .faults import Examination, Fault
 from .interpreter.program import TEST_SIDE, Program
@@ -164,7 +163,7 @@ def _earlier_paths(change: Change, tests: list[str]) -> dict[str, str]:
 
 
 def _all_tests(project: Project, snapshot: Snapshot) -> list[str]:
-    return _existing(snapshot, test_paths(snapshot, project.config, project.layout(snapshot)))
+    return _existing(snapshot, project.tests(snapshot))
 
 
 def _existing(snapshot: Snapshot, tests: Iterable[str]) -> list[str]:

@@ -57,6 +57,9 @@ def body_causes(inquiry: Inquiry, path: str, name: str) -> list[Cause]:
 
 def _standing_causes(inquiry: Inquiry, causes: list[Cause]) -> list[Cause]:
     standing = list(_behind_unparsable_files(inquiry)) if any(c.tests or c.symbol for c in causes) else []
+    documents = frozenset(path for path in inquiry.registry.tests if not path.endswith(".py"))
+    if documents and causes:
+        standing.append(Cause("", "the code in a document is not followed", documents))
     if always := inquiry.project.config.always_run:
         tests = frozenset(filter(matcher(always), inquiry.registry.tests))
         standing.append(Cause("", "it is listed under `always_run`", tests))

@@ -10,6 +10,7 @@ from ...core.config.settings import Config, RunnerTable
 from ...core.git.snapshot import Snapshot
 from ...core.globs import matcher
 from ...depgraph.version import cache_key, source_version
+from .discovery import Start
 from .model import Entry, Registry, Suite, SuiteKey, TestFile
 from .registrations import read_declared
 
@@ -20,7 +21,7 @@ _RULE_KEYS = ("name", "backend", "tests", "exclude")
 Runners = dict[str, dict[str, str]]
 
 
-def assemble_registry(snapshot: Snapshot, paths: list[str], config: Config, cache: Cache) -> Registry:
+def assemble_registry(snapshot: Snapshot, starts: dict[str, Start], config: Config, cache: Cache) -> Registry:
     registration = config.registration
     runners = _read_runners(snapshot, registration.runners, cache) if registration and registration.runners else {}
     must_register = matcher(registration.paths if registration else ())
@@ -33,7 +34,7 @@ def assemble_registry(snapshot: Snapshot, paths: list[str], config: Config, cach
         return suites[backend, name]
 
     tests = {}
-    for path, declared in read_declared(snapshot, paths, registration, cache).items():
+    for path, declared in read_declared(snapshot, starts, registration, cache).items():
         entries, problems = [], ["it cannot be parsed"] if declared.unparsable else []
         for call in declared.calls:
             if call.suite is None and not call.disabled:
@@ -51,7 +52,9 @@ def assemble_registry(snapshot: Snapshot, paths: list[str], config: Config, cach
         # Where the configuration does not claim to place every test, one that it misses must still run.
         if not entries and not required and not (registration and config.tests):
             entries.append(Entry(DEFAULT_SUITE, CPU, suite(CPU, DEFAULT_SUITE).seconds))
-        tests[path] = TestFile(path, (*entries,), declared.has_main, declared.defines_tests, required, (*problems,))
+        tests[path] = TestFile(
+            path, (*entries,), declared.has_main, declared.defines_tests, required, (*problems,), starts[path]
+        )
     return Registry(tests, dict(sorted(suites.items())))
 
 

@@ -3,6 +3,7 @@
 import msgspec
 
 from ...core.config.settings import Schedule, Style
+from .discovery import Start
 
 SuiteKey = tuple[str, str]  # backend, name
 
@@ -53,6 +54,7 @@ class TestFile(msgspec.Struct, frozen=True):
     defines_tests: bool = False
     must_register: bool = False
     problems: tuple[str, ...] = ()  # registrations that could not be read
+    start: Start = Start()
 
 
 class Registry(msgspec.Struct, frozen=True):

@@ -39,14 +39,15 @@ def read_declared(
     key = cache_key("declared", registration, version=source_version(Path(__file__)))
     stored = cache.get(key)
     known = msgspec.msgpack.decode(stored, type=dict[str, Declared]) if stored else {}
-    blobs = {path: snapshot.files[path] for path in paths}
+    paths = list(paths)
+    blobs = {path: snapshot.files[path] for path in paths if path.endswith(".py")}
     if missing := [path for path, blob in blobs.items() if blob not in known]:
         sources = snapshot.read_many(missing)
         with collector_off():
             known |= {blobs[path]: _declared(sources.get(path), registration) for path in missing}
         keep = [*list(known)[-2 * len(blobs) - 2000 :], *blobs.values()]
         cache.put(key, msgspec.msgpack.encode({blob: known[blob] for blob in keep}))
-    return {path: known[blob] for path, blob in blobs.items()}
+    return {path: known[blobs[path]] if path in blobs else Declared() for path in paths}
 
 
 def read_allowlist(snapshot: Snapshot, allowlist: Allowlist) -> dict[str, set[str]] | None:

@@ -124,14 +124,17 @@ class Chooser:
         suite = suite or Suite("", CPU)
         if not (self.root / suite.cwd).is_dir():
             raise InputError(f"Suite {suite.name} runs in {suite.cwd}, which is not a folder.", "Mend its `cwd`.")
+        # Python itself cannot run a document, and a script's arguments mean nothing to pytest.
+        own_style = "script" if test.start.as_script else "pytest" if _needs_pytest(test) else suite.style
+        arguments = suite.args if own_style == suite.style else ()
         return Job(
             path=path,
             selectors=list(selectors),
             suite=key and key[1],
             backend=key and key[0],
-            style=suite.style,
+            style=own_style,
             folder=suite.cwd or ".",
-            arguments=list(suite.args),
+            arguments=[*arguments, *test.start.options],
             env=suite.env,
             timeout=suite.timeout,
             gpus=suite.gpus,
@@ -139,6 +142,10 @@ class Chooser:
             defines_tests=test.defines_tests,
             has_main=test.has_main,
         )
+
+
+def _needs_pytest(test: TestFile) -> bool:
+    return bool(test.start.options) or not test.path.endswith(".py")
 
 
 def share_of(jobs: Sequence[Job], number: int, count: int) -> list[Job]:

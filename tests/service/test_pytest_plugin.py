@@ -14,7 +14,7 @@ FILES = {
     "tests/test_a_total.py": "import shop\ndef test_total(): assert shop.total()\n",
     "tests/test_name.py": "import shop\nprint('imported names')\ndef test_name(): assert shop.name()\n",
     "tests/test_z_rate.py": "import shop\ndef test_rate(): assert shop.rate()\ndef test_more(): pass\n",
-    "tests/test_notes.txt": ">>> 1\n1\n",
+    "tests/notes.rst": ">>> 1\n1\n",  # only the command line makes it a test
 }
 
 
@@ -26,7 +26,16 @@ def shop(repo):
 
 
 def run_pytest(repo, *args, cwd=None):
-    command = [sys.executable, "-m", "pytest", "-p", "suitegate.service.pytest_plugin", "-v", *args]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-p",
+        "suitegate.service.pytest_plugin",
+        "-v",
+        "--doctest-glob=*.rst",
+        *args,
+    ]
     env = os.environ | QUICK | {"PYTHONPATH": str(repo.path)}
     done = subprocess.run(command, cwd=cwd or repo.path, env=env, capture_output=True, text=True)
     done.ran = re.findall(r"(?m)^PASSED \S+::(\S+)", done.stdout)
@@ -37,7 +46,7 @@ def run_pytest(repo, *args, cwd=None):
 def test_runs_the_affected_in_ranked_order_then_what_it_cannot_judge(shop, xdist):
     assert [test["path"] for test in shop.json("select")["tests"]] == ["tests/test_z_rate.py", "tests/test_a_total.py"]
     done = run_pytest(shop, "--affected", "-rp", "-s", *xdist)
-    assert done.ran == ["test_rate", "test_more", "test_total", "test_notes.txt"], done.stdout + done.stderr
+    assert done.ran == ["test_rate", "test_more", "test_total", "notes.rst"], done.stdout + done.stderr
     assert "imported names" not in done.stdout
     assert "suitegate: 2 of 3 test files affected by 1 changed file" in done.stdout
 

@@ -35,7 +35,7 @@ def missing_entry_points(model: GateModel) -> Iterator[Finding]:
     }
     for test in registry.tests.values():
         entry = next((e for e in test.entries if e.disabled is None and registry.suites[e.key].style == "script"), None)
-        if not test.has_main and not test.problems and (entry or test.path in by_job):
+        if test.path.endswith(".py") and not test.has_main and not test.problems and (entry or test.path in by_job):
             if not (entry and entry.line) and (not test.defines_tests or _calls_its_tests(model, test.path)):
                 continue  # a plain script, whose top level is the test
             runner = f"suite `{entry.suite}`" if entry else f"job `{by_job[test.path]}`"

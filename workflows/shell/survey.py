@@ -13,7 +13,7 @@ _IDLE_LINE = re.compile(
     r"|(?<![^;&|\n])[^;&|\n]*\bpip\S* install\b[^;&|\n]*$"
 )
 _MATTERS = re.compile(
-    r"py\.?test\b|unittest|suitegate|\b[tn]ox\b|modal run|GITHUB_OUTPUT|(?:test|suite|bench)[\w-]*\.(?:py|sh)\b"
+    r"py\.?test\b|(?:unit|doc)test|suitegate|\b[tn]ox\b|modal run|GITHUB_OUTPUT|(?:test|suite|bench)[\w-]*\.(?:py|sh)\b"
     r"|\bmake\b.*(?:test|check|\$)|(?:python[\d.]*|bash) +\W*\$\{?(?i:\w*test)|\btests?/\S*\.py"
 )
 _MAY_GATE = re.compile(
