@@ -33,6 +33,10 @@ def variable(name: str, default: str = "") -> str:
     raise InputError(f"{name} is not set.", "Set it to `${{ github.token }}`." if name == "GITHUB_TOKEN" else remedy)
 
 
+def run_attempt() -> int:
+    return int(variable("GITHUB_RUN_ATTEMPT", "1"))
+
+
 class Step:
     """The step that this process is."""
 

@@ -1,7 +1,7 @@
 """The plan as a step's outputs, within GitHub's limits. What does not fit runs more, never less."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
@@ -9,6 +9,7 @@ from ...core.config.github import RunsOn
 from ...core.config.settings import Style
 from ...core.globs import matcher
 from ...suites.planning.plan import Plan, PlannedSuite
+from ...suites.registry.discovery import Start
 from ...suites.registry.model import Suite
 from ..github.locks import digest
 from ..github.workspace import Workspace
@@ -48,6 +49,7 @@ class Shard(msgspec.Struct, kw_only=True, omit_defaults=True):
     files: list[str] | str = []
     part: str = ""  # `I/N` of the whole suite, in place of `files`
     settings: SuiteSettings | None = None
+    starts: dict[str, Start] = {}  # of the files that need more than their suite's settings
 
     @property
     def tests(self) -> list[str]:
@@ -69,7 +71,8 @@ def is_shard_job(name: str, plan: Plan) -> bool:
 
 def plan_outputs(workspace: Workspace, plan: Plan, head: str, remaining: Plan) -> dict[str, str]:
     """The matrix holds `remaining`, the part of `plan` that has no result yet."""
-    registered = workspace.project.registry(workspace.project.snapshot(head)).suites
+    registry = workspace.project.registry(workspace.project.snapshot(head))
+    registered = registry.suites
     running = {suite.name for suite in plan.suites if suite.shards}
     known = {name for _, name in registered}
     # Asked for, or for lack of a base. A file that affects every test says nothing of a job that is not a test.
@@ -81,6 +84,7 @@ def plan_outputs(workspace: Workspace, plan: Plan, head: str, remaining: Plan) -
     shards = matrix_of(
         remaining.suites,
         lambda suite: (workspace.runs_on(suite.runner), SuiteSettings.of(registered[suite.backend, suite.name])),
+        {path: test.start for path, test in registry.tests.items() if test.start != Start()},
     )
     files: dict[str, list[str] | None] = {name: [] for name in sorted(known | running)}
     for suite in plan.suites:
@@ -93,15 +97,21 @@ def plan_outputs(workspace: Workspace, plan: Plan, head: str, remaining: Plan) -
 
 
 def matrix_of(
-    suites: Sequence[PlannedSuite], setup_of: Callable[[PlannedSuite], tuple[RunsOn, SuiteSettings]]
+    suites: Sequence[PlannedSuite],
+    setup_of: Callable[[PlannedSuite], tuple[RunsOn, SuiteSettings]],
+    starts: Mapping[str, Start],
 ) -> list[Shard]:
+    def starts_of(files: list[str]) -> dict[str, Start]:
+        return {path: starts[path] for path in files if path in starts}
+
     lists = {suite: [list(shard) for shard in suite.shards] for suite in suites if suite.shards}
     while sum(map(len, lists.values())) > max(MAX_JOBS, len(lists)):
         most = max(lists.values(), key=len)
         most.sort(key=len, reverse=True)
         most[-2:] = [most[-2] + most[-1]]
-    sizes = {suite: _size(shards) for suite, shards in lists.items()}
-    whole = {suite for suite, shards in lists.items() if max(map(_size, shards)) > MAX_SHARD}
+    each = {suite: [_size((files, starts_of(files))) for files in shards] for suite, shards in lists.items()}
+    sizes = {suite: sum(found) for suite, found in each.items()}
+    whole = {suite for suite, found in each.items() if max(found) > MAX_SHARD}
     setups = {suite: setup_of(suite) for suite in lists}
     room = MAX_MATRIX - 200 * MAX_JOBS - sum(_size(setups[suite]) * len(shards) for suite, shards in lists.items())
     while sum(size for suite, size in sizes.items() if suite not in whole) > max(room, 0):
@@ -114,6 +124,7 @@ def matrix_of(
             runner=setups[suite][0],
             settings=setups[suite][1],
             files=[] if suite in whole else files,
+            starts={} if suite in whole else starts_of(files),
             part=f"{number}/{len(shards)}" if suite in whole else "",
         )
         for suite, shards in lists.items()

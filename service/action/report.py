@@ -59,6 +59,7 @@ class Report(msgspec.Struct, kw_only=True):
     parent: int | None = None  # the pull request that this one is stacked on
     inherited: list[str] = []  # tests that only the parent's changes affect
     earlier: list[Result] = []  # results of earlier runs that stand, so that their files do not run again
+    attempt: int = 1  # of the run, when this was planned
     closed: bool = False  # the pull request was, when this was planned
     shadow: bool = False
     comment: bool = True

@@ -1,6 +1,5 @@
 """What became of each test file in each suite, as the data that a shard hands to the verdict."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
@@ -46,17 +45,10 @@ def places_of(plan: Plan) -> list[Place]:
     return [(path, suite.name, suite.backend) for suite in plan.suites for shard in suite.shards for path in shard]
 
 
-def latest_attempts(shards: Iterable[ShardResults]) -> list[ShardResults]:
-    """Each job's last attempt."""
-    return list({shard.key: shard for shard in sorted(shards, key=lambda shard: shard.attempt)}.values())
-
-
-def standing_results(shards: Iterable[ShardResults], commit: str) -> dict[Place, Result]:
-    """The worst result of the last attempt that has one. A rerun may have dealt the files to its shards anew."""
-    by_attempt: dict[int, list[Result]] = defaultdict(list)
-    for shard in shards:
-        by_attempt[shard.attempt] += [result for result in shard.results if result.commit == commit]
-    return {place: result for at in sorted(by_attempt) for place, result in worst_of(by_attempt[at]).items()}
+def latest_attempts(shards: Iterable[ShardResults], since: int) -> list[ShardResults]:
+    """Each job's last attempt. One from before the attempt `since` belongs to a plan that has been replaced."""
+    current = sorted((shard for shard in shards if shard.attempt >= since), key=lambda shard: shard.attempt)
+    return list({shard.key: shard for shard in current}.values())
 
 
 def worst_of(results: Iterable[Result]) -> dict[Place, Result]:

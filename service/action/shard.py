@@ -15,6 +15,7 @@ from ...core.git.repository import Repository
 from ...core.text import plural
 from ...suites.project import Project
 from ...suites.registry.assembly import assemble_registry
+from ...suites.registry.discovery import Start
 from ...suites.registry.model import Registry
 from ...suites.running.choosing import Chooser, share_of
 from ...suites.running.gpus import count_devices
@@ -28,7 +29,7 @@ from ..github.locks import digest
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
 from ..projects import open_project
 from ..render.run import Console, results_text
-from .environment import annotate, artifact_path, say, variable
+from .environment import annotate, artifact_path, run_attempt, say, variable
 from .outputs import Shard, SuiteSettings
 from .results import GOOD, RESULTS_ARTIFACT, RESULTS_FILE, Outcome, Result, ShardResults
 
@@ -113,21 +114,20 @@ def _own_settings(shard: Shard) -> list[SuiteSettings]:
 
 def _jobs(shard: Shard, project: Project, files: Folder | None) -> list[Job]:
     """A plan's shard brings the default branch's settings. A rerun has none, and goes by the checkout's."""
-    tree, tests = files or project.snapshot(None), shard.tests
+    tree, tests, starts = files or project.snapshot(None), shard.tests, shard.starts
     root = project.repo.root or Path.cwd()
-    addopts = [option for settings in project.layout(tree).pytest for option in settings.addopts]
     if shard.part or not shard.settings:
         registry = _own_registry()
         suites = [name for name in shard.suite.splitlines() if (shard.backend, name) in registry.suites]
-        own = Chooser(root, registry, suites, [shard.backend] * bool(suites), addopts)
+        own = Chooser(root, registry, suites, [shard.backend] * bool(suites))
         jobs = share_of(own.whole(), *_part(shard)) if shard.part else own.named(tests)
         if not shard.settings:
             return jobs
-        tests = [job.path for job in jobs]
+        tests, starts = [job.path for job in jobs], {path: test.start for path, test in registry.tests.items()}
     rule = SuiteRule(shard.suite, shard.backend, ("**",), **msgspec.structs.asdict(shard.settings))
-    present = [path for path in tests if path in tree.files]
+    present = {path: starts.get(path, Start()) for path in tests if path in tree.files}
     registry = assemble_registry(tree, present, Config(suites=(rule,)), project.cache)
-    return Chooser(root, registry, addopts=addopts).listed(tests, (shard.backend, shard.suite))
+    return Chooser(root, registry).listed(tests, (shard.backend, shard.suite))
 
 
 def _part(shard: Shard) -> tuple[int, int]:
@@ -164,6 +164,6 @@ def _hand_over(text: str, shard: Shard, problem: str, results: RunResults | None
         outcome = "never ran" if problem and outcome in GOOD else outcome
         found.append(Result(file.path, shard.suite, shard.backend, commit, outcome, shard.name, settings))
     # The whole text, since a workflow may add keys to the matrix and so run one shard several times.
-    key, attempt = digest(text, variable("GITHUB_JOB", "test")), int(variable("GITHUB_RUN_ATTEMPT", "1"))
+    key, attempt = digest(text, variable("GITHUB_JOB", "test")), run_attempt()
     handed = ShardResults(key=key, attempt=attempt, results=found, problem=problem)
     write_file(artifact_path(f"{RESULTS_ARTIFACT}-{key}-{attempt}", RESULTS_FILE), msgspec.json.encode(handed))

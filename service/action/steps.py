@@ -14,7 +14,17 @@ from ...suites.project import Change
 from ..github.transport import GitHubError
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
 from .earlier import earlier_results, remaining
-from .environment import Step, add_summary, annotate, annotate_findings, artifact_path, own_command, say, set_outputs
+from .environment import (
+    Step,
+    add_summary,
+    annotate,
+    annotate_findings,
+    artifact_path,
+    own_command,
+    run_attempt,
+    say,
+    set_outputs,
+)
 from .events import event_report
 from .outputs import plan_outputs
 from .rendering import post_report, report_markdown, report_title, verdict_line
@@ -34,7 +44,7 @@ class Inputs(msgspec.Struct, frozen=True):
 
 def plan_step(step: Step, inputs: Inputs) -> None:
     workspace, report = step.workspace, _report(step, inputs)
-    plan = report.plan
+    plan, report.attempt = report.plan, run_attempt()
     if inputs.shadow:
         change = Change(None, workspace.project.snapshot(step.commit), [], "Shadow mode.")
         labels = step.event.pull_request and step.event.pull_request.label_names

@@ -26,7 +26,7 @@ from .results import (
     ShardResults,
     latest_attempts,
     places_of,
-    standing_results,
+    worst_of,
 )
 
 JOB_LIST_PATIENCE = 10
@@ -36,7 +36,7 @@ _RUN_MODE = re.compile(rb"""^[^#\n]*\bmode: *["']?run\b""", re.MULTILINE)
 def judge(step: Step, report: Report, needs: str, has_artifacts: bool) -> MergeVerdict:
     """`needs` is the input of that name. A server without artifacts leaves only the shards' logs to go by."""
     run, needed, notes = step.run, _needed(needs), []
-    shards = _handed_over(step, notes)
+    shards = latest_attempts(_handed_over(step, notes), since=report.attempt)
     by_shards = bool(shards) or _runs_shards(step)
     jobs = _jobs(step, wait=not (needed and by_shards and has_artifacts))
     shard_jobs = [job for job in jobs if is_shard_job(job.name, report.plan)]
@@ -45,7 +45,8 @@ def judge(step: Step, report: Report, needs: str, has_artifacts: bool) -> MergeV
     others = [other for other in beside if other.workflow != run.workflow]
 
     planned, earlier = places_of(report.plan), {result.place: result for result in report.earlier}
-    results, paths = standing_results(shards, step.commit), {path for path, _, _ in planned}
+    results = worst_of(result for shard in shards for result in shard.results if result.commit == step.commit)
+    paths = {path for path, _, _ in planned}
     unplanned = {found.path: found.job for found in results.values() if found.outcome == "failed"}
     unplanned = {path: job for path, job in unplanned.items() if path not in paths}
     own = set(results)
@@ -110,7 +111,7 @@ def _handed_over(step: Step, notes: list[str]) -> list[ShardResults]:
             shards.append(SHARD_RESULTS.load(data, "An artifact"))
         except InputError as error:
             notes.append(f"{error.message} {error.remedy}")
-    return latest_attempts(shards)
+    return shards
 
 
 def _runs_shards(step: Step) -> bool:

@@ -5,6 +5,8 @@ import tomllib
 
 from ci_files import CI, CORE_TEST, FILTERED, KERNEL_TEST, POOL, PROJECT, workflow
 
+from suitegate.core.config.github import RunnerGroup
+from suitegate.service.github.runners import parse_runner
 from suitegate.service.projects import current_suite_names, open_project
 from suitegate.workflows.templates import UNKNOWN_ACTION
 
@@ -38,7 +40,14 @@ def test_a_nightly_job_places_only_the_tests_that_no_pull_request_runs(repo):
     cpu = workflow("unit:\n  runs-on: ubuntu-latest\n  steps: [{run: pytest tests/core}]")
     jobs = "all:\n  runs-on: [self-hosted, big]\n  steps: [{run: rocm-smi}, {run: pytest}]"
     repo.commit(PROJECT | {CI: cpu, ".github/workflows/late.yml": workflow(jobs, "{schedule: [{cron: 0 0 * * *}]}")})
-    assert suites(repo) == [("tests", "amd", "big", [KERNEL_TEST]), ("tests", "cpu", "cpu", [CORE_TEST])]
+    assert suites(repo) == [("tests", "amd", "self-hosted,big", [KERNEL_TEST]), ("tests", "cpu", "cpu", [CORE_TEST])]
+
+
+def test_a_runner_group_is_not_taken_for_a_label(repo):
+    jobs = "unit:\n  runs-on: {group: gpu-h100, labels: [big]}\n  steps: [{run: pytest}]"
+    repo.commit(PROJECT | {CI: workflow(jobs)})
+    ((_, backend, runner, _),) = suites(repo)
+    assert (backend, parse_runner(runner)) == ("cuda", RunnerGroup("gpu-h100", ["big"]))
 
 
 def test_suites_follow_a_makefile(repo):

@@ -201,7 +201,7 @@ def test_the_matrix_keeps_to_githubs_limits_and_loses_no_file():
     huge = PlannedSuite(
         "huge", "cpu", "cpu", 1, tuple(tuple(f"{'x' * 80}{s}{n}" for n in range(900)) for s in range(9))
     )
-    shards = matrix_of([many, huge], lambda suite: (suite.runner, SuiteSettings()))
+    shards = matrix_of([many, huge], lambda suite: (suite.runner, SuiteSettings()), {})
     assert len(shards) == MAX_JOBS
     assert sum(len(json.dumps(shard.files)) for shard in shards) < MAX_MATRIX
     assert sorted(path for shard in shards for path in shard.files) == sorted(path for (path,) in many.shards)

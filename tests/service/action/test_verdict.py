@@ -61,6 +61,15 @@ def test_a_needed_job_counts_before_github_lists_it(github, step, needs, status)
     assert step(run, "verdict", "--needs", json.dumps(needs)).status == status
 
 
+def test_a_new_plan_does_not_go_by_the_results_of_the_one_it_replaces(github, step):
+    run, shards = planned(github, step, tax(21))
+    shards_ran(github, run, shards)
+    run["run_attempt"] = 2
+    step(run)
+    github.add_job(run, "plan", "success")
+    assert step(run, "verdict").status == 1
+
+
 def test_a_lost_matrix_is_named(github, step):
     done = step(planned(github, step, tax(21))[0], "verdict")
     assert (done.status, "No shard was started" in done.summary) == (1, True)

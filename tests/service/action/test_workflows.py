@@ -31,6 +31,16 @@ def test_a_forks_pull_request_is_planned_run_judged_and_told(github):
     assert f"**Failed:** `{BACKEND}`" in comment
 
 
+def test_a_shard_starts_a_file_as_the_repositorys_own_ci_does(github):
+    job = (
+        "on: pull_request\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps: [{run: pytest --doctest-modules shop}]\n"
+    )
+    github.push({".github/workflows/ci.yml": job, "suitegate.toml": None})
+    wrong = {"shop/till.py": 'def total():\n    """\n    >>> total()\n    2\n    """\n    return 1\n'}
+    _, jobs = run_pull(github, Runner(github), github.open_pull(wrong))
+    assert "**Failed:** `shop/till.py`" in jobs["verdict"].summary
+
+
 def test_a_rerun_has_its_suites_install_step_and_environment(github):
     unit = '[[suites]]\nname = "unit"\ninstall = \'echo "TOOL=$MODE" >> "$GITHUB_ENV"\'\n'
     check = unittest_file(

@@ -126,3 +126,10 @@ def test_one_fault_has_one_signature():
     assert signature(A, MISSING) != signature(A, MISSING.replace("page_size", "dtype"))
     assert signature(A, "OSError: /tmp/x1/a at 0x7f3a took 1.5s") == signature(A, "OSError: /tmp/q/b at 0x1 took 22s")
     assert signature(A, "AssertionError: 1 != 2") != signature(B, "AssertionError: 1 != 2")
+
+
+def test_a_line_that_a_problem_matcher_marked_fails_nothing():
+    printed = f'Traceback (most recent call last):\n  File "{ROOT}/{A}", line 3, in f\n'
+    printed += '##[error]    raise Busy("x")\nBusy: x\n'
+    report = read(github_job(step("python run.py", shard([A]).replace("..\n", printed + "..\n"))))
+    assert (report.outcome, report.passed, report.failures) == ("passed", [A], [])

@@ -1,0 +1,71 @@
+"""Whatever happens to a run's jobs and results, the verdict is green exactly when there is proof."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+from github_shop import CONFIG, SHOP, copy, hand_over, job_log, played, tax
+
+SECOND_BACKEND = '[[suites]]\nname = "kernel"\nbackend = "cuda13"\ngpus = 0\ntests = ["tests/kernel/**/test_*.py"]\n'
+MISHAPS = ("test fails", "stopped early", "dies", "cancelled", "fails afterwards", "never starts")
+MISHAPS += ("lost", "cut short", "other commit", "other backend")
+CONCLUSIONS = {"test fails": "failure", "stopped early": "timed_out", "dies": "failure", "cancelled": "cancelled"}
+CONCLUSIONS |= {"fails afterwards": "failure"}
+
+
+def play(github, run, shard, chance, can_be_missing):
+    """A job whose log always claims a pass. Returns its conclusion, and its outcomes, or None if none arrived."""
+    mishap = chance.choice(MISHAPS) if chance.random() < 0.25 else None
+    if mishap == "never starts" and can_be_missing:
+        return None, None
+    outcomes = {path: chance.choice(["passed", "passed", "skipped"]) for path in shard["files"]}
+    if mishap in ("test fails", "stopped early"):
+        outcomes[chance.choice(shard["files"])] = "failed" if mishap == "test fails" else "never ran"
+    conclusion = CONCLUSIONS.get(mishap, "success")
+    github.add_job(run, shard["name"], conclusion, job_log(shard["files"]))
+    if mishap == "cut short":
+        github.upload(run, f"suitegate-results-{next(github.ids)}", {"results.json": '{"version": 1, "results": ['})
+    elif mishap == "other commit":
+        hand_over(github, run | {"_checkout": run["head_sha"]}, shard, outcomes)
+    elif mishap == "other backend":
+        hand_over(github, run, shard | {"backend": "amd"}, outcomes)
+    elif mishap not in ("dies", "cancelled", "lost"):
+        hand_over(github, run, shard, outcomes)
+        return conclusion, outcomes
+    return conclusion, {} if mishap.startswith("other") else None
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_green_exactly_on_proof(github, step, seed):
+    chance, seen = random.Random(seed), set()
+    github.push({"suitegate.toml": SECOND_BACKEND + CONFIG})
+    pull = github.open_pull(tax(21) | copy("rows") | {"shop/backend.py": SHOP["shop/backend.py"] + "    # x\nn = 1\n"})
+    planned = step(github.start_run(pull=pull), "plan", "--no-comment")
+    shards, report = planned.shards, json.loads(Path(planned.outputs["artifact-path"]).read_text())
+    assert len(shards) == 3
+    played(github, github.start_run("other.yml", pull=pull), [path for shard in shards for path in shard["files"]])
+
+    for _ in range(15):
+        run, jobs, proofs = github.start_run(pull=pull), {}, {}
+        for attempt in range(1, chance.choice([1, 1, 2, 3]) + 1):
+            run["run_attempt"], whole = attempt, attempt == 1 or chance.random() < 0.3
+            if whole:
+                github.upload(run, "suitegate-report", {"report.json": json.dumps(report | {"attempt": attempt})})
+                proofs = {shard["name"]: {} for shard in shards}
+            github.add_job(run, "plan", "success")
+            jobs["build"] = "failure" if chance.random() < 0.1 else "success"
+            github.add_job(run, "build", jobs["build"])
+            for shard in shards:
+                if whole or jobs[shard["name"]] not in ("success", None):
+                    jobs[shard["name"]], outcomes = play(github, run, shard, chance, can_be_missing=whole)
+                    proofs[shard["name"]] = proofs[shard["name"]] if outcomes is None else outcomes
+        proven = all(proofs[one["name"]].get(path) in ("passed", "skipped") for one in shards for path in one["files"])
+        needs = ["success" if conclusion == "success" else "failure" for conclusion in jobs.values() if conclusion]
+        done = step(run, "verdict", "--needs", json.dumps(needs if chance.random() < 0.5 else []))
+        green = proven and set(jobs.values()) == {"success"}
+        assert (done.status == 0) == green, (jobs, proofs, done.summary)
+        for path in {path for proof in proofs.values() for path in proof if proof[path] == "skipped" and green}:
+            assert path in done.summary.partition("skipped every test:")[2].splitlines()[0]
+        seen.add(green)
+    assert seen == {True, False}
