@@ -4,13 +4,23 @@ BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint tests/constraints.txt --editable
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+TESTS ?= -n auto --maxprocesses 8 --dist loadfile
+LOWEST := $(CURDIR)/.venv-lowest
+
+.PHONY: demo test test-lowest test-image lint
 
 demo: .venv/demo-ready
 	$(BIN)/suitegate demo
 
 test: .venv/test-ready
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile -ra
+	$(ONE_THREAD) $(BIN)/pytest -q -ra $(TESTS)
+
+test-lowest: $(LOWEST)/ready
+	PATH="$(LOWEST)/bin:$$PATH" $(ONE_THREAD) $(LOWEST)/bin/pytest -q -ra $(TESTS)
+
+test-image:
+	bash tests/support/check_image.sh
 
 lint: .venv/test-ready
 	$(BIN)/ruff check .
@@ -27,4 +37,10 @@ $(BIN)/pip:
 .venv/test-ready: pyproject.toml tests/constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[kernels,server,test,lint]'
 	if command -v npm >/dev/null; then bash tests/support/install_github_tools.sh; fi
+	touch $@
+
+$(LOWEST)/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet --disable-pip-version-check uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[kernels,server,test]'
 	touch $@

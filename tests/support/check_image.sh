@@ -6,8 +6,9 @@ cd "$(dirname "$0")/../.."
 export BUILDAH_ISOLATION=${BUILDAH_ISOLATION:-chroot} # works inside a container too, where cgroups may not
 base=localhost/suitegate-base image=localhost/suitegate port=${PORT:-18000}
 scratch=$(mktemp -d) containers=()
+mkdir -m 755 "$scratch/signals"
 finish() {
-  jobs -p | xargs -r kill
+  touch "$scratch/signals/stop"
   wait
   ((${#containers[@]} == 0)) || buildah rm "${containers[@]}" >/dev/null
   rm -rf --one-file-system "$scratch"
@@ -32,10 +33,15 @@ setting() { buildah inspect --type image $image | python3 -c "import json, sys; 
 mapfile -t start < <(setting "c['Entrypoint'] + c['Cmd']")
 mapfile -t health < <(setting "c['Healthcheck']['Test'][1:]")
 # GitHub's address is the service's own, so that nothing leaves this machine.
-inside=(buildah run --network host --env SUITEGATE_HOST=127.0.0.1 --env "SUITEGATE_PORT=$port"
+inside=(buildah run --network host --volume "$scratch/signals:/signals:ro"
+  --env TINI_SUBREAPER=1 --env SUITEGATE_HOST=127.0.0.1 --env "SUITEGATE_PORT=$port"
   --env "SUITEGATE_GITHUB_URL=http://127.0.0.1:$port" --env SUITEGATE_REPOSITORY=acme/shop
   --env SUITEGATE_WEBHOOK_SECRET=for-this-check --env SUITEGATE_GITHUB_TOKEN=for-this-check "$container" --)
-"${inside[@]}" "${start[@]}" &
+# buildah passes no signal on, so a shell inside stops the service.
+"${inside[@]}" sh -c '"$@" & until [ -e /signals/stop ]; do sleep 0.2; done; kill $!; wait $!' sh "${start[@]}" &
+service=$!
 curl --silent --show-error --fail --retry 60 --retry-all-errors --retry-delay 1 "http://127.0.0.1:$port/healthz" 2>/dev/null
 "${inside[@]}" "${health[@]}"
+touch "$scratch/signals/stop"
+wait $service
 echo " The image works."

@@ -1,4 +1,4 @@
-"""What can be checked of the image with no Docker engine."""
+"""What can be checked of the image without building it. `make test-image` builds it."""
 
 import json
 import re
