@@ -60,7 +60,7 @@ def make_plan(
     if recordings:
         from ..suites.recording.narrowing import RecordedUse
 
-        options = msgspec.structs.replace(options, narrowing=RecordedUse.load(recordings, _ci_owner))
+        options = msgspec.structs.replace(options, narrowing=RecordedUse.load(recordings))
     if history:
         from .history import durations, failure_rates
 

@@ -1,69 +1,62 @@
 """`suitegate record`"""
 
-from collections.abc import Sequence
+import os
+import shutil
 from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
-from ...core.errors import InputError
-from ...core.text import some
-from ..options import open_project, print_json, print_text, warn
-from ..running import FILE, Request, choose_jobs, conclude, execute, print_commands, run_options, work_tree
-
-MORE_TIME = 4  # before Python 3.12 tracing slows a test, which must not time out for that
+from ..running import FILE, Request, run_options
+from ._completion import revision_option
 
 
-@click.command("record")
+class _Record(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """After `--` comes a command, or, as anywhere, the names of tests."""
+        at = args.index("--") if "--" in args else len(args)
+        words = args[at + 1 :]
+        names_tests = (
+            bool(words)
+            and not shutil.which(words[0])
+            and (os.path.isdir(words[0]) or words[0].partition("::")[0].endswith(".py"))
+        )
+        ctx.meta["command"] = [] if names_tests else words
+        return super().parse_args(ctx, args if names_tests else args[:at])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND]"]
+
+
+@click.command("record", cls=_Record)
 @click.option("--output", "-o", "target", type=FILE, required=True, metavar="FILE", help="The recording: NAME.sgrec.")
 @click.option("--merge", is_flag=True, help="Run nothing; join the recordings or folders named in place of tests.")
+@click.option(
+    "--from-coverage", "coverage", type=FILE, metavar="FILE", help="Run nothing; read coverage's JSON report."
+)
+@revision_option("--head", "The commit that the report measured.  [default: HEAD]")
 @run_options
-def command(target: Path, merge: bool, **options: Any) -> None:
-    """Run tests and note the functions and files that each really uses.
+def command(target: Path, merge: bool, coverage: Path | None, head: str | None, **options: Any) -> None:
+    """Run tests and note the code and files that each really uses.
 
-    It takes the arguments of `run`, and by default runs every enabled per-commit test. `select --recording FILE` then
-    leaves out the tests that never call what a change edits.
+    It takes the arguments of `run`, and by default runs every enabled per-commit test; or it runs your own COMMAND.
+    `select --recording FILE` then leaves out the tests that never run what a change edits.
     """
-    from ...suites.recording.recorder import Recorder
-    from ..render.recording import gaps, summary
+    from ...core.errors import InputError
+    from .. import recording
 
-    request = Request(**options)
+    request, words = Request(**options), click.get_current_context().meta["command"]
+    ways = {"--merge": merge, "--from-coverage": coverage, "a command": words}
+    given = [name for name, value in ways.items() if value] + ([] if merge else request.sources[:1])
+    if len(given) > 1:
+        raise InputError(f"{' and '.join(given)} each say what to record.", "Give only one of them.")
+    if head and not coverage:
+        raise InputError("--head names the commit of a coverage report.", "Check the commit out to record it.")
     if merge:
-        _merge(request.tests, target, request.output)
-        return
-    request = msgspec.structs.replace(request, everything=request.everything or not request.sources)
-    project = open_project(request.repo, config=request.config)
-    jobs = choose_jobs(project, request)
-    if request.dry_run:
-        print_commands(project, request, jobs)
-        return
-    if request.timeout is None:
-        jobs = [msgspec.structs.replace(job, timeout=job.timeout and job.timeout * MORE_TIME) for job in jobs]
-    recorder = Recorder(project.repo, work_tree(project), target)
-    results = execute(project, request, jobs, [recorder])
-    warn(gaps(recorder.recording))
-    click.echo(summary(recorder.recording, target), err=True)
-    conclude(results, request)
-
-
-def _merge(locations: Sequence[str], target: Path, output: str) -> None:
-    from ...core.files import write_file
-    from ...suites.recording.format import encode
-    from ...suites.recording.store import load_recordings
-    from ..render.recording import summary
-
-    recordings, warnings = load_recordings(map(Path, locations))
-    warn(warnings)
-    if not recordings:
-        raise InputError("There is no recording to merge.", "Name the files that `record` wrote, or their folder.")
-    if len(recordings) > 1:
-        commits = some([f"{name} ({recording.commit[:10]})" for name, recording in recordings.items()])
-        raise InputError(f"These are of different commits: {commits}.", "Give each to `select --recording` as it is.")
-    (recording,) = recordings.values()
-    write_file(target, encode(recording))
-    if output == "json":
-        traces = [{"path": t.test, "backend": t.backend, "suite": t.suite, "gap": t.gap} for t in recording.traces]
-        print_json({"commit": recording.commit, "tests": traces, "warnings": warnings})
+        recording.merge(request, target)
+    elif coverage:
+        recording.import_coverage(request, coverage, head, target)
+    elif words:
+        recording.record_command(request, words, target)
     else:
-        print_text(summary(recording, target))
+        recording.record_tests(request, target)

@@ -30,7 +30,7 @@ def command(test: str, output: str, **options: Any) -> None:
         from ...suites.recording.narrowing import RecordedUse
 
         backends = [backend.lower() for backend in request.backends]
-        if gap := RecordedUse.load(request.recordings).gap_of(project, change.head, path, backends):
+        if gap := RecordedUse.load(request.recordings).gap_of(project, change, path, backends):
             found = msgspec.structs.replace(found, details=(*found.details, f"Recordings cannot leave it out: {gap}."))
     if output == "json":
         print_json(found)

@@ -58,7 +58,13 @@ def waiting(plan: Plan) -> str:
 def recorded(plan: Plan) -> str:
     moved = {"left out": plan.dropped_by_recordings, "added": plan.added_by_recordings}
     parts = [f"{verb} {plural(len(tests), 'test file')}" for verb, tests in moved.items() if tests]
-    return f"Recordings {' and '.join(parts)}." if parts else ""
+    moves = f"Recordings {' and '.join(parts)}." if parts else ""
+    if not (basis := plan.recorded):
+        return moves
+    ages = f"{plural(basis.median_age, 'commit')} old at the median and {basis.greatest_age:,} at most"
+    share = f"Of {plural(basis.affected, 'test file')} that the graph reaches, {basis.traced:,} can be judged by traces"
+    waiting = f" They defer {basis.deferred:,}, whose code has changed since." if basis.deferred else ""
+    return f"{moves} {share}, {ages if basis.greatest_age else 'made at the base'}.{waiting}".lstrip()
 
 
 def plan_text(plan: Plan, detail: bool = False) -> str:

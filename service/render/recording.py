@@ -1,20 +1,19 @@
 """What a recording holds, in words."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.text import one_line, plural
-from ...suites.recording.format import Recording
+from ...suites.recording.format import Trace
 
 
-def summary(recording: Recording, path: Path) -> str:
-    whole = sum(trace.gap is None for trace in recording.traces)
-    files = plural(len(recording.traces), "test file")
-    return (
-        f"Wrote {one_line(str(path))}: {files} at {recording.commit[:10]}, of which {whole:,} can narrow a selection."
-    )
+def summary(traces: Sequence[Trace], path: Path) -> str:
+    whole = len({trace.test for trace in traces if trace.gap is None})
+    files = plural(len({trace.test for trace in traces}), "test file")
+    return f"Wrote {one_line(str(path))}: {files}, of which {whole:,} can narrow a selection."
 
 
-def gaps(recording: Recording) -> list[str]:
-    return [
-        one_line(f"{trace.test} will be selected statically: {trace.gap}.") for trace in recording.traces if trace.gap
-    ]
+def gaps(fresh: Sequence[Trace], stored: Sequence[Trace]) -> list[str]:
+    whole = {trace.key for trace in stored if trace.gap is None}
+    fate = {True: "keeps its earlier trace", False: "will be selected statically"}
+    return [one_line(f"{trace.test} {fate[trace.key in whole]}: {trace.gap}.") for trace in fresh if trace.gap]

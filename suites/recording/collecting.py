@@ -1,13 +1,18 @@
-"""Turns the tracer's log into a trace that means the same on every machine."""
+"""Reads the tracer's log, and finds the repository's paths for the files that it names."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
-from .format import Trace, TraceKey
 from .launches import blind_spot, is_python
+from .sources import Seen
+
+_DAMAGED = "the recorder's log is damaged"
+_CUDA_TOOLS = ("nsys", "ncu", "compute-sanitizer")  # they take the kernel watcher's place
 
 
 class Locator:
@@ -23,9 +28,13 @@ class Locator:
         self.own = cache(self._own)
         self.originals = cache(self._originals)
 
-    @property
-    def names(self) -> Iterable[str]:
-        return self._named
+    def names(self) -> list[str]:
+        """As the tracer wants them."""
+        names = list(self._named)
+        for path in filter(lambda path: path.endswith(".py"), self.files):
+            with suppress(OSError):
+                names.append(f"{os.path.getsize(os.path.join(self.root, path))}/{os.path.basename(path)}")
+        return names
 
     def folder(self, location: str) -> str | None:
         path = os.path.relpath(os.path.realpath(location), self.root)
@@ -37,15 +46,17 @@ class Locator:
         spellings = {os.path.join(os.path.realpath(folder), name), os.path.realpath(location)}
         return [path for spelling in spellings if (path := os.path.relpath(spelling, self.root)) in self.files]
 
-    def _originals(self, location: str, module: str) -> list[tuple[str, bool]]:
+    def _originals(self, location: str) -> list[tuple[str, bool]]:
         """The tracked files that `location` may be an installed or built copy of, and whether each equals it."""
         name = os.path.basename(location)
-        tail = module.replace(".", "/") + ("/__init__.py" if name == "__init__.py" else ".py")
+        above = takewhile(lambda folder: not folder.name.endswith("-packages"), Path(location).parents)
+        packages = [folder for folder in above if os.path.exists(folder / "__init__.py")]
+        tail = Path(location).relative_to(packages[-1].parent).as_posix() if packages else name
         originals = []
         for path in self._named.get(name, ()):
             same = self._equal(location, path)
             top = f"/{path}".removesuffix(f"/{tail}")
-            same_module = top != f"/{path}" and f"{top}/__init__.py"[1:] not in self.files
+            same_module = name.endswith(".py") and top != f"/{path}" and f"{top}/__init__.py"[1:] not in self.files
             if same or same_module:
                 originals.append((path, same))
         return originals
@@ -60,40 +71,56 @@ class Locator:
 
 
 class Collector:
+    """What one log says."""
+
     def __init__(self, locator: Locator, records: Iterable[Sequence[str]]) -> None:
         self.locator = locator
         self.processes: set[int] = set()
         self.gaps: list[str] = []
-        self._modules: dict[str, set[str]] = defaultdict(set)
-        self._lines: dict[str, set[int]] = defaultdict(set)
-        self._reads: set[str] = set()
-        self._listings: set[str] = set()
-        self._arguments: set[str] = set()
+        self.seen: dict[str, Seen] = defaultdict(Seen)
+        self.reads: set[str] = set()
+        self.listings: set[str] = set()
+        self.arguments: set[str] = set()
+        self.kernels: set[str] = set()
+        self.kernel_watch: set[str] = set()  # `seen` or `unseen`, from each process that started CUDA
+        self.of_owners: list[Sequence[str]] = []
         for record in dict.fromkeys(map(tuple, records)):
-            self._add(record)
+            try:
+                self._add(record)
+            except ValueError:
+                self.gaps.append(_DAMAGED)
 
     def _add(self, record: Sequence[str]) -> None:
         match record:
-            case ["call", location, line]:
-                self._lines[location].add(int(line))
-            case ["module", location, name]:
-                self._modules[location].add(name)
-            case ["opaque", location, name]:  # compiled, or loaded by a .pth file before anything could be watched
-                copied = [path for path, _ in self.locator.originals(location, name)]
-                self._reads.update(self.locator.own(location) or copied)
+            case ["line" | "whole" | "inspected" | "module" as kind, location, *lines]:
+                for path, is_same in self._sources(location):
+                    if not is_same:
+                        self.reads.add(path)  # its lines mean nothing here, so all of it counts as used
+                        continue
+                    seen = self.seen[path]
+                    {"whole": seen.whole, "inspected": seen.inspected}.get(kind, seen.lines).update(map(int, lines))
+            case ["opaque", location]:  # compiled, altered, or loaded before anything could be watched
+                self.reads.update(path for path, _ in self._sources(location))
             case ["read", location]:
-                self._reads.update(self._paths_read(location))
+                self.reads.update(path for path, is_same in self._sources(location) if is_same)
             case ["list", location]:
-                self._listings.update(filter(None, [self.locator.folder(location)]))
+                self.listings.update(filter(None, [self.locator.folder(location)]))
             case ["process", pid]:
                 self.processes.add(int(pid))
             case ["launch", followed, folder, *words]:
                 self.gaps += filter(None, [blind_spot(words, folder, followed == "yes")])
+                self.kernel_watch.update("unseen" for word in words[:1] if os.path.basename(word) in _CUDA_TOOLS)
                 self._add_arguments(words, folder)
-            case ["lost", reason]:
+            case ["kernel", symbol]:
+                self.kernels.add(symbol)
+            case ["kernels", state]:
+                self.kernel_watch.add(state)
+            case ["lost" | "weak", reason]:
                 self.gaps.append(reason)
+            case ["begin" | "end" | "expect" | "case" | "shares" | "outlives", *_]:
+                self.of_owners.append(record)
             case _:
-                self.gaps.append("the recorder's log is damaged")
+                self.gaps.append(_DAMAGED)
 
     def _add_arguments(self, words: Sequence[str], folder: str) -> None:
         """A compiler's sources, a server's settings and a linter's targets may be opened outside Python."""
@@ -102,34 +129,9 @@ class Collector:
             if not word or not os.path.exists(named):
                 continue
             files = self.locator.own(named)
-            self._reads.update(path for path in files if not path.endswith(".py"))
+            self.reads.update(path for path in files if not path.endswith(".py"))
             if not is_python(words[0]):
-                self._arguments.update(filter(None, [*files, self.locator.folder(named)]))
-
-    def _paths_read(self, location: str) -> list[str]:
-        return self.locator.own(location) or [path for path, same in self.locator.originals(location, "") if same]
-
-    def trace(self, key: TraceKey, gap: str | None) -> Trace:
-        calls: dict[str, set[int]] = defaultdict(set)
-        reads = set(self._reads)
-        for location in self._modules.keys() | self._lines.keys():
-            for path, same in self._sources(location):
-                if same:
-                    calls[path].update(self._lines.get(location, ()))
-                else:
-                    reads.add(path)  # its lines mean nothing here, so all of it counts as used
-        unseen = None if key[0] in calls else "the recorder did not see the file run"
-        return Trace(
-            *key,
-            calls={path: sorted(lines) for path, lines in calls.items()},
-            reads=sorted(reads),
-            listings=sorted(self._listings),
-            arguments=sorted(self._arguments),
-            gap=gap or next(iter(self.gaps), unseen),
-        )
+                self.arguments.update(filter(None, [*files, self.locator.folder(named)]))
 
     def _sources(self, location: str) -> list[tuple[str, bool]]:
-        if own := self.locator.own(location):
-            return [(path, True) for path in own]
-        names = self._modules.get(location) or [""]
-        return [original for name in names for original in self.locator.originals(location, name)]
+        return [(path, True) for path in self.locator.own(location)] or self.locator.originals(location)

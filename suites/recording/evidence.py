@@ -1,140 +1,211 @@
-"""Sets the static causes of one change against recorded uses: whom each can really reach, and whom they overlook."""
+"""Sets the static causes of one change against traces: whom each can really reach, and whom they overlook."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 from ...core.git.snapshot import FileChange
 from ...core.globs import matcher
-from ...depgraph.facts.records import MAIN, MODULE
-from ...depgraph.facts.text import NATIVE
-from ...depgraph.index.lookup import Place
-from ...depgraph.link.graph import TEST
 from ..affected.causes import Cause, Inquiry
-from .uses import Uses
+from . import graph
+from .blocks import TOP, Steps, carry, positions
+from .format import WHOLE_FILE
+from .kernels import CUDA, edited_kernels
+from .patching import Patch
+from .runs import Runs, union
+from .sources import Sources
 
-MAX_NODES = 2000  # walked back from one cause
+_COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".hip", ".inc", ".inl", *CUDA)
+
+
+class Reach(NamedTuple):
+    traces: int  # those that may feel a cause
+    unrun: str = ""  # changed code that none of them ran
+    close: int = 0  # those that ran the function around it
 
 
 class Evidence:
-    def __init__(
-        self, inquiry: Inquiry, uses: Uses, is_unfelt: Callable[[str, str], bool] = lambda path, name: False
-    ) -> None:
-        """`is_unfelt` names the edited functions that are known to do just what they did."""
-        self.inquiry, self.uses, self._is_unfelt = inquiry, uses, is_unfelt
-        self._functions = uses.sources.functions
+    def __init__(self, inquiry: Inquiry, runs: Runs) -> None:
+        self.inquiry, self.runs = inquiry, runs
+        self._base, self._head = runs.sources, Sources(inquiry.head, inquiry.project.cache)
 
-    def reached_by(self, cause: Cause) -> frozenset[str]:
-        """The cause's tests, less those that cannot feel it if they still run as they were recorded."""
-        if not cause.tests or cause.widening or cause.suites is not None or not self._is_plain_edit(cause.path):
-            return cause.tests
-        return self._seen_to_feel(cause) | (cause.tests & self._declared_users(cause.path))
+    @cached_property
+    def patch(self) -> Patch:
+        return Patch(self.runs)
 
-    def _seen_to_feel(self, cause: Cause) -> frozenset[str]:
-        path, uses = cause.path, self.uses
-        if not path.endswith(".py"):
-            only_read = cause.nodes and cause.nodes == (*self.inquiry.index.readers(path).nodes,)
-            return cause.tests & self._may_read(cause) if only_read else cause.tests
-        if self._needs_a_call(cause):
-            return cause.tests & (self._feeling(path, cause.symbol or "") | uses.reading(path))
-        as_text = uses.reading(path) | uses.handing_over(path)
-        return cause.tests & (as_text if cause.as_text else as_text | uses.loading(path))
+    @cached_property
+    def _own(self) -> Runs:
+        return self.runs.without_common()
 
-    def _feeling(self, path: str, name: str) -> set[str]:
-        runners = self.uses.running(path, name)
-        return set() if runners and self._is_unfelt(path, name) else runners
+    def reach(self, cause: Cause) -> Reach | None:
+        """None where traces have nothing to say."""
+        inquiry, path = self.inquiry, cause.path
+        # A file that comes or goes is noticed without being opened.
+        is_edit = inquiry.base.is_regular(path) and inquiry.head.is_regular(path) and not inquiry.change.hypothetical
+        if not cause.tests or not is_edit or matcher(inquiry.project.config.everything)(path):
+            return None
+        if path.endswith(CUDA) and (launched := self._launching(path)):
+            return launched
+        if cause.widening or cause.suites is not None or not (cause.nodes or cause.as_text):
+            return None
+        reach = self._in_python(cause) if path.endswith(".py") else self._in_data(cause)
+        if reach is None:
+            return None
+        unknown = self._declared_users(path) | self.patch.rewritten
+        return Reach(reach.traces | unknown, "" if self._declared_users(path) else reach.unrun, reach.close)
 
-    def _is_plain_edit(self, path: str) -> bool:
-        """A file that comes or goes is noticed without being opened."""
-        inquiry = self.inquiry
-        return inquiry.base.is_regular(path) and inquiry.head.is_regular(path) and not inquiry.change.hypothetical
+    def _in_python(self, cause: Cause) -> Reach | None:
+        path, name, runs = cause.path, cause.symbol or "", self.runs
+        as_text = runs.reading(path) | runs.handing_over(path)
+        if cause.as_text:
+            return Reach(
+                as_text
+                | self._blind_to_files
+                | runs.unsure_of(path, WHOLE_FILE)
+                | runs.where(lambda trace: trace.test == path)
+            )
+        if not name or not self._base.functions(path) or not self._head.functions(path):
+            return Reach(as_text | self._may_run(path, TOP))
+        old, new = self._base.steps(path, name), self._head.steps(path, name)
+        if name != TOP and old and new and old.heads == new.heads and cause.body_only:
+            reach = self._in_body(path, name, old, new)
+            return reach._replace(traces=reach.traces | runs.reading(path))
+        users = graph.users(self.inquiry.index, cause, self._is_function, beyond=[name])
+        if users is None:
+            return Reach(as_text | self._may_run(path, TOP))
+        found = as_text | runs.using(path, lambda use: name in use.ran)
+        for place in users.functions:
+            found |= self._may_run(*place) if place == (path, name) else self._naming(*place, users.names)
+        return Reach(found)
 
-    def _declared_users(self, path: str) -> set[str]:
-        """An edge in the settings is trusted over any trace, but only for a test that used the edge's source."""
-        users: set[str] = set()
-        targets, edges = [path], list(self.inquiry.project.config.edges)
-        while edge := next((edge for edge in edges if any(map(matcher(edge.target), targets))), None):
-            edges.remove(edge)
-            targets += filter(matcher(edge.source), self.inquiry.base.files)
-        for source in targets[1:]:
-            users |= self.uses.loading(source) | self.uses.reading(source) | self.uses.handing_over(source)
-            users.update(() if source.endswith(".py") else self.inquiry.index.tests_using(source))
-        return users
+    def _in_body(self, path: str, name: str, old: Steps, new: Steps) -> Reach:
+        guessed = self._guessed(path, name)
+        felt, covered = self._feeling(self.runs, path, name, old, new)
+        known = set(old.keys)
+        lines = [new.spans[at][0] for at in positions(new.everything & ~covered) if new.keys[at] not in known]
+        line = min(filter(None, lines), default=0 if felt else new.spans[0][0])
+        unrun = f"`{name}` ({path}:{line})" if line and not guessed else ""
+        return Reach(felt | guessed, unrun, self.runs.running(path, name))
 
-    def _needs_a_call(self, cause: Cause) -> bool:
-        if not cause.body_only or cause.on_import or not cause.symbol:
-            return False
-        old, new = self._functions(self.inquiry.base, cause.path), self._functions(self.inquiry.head, cause.path)
-        return bool(old and new and old.has_same_head(cause.symbol, new))
+    def _feeling(self, runs: Runs, path: str, name: str, old: Steps, new: Steps) -> tuple[int, int]:
+        """The traces that ran what the edit changes, and the new version's steps that any would run."""
+        felt = covered = 0
+        for ran, traces in runs.carried(path, name):
+            now = carry(old.keys, ran.steps, new)
+            covered |= now.steps
+            felt |= traces if now.felt or old.keys == new.keys else 0
+        return felt, covered
 
-    def overlooked(self, causes: Sequence[Cause]) -> Iterator[tuple[str, str, set[str]]]:
-        """Each changed path with what tests were seen to do with it, and those tests."""
-        ignored = matcher(self.inquiry.project.config.ignore)
-        for file in self.inquiry.change.files:
-            if not ignored(file.path):
-                yield from ((file.path, what, tests) for what, tests in self._uses_of(file) if tests)
-        for cause in causes:
-            if cause.symbol and not cause.body_only and not cause.on_import:
-                for user in self._users(cause.nodes) or ():
-                    what = f"runs `{user.label}`, which may use `{cause.symbol}` of {cause.path}"
-                    yield cause.path, what, self._unlinked(user.path, user.label)
+    def _naming(self, path: str, name: str, words: set[str]) -> int:
+        """The traces that ran a function; if only some of its steps hold one of `words`, those steps."""
+        steps = self._base.steps(path, name)
+        named = sum(1 << at for at, held in enumerate(steps.words) if not words.isdisjoint(held)) if steps else 0
+        if name == TOP or not named:
+            return self._may_run(path, name)
+        ran = union(traces for ran, traces in self.runs.carried(path, name) if ran.steps & named)
+        return ran | self._guessed(path, name) | self.runs.reading(path)
 
-    def _uses_of(self, file: FileChange) -> Iterator[tuple[str, set[str]]]:
-        path, uses = file.path, self.uses
-        yield f"reads {path}", uses.reading(path)
-        if not (file.old and file.new):
-            yield f"lists the folder of {path}", uses.listing(path)
-        if not (loading := uses.loading(path)):
-            return
-        old, new = self._functions(self.inquiry.base, path), self._functions(self.inquiry.head, path)
-        if not old or not new or self.inquiry.change.hypothetical:
-            yield f"runs {path}", loading
-            return
-        for name in sorted(old.edited_in(new)):
-            yield f"runs `{name}` of {path}", self._feeling(path, name)
-        if old.skeleton != new.skeleton:
-            # The graph has judged the rest of the change only for the uses that it knows.
-            yield f"imports {path}", loading.difference(self.inquiry.index.tests_reaching(path))
-            for name in uses.functions_run(path):
-                yield f"runs `{name}` of {path}", self._unlinked(path, name)
+    def _may_run(self, path: str, name: str) -> int:
+        return self.runs.running(path, name) | self._guessed(path, name) | self.runs.reading(path)
 
-    def _unlinked(self, path: str, name: str) -> set[str]:
-        index = self.inquiry.index
-        return self.uses.running(path, name) - self.inquiry.tests(index.union(index.symbol_nodes(path, name)))
+    def _guessed(self, path: str, name: str) -> int:
+        return self.runs.unsure_of(path, name) | self.patch.reached.get((path, name), 0)
 
-    def _may_read(self, cause: Cause) -> set[str]:
+    def _is_function(self, path: str, name: str) -> bool:
+        return self._base.steps(path, name) is not None
+
+    @cached_property
+    def _blind_to_files(self) -> int:
+        return self.runs.where(lambda trace: not trace.sees_files)
+
+    def _in_data(self, cause: Cause) -> Reach | None:
         """Native code opens files unseen, so whoever ran code that names the file may have read it.
 
         Unless that code is known to read it from Python, where the recorder sees each file by name.
         """
-        users, seen = self._users(cause.nodes), self.uses.reading(cause.path)
+        index, runs = self.inquiry.index, self.runs
+        users = graph.users(index, cause, self._is_function) if graph.is_plainly_read(index, cause) else None
         if users is None:
-            return set(cause.tests)
-        found = seen | self.uses.handing_over(cause.path)
-        for user in users:
-            is_function = user.label not in (MODULE, MAIN, TEST)
-            runners = self.uses.running(user.path, user.label) if is_function else self.uses.loading(user.path)
-            runners |= self.uses.reading(user.path)
-            if cause.path.endswith(NATIVE) or not is_function or not runners & seen:
-                found |= runners
-        return found
+            return None
+        seen = runs.reading(cause.path)
+        found = seen | runs.handing_over(cause.path) | self._blind_to_files | runs.unsure_of(cause.path, WHOLE_FILE)
+        for path, name in users.functions:
+            runners = self._may_run(path, name)
+            is_seen = name != TOP and runners & seen and not cause.path.endswith(_COMPILED)
+            found |= runners & self.patch.outdated if is_seen else runners
+        return Reach(found)
 
-    def _users(self, nodes: Iterable[int]) -> list[Place] | None:
-        """The functions and top levels of which one must run for `nodes` to be used; None if there are too many."""
-        index, users = self.inquiry.index, []
-        pending = list(nodes)
-        visited = set(pending)
-        while pending:
-            place = index.place(node := pending.pop())
-            if place.label in (MODULE, MAIN, TEST) or self._is_function(place):
-                users.append(place)
-                continue
-            fresh = {source for source, _ in index.incoming(node)} - visited
-            visited |= fresh
-            pending += fresh
-            if len(visited) > MAX_NODES:
-                return None
+    def _launching(self, path: str) -> Reach | None:
+        old, new = (side.read_many([path]).get(path) for side in (self.inquiry.base, self.inquiry.head))
+        if not (kernels := old and new and edited_kernels(path, old, new)):
+            return None
+        runs = self.runs
+        # Where the file has changed since, its host code may pick another kernel.
+        launched = runs.using(path, lambda use: not kernels.isdisjoint(use.ran) or not runs.is_as_recorded(use))
+        unwatched = runs.where(lambda trace: not trace.sees_kernels)
+        is_unrun = not launched and any(trace.sees_kernels for trace in runs.traces)
+        return Reach(launched | unwatched, f"`{min(kernels)}` ({path})" if is_unrun else "", runs.loading(path))
+
+    def _declared_users(self, path: str) -> int:
+        """An edge in the settings is trusted over any trace, but only for a test that used the edge's source."""
+        targets, edges, users = [path], list(self.inquiry.project.config.edges), 0
+        while edge := next((edge for edge in edges if any(map(matcher(edge.target), targets))), None):
+            edges.remove(edge)
+            targets += filter(matcher(edge.source), self.inquiry.base.files)
+        for source in targets[1:]:
+            users |= self._may_run(source, TOP) | self.runs.handing_over(source)
+            if not source.endswith(".py"):
+                readers = graph.known_users(self.inquiry.index, source)
+                users |= self.runs.where(lambda trace, readers=readers: trace.test in readers)
         return users
 
-    def _is_function(self, place: Place) -> bool:
-        may_be = place.label.replace(".", "_").isidentifier()
-        functions = self._functions(self.inquiry.base, place.path) if may_be else None
-        return functions is not None and place.label in functions
+    def overlooked(self, files: Sequence[FileChange], causes: Sequence[Cause]) -> Iterator[tuple[str, str, set[str]]]:
+        """Each changed path with what tests were seen to do with it, and those tests."""
+        ignored = matcher(self.inquiry.project.config.ignore)
+        for file in files:
+            if not ignored(file.path):
+                yield from ((file.path, what, tests) for what, tests in self._uses_of(file) if tests)
+        for cause in causes:
+            if cause.symbol and not cause.body_only and not cause.on_import:
+                users = graph.users(self.inquiry.index, cause, self._is_function)
+                for path, name in sorted(users.functions) if users else ():
+                    what = f"runs `{name}`, which may use `{cause.symbol}` of {cause.path}"
+                    yield cause.path, what, self._unlinked(path, name)
+
+    def seen_running(self, path: str, name: str) -> set[str]:
+        return set(self._own.tests(self._own.running(path, name or TOP) | self._own.reading(path)))
+
+    def _uses_of(self, file: FileChange) -> Iterator[tuple[str, set[str]]]:
+        path, runs = file.path, self._own
+        yield f"reads {path}", set(runs.tests(runs.reading(path)))
+        if not (file.old and file.new):
+            yield f"lists the folder of {path}", set(runs.tests(runs.listing(path)))
+        if not (loading := runs.loading(path)):
+            return
+        if path.endswith(CUDA) and (launched := self._launching(path)):
+            loading &= launched.traces
+        old, new = self._base.functions(path), self._head.functions(path)
+        if not old or not new or self.inquiry.change.hypothetical:
+            yield f"runs {path}", set(runs.tests(loading))
+            return
+        for name in sorted(runs.functions_run(path) & old.keys()):
+            if name not in new:
+                yield f"runs `{name}` of {path}", set(runs.tests(runs.running(path, name)))
+            elif old[name].keys != new[name].keys:
+                yield (
+                    f"runs `{name}` of {path}",
+                    set(runs.tests(self._feeling(runs, path, name, old[name], new[name])[0])),
+                )
+        if _outline(old) != _outline(new):
+            # The graph has judged the rest of the change only for the uses that it knows.
+            yield f"imports {path}", self._unlinked(path, TOP)
+            for name in sorted(runs.functions_run(path)):
+                yield f"runs `{name}` of {path}", self._unlinked(path, name)
+
+    def _unlinked(self, path: str, name: str) -> set[str]:
+        runners = set(self._own.tests(self._own.running(path, name)))
+        return runners and runners - graph.known_users(self.inquiry.index, path, "" if name == TOP else name)
+
+
+def _outline(functions: dict[str, Steps]) -> dict[str, list[str]]:
+    return {name: steps.heads for name, steps in functions.items()}

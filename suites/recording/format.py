@@ -1,4 +1,4 @@
-"""A recording: what each test file used when it ran at one commit."""
+"""A recording: what each test file used when it ran. docs/recordings.md describes the file."""
 
 import gzip
 import zlib
@@ -7,39 +7,79 @@ from typing import Annotated
 
 import msgspec
 
-KIND, VERSION = "suitegate-recording", 1
+from .blocks import TOP
+
+KIND, VERSION = "suitegate-recording", 2
 SUFFIX = ".sgrec"
 MAX_BYTES = 512 << 20  # unpacked
+ANY = ""  # as a backend or a suite: the trace counts for each
+WHOLE_FILE = "*"
 
 TraceKey = tuple[str, str, str]  # test, backend, suite
+Commit = Annotated[str, msgspec.Meta(pattern=r"\A([0-9a-f]{40}|[0-9a-f]{64})\Z")]
+Bits = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]+\Z")]
+Position = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Unreadable(Exception):
     """The message completes the sentence "The recording is ignored:"."""
 
 
-class Trace(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One test file in one suite. Paths are the repository's, and lines are the commit's."""
+class Source(msgspec.Struct, eq=False, array_like=True):
+    """One version of a file."""
 
+    path: str
+    blob: str
+    functions: dict[str, str]  # each one's keys of steps, joined; empty for one that no trace ran
+
+
+class Use(msgspec.Struct, eq=False):
+    """What a trace ran of one file. Traces that ran the same share one, so work on it is done once."""
+
+    source: Source
+    ran: dict[str, int] = {}  # for each function its steps; none if it was only inspected. A CUDA kernel is one step
+    unseen: tuple[str, ...] = ()  # functions, or WHOLE_FILE, of which it is not known whether they ran
+    is_common: bool = False  # it ran in the test's process, but perhaps for another file's sake
+
+
+class _Facts(msgspec.Struct, frozen=True, omit_defaults=True):
     test: str
     backend: str
     suite: str
-    calls: dict[str, list[int]] = {}  # each file whose code ran, and the first lines of the functions that did
+    commit: Commit | None = None  # None only in a file of version 1, which has one for all
+    time: float = 0
+    gap: str | None = None  # why more may have been used than this; such a trace can only add tests
+    skipped: list[str] = []  # test cases
     reads: list[str] = []  # files used as a whole: data, JIT sources, source read as text
     listings: list[str] = []  # folders whose contents were listed
     arguments: list[str] = []  # files and folders named to programs that are not Python
-    gap: str | None = None  # why more may have been used than this; such a trace can only add tests
+    inputs: str = ""  # a digest of those three and of the files that say which packages are installed
+    sees_files: bool = True  # False if the three are not known
+    sees_kernels: bool = False  # whether CUDA launches were watched
+    calls: dict[
+        str, list[int]
+    ] = {}  # from version 1: each file that ran, and the first lines of the functions that did
 
     @property
     def key(self) -> TraceKey:
         return self.test, self.backend, self.suite
 
 
-class Recording(msgspec.Struct, frozen=True, kw_only=True):
-    kind: str = KIND
-    version: int = VERSION
-    commit: Annotated[str, msgspec.Meta(pattern=r"\A([0-9a-f]{40}|[0-9a-f]{64})\Z")]
-    traces: list[Trace]
+class Trace(_Facts, frozen=True):
+    """One run of one test file in one suite."""
+
+    uses: list[Use] = []
+
+
+class _StoredTrace(_Facts, frozen=True):
+    uses: list[Position] = []
+
+
+class _StoredUse(msgspec.Struct, frozen=True, array_like=True):
+    source: Position
+    ran: tuple[tuple[str, Bits], ...]
+    unseen: tuple[str, ...]
+    is_common: bool
 
 
 class _Header(msgspec.Struct):
@@ -47,11 +87,35 @@ class _Header(msgspec.Struct):
     version: int = 0
 
 
-def encode(recording: Recording) -> bytes:
-    return gzip.compress(msgspec.json.encode(recording, order="deterministic"), compresslevel=6, mtime=0)
+class _Stored(_Header, kw_only=True):
+    commit: Commit | None = None
+    traces: list[_StoredTrace]
+    sources: list[Source] = []
+    uses: list[_StoredUse] = []
 
 
-def decode(packed: bytes) -> Recording:
+def encode(traces: Iterable[Trace]) -> bytes:
+    sources: dict[tuple[str, str], tuple[int, Source]] = {}
+    uses: dict[_StoredUse, int] = {}
+    placed: dict[Use, int] = {}
+
+    def place(use: Use) -> int:
+        if use not in placed:
+            path, blob, functions = msgspec.structs.astuple(use.source)
+            at, source = sources.setdefault((path, blob), (len(sources), Source(path, blob, {})))
+            if functions and not source.functions:
+                source.functions = {name: keys if name == TOP else "" for name, keys in functions.items()}
+            source.functions |= {name: functions.get(name, "") for name, steps in use.ran.items() if steps}
+            ran = tuple((name, f"{steps:x}") for name, steps in sorted(use.ran.items()))
+            placed[use] = uses.setdefault(_StoredUse(at, ran, use.unseen, use.is_common), len(uses))
+        return placed[use]
+
+    rows = [_StoredTrace(**msgspec.structs.asdict(trace) | {"uses": [*map(place, trace.uses)]}) for trace in traces]
+    stored = _Stored(KIND, VERSION, traces=rows, sources=[source for _, source in sources.values()], uses=[*uses])
+    return gzip.compress(msgspec.json.encode(stored, order="deterministic"), compresslevel=6, mtime=0)
+
+
+def decode(packed: bytes) -> list[Trace]:
     unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
     try:
         data = unpacker.decompress(packed, MAX_BYTES)
@@ -64,28 +128,22 @@ def decode(packed: bytes) -> Recording:
             raise Unreadable("it was not written by `suitegate record`")
         if header.version > VERSION:
             raise Unreadable(f"it has format {header.version}, and this suitegate reads up to {VERSION}; upgrade")
-        return msgspec.json.decode(data, type=Recording)
-    except (zlib.error, msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        return _traces(msgspec.json.decode(data, type=_Stored))
+    except (zlib.error, msgspec.DecodeError, RecursionError, ValueError, IndexError) as error:
         raise Unreadable(f"it is corrupt, or not a recording ({error})") from None
 
 
-def merge(commit: str, traces: Iterable[Trace]) -> Recording:
-    """Runs of one file in one suite add up, and one whole run among them is enough to vouch for the sum."""
-    merged: dict[TraceKey, Trace] = {}
-    for trace in traces:
-        merged[trace.key] = _sum(merged[trace.key], trace) if trace.key in merged else trace
-    return Recording(commit=commit, traces=[merged[key] for key in sorted(merged)])
-
-
-def _sum(first: Trace, second: Trace) -> Trace:
-    calls = {
-        path: sorted({*first.calls.get(path, ()), *second.calls.get(path, ())}) for path in first.calls | second.calls
-    }
-    return Trace(
-        *first.key,
-        calls=calls,
-        reads=sorted({*first.reads, *second.reads}),
-        listings=sorted({*first.listings, *second.listings}),
-        arguments=sorted({*first.arguments, *second.arguments}),
-        gap=min(first.gap, second.gap) if first.gap and second.gap else None,
-    )
+def _traces(stored: _Stored) -> list[Trace]:
+    uses = [
+        Use(stored.sources[use.source], {name: int(steps, 16) for name, steps in use.ran}, use.unseen, use.is_common)
+        for use in stored.uses
+    ]
+    if not stored.commit and not all(trace.commit for trace in stored.traces):
+        raise ValueError("a trace has no commit")
+    return [
+        Trace(
+            **msgspec.structs.asdict(trace)
+            | {"commit": trace.commit or stored.commit, "uses": [uses[at] for at in trace.uses]}
+        )
+        for trace in stored.traces
+    ]

@@ -1,209 +1,205 @@
-"""Narrows a selection with recordings, as far as that is sound.
+"""Narrows a selection with recordings.
 
-A test behaves as it was recorded until it meets something that changed. So its trace holds at the base if nothing
-that changed since the recording reaches it, and then an edit that the trace does not touch cannot reach it either.
-A trace that no longer holds still tells which tests are unlikely to fail.
+A test behaves as it was recorded until it meets something that changed. So with a current trace, an edit that the
+trace does not touch cannot reach the test. With an older one it probably cannot, and the test is deferred.
 """
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache, partial
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
+from statistics import median_high
 
 import msgspec
 
-from ...core.errors import InputError
-from ...core.git.snapshot import Snapshot
 from ...core.text import plural, some
 from ..affected.causes import Cause, Inquiry
-from ..affected.finding import CiOwner, find_causes
 from ..planning.plan import RecordedBasis
 from ..project import Change, Project
 from ..registry.model import Registry
+from . import graph
 from .evidence import Evidence
-from .format import Recording, TraceKey
-from .refactors import is_refactor
+from .format import ANY, Trace, TraceKey
+from .runs import Runs
+from .sources import Sources
 from .store import load_recordings
-from .uses import Sources, Uses
+from .trust import ages, usable
+from .variety import varied
 
-CiOwners = Callable[[Project, Change], CiOwner]
 _REASONS_SHOWN = 3
 
 
 class RecordedUse:
-    """For `Options.narrowing`. After `apply`, `dropped` and `added` name the tests that the recordings moved.
+    """The `Narrowing` of a plan."""
 
-    `unlikely` names those that were not seen to use what changed, and stay only because their traces are outdated.
-    """
-
-    def __init__(self, recordings: dict[str, Recording], unreadable: list[str], ci_owner: CiOwners | None) -> None:
-        self._recordings, self._unreadable, self._ci_owner = recordings, unreadable, ci_owner
-        self._sources = Sources()
-        self._is_too_old = False
+    def __init__(
+        self, recordings: Mapping[str, Sequence[Trace]], unreadable: Sequence[str] = (), own: Sequence[Trace] = ()
+    ) -> None:
+        """`own` are this checkout's traces. They need not be merged, and since no later run would make up for a
+        deferred test, only current ones leave a test out."""
+        self._recordings, self._unreadable, self._own = recordings, unreadable, own
+        self._judge: _Judge | None = None
         self.warnings = list(unreadable)
         self.dropped: set[str] = set()
         self.added: set[str] = set()
-        self.unlikely: set[str] = set()
         self.deferred: set[str] = set()
         self.basis: RecordedBasis | None = None
-
-    def suppose(self, inquiry: Inquiry, path: str, name: str, causes: list[Cause]) -> list[Cause]:
-        return causes
-
-    def varied(self, order: list[str]) -> list[str]:
-        return sorted(order, key=self.unlikely.__contains__)
+        self._causes: list[Cause] = []
 
     @classmethod
-    def load(cls, locations: Iterable[str | os.PathLike[str]], ci_owner: CiOwners | None = None) -> "RecordedUse":
-        """From files and folders. Without `ci_owner`, any CI file that changed since a recording voids it."""
-        return cls(*load_recordings(map(Path, locations)), ci_owner)
+    def load(cls, locations: Iterable[str | os.PathLike[str]], own: Sequence[Trace] = ()) -> "RecordedUse":
+        """From files and folders."""
+        return cls(*load_recordings(map(Path, locations)), own)
 
     def apply(self, project: Project, change: Change, causes: list[Cause], backends: Collection[str]) -> list[Cause]:
-        self.warnings, self.dropped, self.added, self.unlikely = list(self._unreadable), set(), set(), set()
-        recordings, self._is_too_old = dict(self._known(project)), False
-        if not recordings or change.base is None:
+        if change.base is None:
             return causes
-        inquiry = Inquiry(project, change)
-        evidence = Evidence(inquiry, Uses(list(recordings.values()), self._sources))
-        static = set().union(*(cause.tests for cause in causes))
-        reached = [evidence.reached_by(cause) for cause in causes]
-        unreached = {test for cause, tests in zip(causes, reached, strict=True) for test in cause.tests - tests}
-        needed = {test: _keys(inquiry.registry, test, backends) for test in unreached.difference(*reached)}
-        sound = _covered(needed, self._holding(inquiry, recordings, set().union(*needed.values())))
-        narrowed = [
-            msgspec.structs.replace(cause, tests=tests | (cause.tests - sound))
-            for cause, tests in zip(causes, reached, strict=True)
-        ]
-        overlooked = list(evidence.overlooked(causes)) if set(inquiry.registry.tests).difference(*reached) else []
-        narrowed += _additions(inquiry.registry, overlooked, narrowed)
-        traced = _covered(needed, set().union(*(_whole(recording) for recording, _ in recordings.values())))
-        self.unlikely = traced.difference(sound, *(tests for _, _, tests in overlooked))
-        selected = set().union(*(cause.tests for cause in narrowed))
-        self.dropped, self.added = static - selected, selected - static
-        self.warnings[:0] = self._passed_over(recordings, {test: needed[test] for test in needed.keys() - sound})
+        judge = self._start(Inquiry(project, change), backends)
+        static = _tests_of(causes)
+        narrowed, unrun, unreached = judge.narrow(causes)
+        narrowed += judge.additions(judge.evidence.overlooked(change.files, causes), narrowed)
+        narrowed += self._leave_out(judge, causes, narrowed)
+        self.basis = judge.basis(static, len(self.deferred))
+        if self._recordings:
+            self.warnings[:0] = judge.passed_over(unreached, bool(self.dropped or self.deferred))
+        if unrun:
+            self.warnings.append(f"No recorded test runs the change to {some(unrun)}, so the nearest tests stay.")
         if self.added:
             files = f"{plural(len(self.added), 'test file')} that the import graph misses: {some(sorted(self.added))}"
             self.warnings.append(f"Recordings added {files}. An `[[edges]]` entry in suitegate.toml would teach it.")
+        self._causes = narrowed
         return narrowed
 
-    def gap_of(self, project: Project, head: Snapshot, test: str, backends: Collection[str]) -> str | None:
+    def suppose(self, inquiry: Inquiry, path: str, name: str, causes: list[Cause]) -> list[Cause]:
+        judge = self._judge if self._judge and self._judge.inquiry is inquiry else self._start(inquiry, ())
+        narrowed = judge.narrow(causes)[0]
+        narrowed += judge.additions([(path, f"runs {path}", judge.evidence.seen_running(path, name))], narrowed)
+        return narrowed + self._leave_out(judge, causes, narrowed)
+
+    def varied(self, order: list[str]) -> list[str]:
+        return varied(order, self._causes, self._judge.runs) if self._judge else order
+
+    def gap_of(self, project: Project, change: Change, test: str, backends: Collection[str]) -> str | None:
         """Why no recording vouches for what a test runs, if none does."""
-        recordings = [recording for _, (recording, _) in self._known(project)]
-        return _Gaps(recordings).of(_keys(project.registry(head), test, backends)) if recordings else None
+        judge = change.base and self._start(Inquiry(project, change), backends)
+        return judge.gap_of(test) if judge and judge.runs.traces else None
 
-    def _passed_over(
-        self, recordings: dict[str, tuple[Recording, Snapshot]], kept: dict[str, set[TraceKey]]
-    ) -> Iterator[str]:
-        """Why tests stay that were not seen to use the change.
+    def _start(self, inquiry: Inquiry, backends: Collection[str]) -> "_Judge":
+        traces, warnings = usable(inquiry.project, inquiry.base, self._recordings, self._own)
+        self.warnings = [*self._unreadable, *warnings]
+        self._judge = _Judge(inquiry, traces, backends)
+        return self._judge
 
-        Some are always unrecorded or outdated, which is news only if nothing was dropped.
-        """
-        gaps = _Gaps([recording for recording, _ in recordings.values()])
+    def _leave_out(self, judge: "_Judge", causes: list[Cause], narrowed: list[Cause]) -> list[Cause]:
+        """Sorts the tests that no cause holds any longer. Those with an old trace get a cause again."""
+        static, selected = _tests_of(causes), _tests_of(narrowed)
+        old = {test for test in static - selected if not judge.is_current(test)}
+        self.dropped, self.added = static - selected - old, selected - static
+        self.deferred = old if self._recordings else set()
+        kept = []
+        for cause in causes:
+            if tests := cause.tests & old:
+                text = f"{cause.text}; this test did not run that when recorded, but other code has changed since"
+                kept.append(Cause(cause.path, text, tests, suites=cause.suites))
+        return kept
+
+
+class _Judge:
+    def __init__(self, inquiry: Inquiry, traces: list[Trace], backends: Collection[str]) -> None:
+        self.inquiry, self._backends = inquiry, backends
+        self.runs = Runs(traces, Sources(inquiry.base, inquiry.project.cache))
+        self.evidence = Evidence(inquiry, self.runs)
+        self.tests = {trace.test for trace in traces} & inquiry.registry.tests.keys()
+
+    @cached_property
+    def _vouching(self) -> dict[str, list[int]]:
+        """The tests that have a whole trace for each suite that could run them, with those traces."""
+        found = {test: [*map(self._latest, self._keys(test))] for test in self.tests}
+        return {test: traces for test, traces in found.items() if traces and all(traces)}
+
+    def _keys(self, test: str) -> list[TraceKey]:
+        return _keys(self.inquiry.registry, test, self._backends)
+
+    def _latest(self, key: TraceKey) -> int:
+        return sum(self.runs.latest.get(wider, 0) for wider in _standing_for(key))
+
+    def is_current(self, test: str) -> bool:
+        return all(traces & ~self.evidence.patch.outdated for traces in self._vouching[test])
+
+    def narrow(self, causes: list[Cause]) -> tuple[list[Cause], list[str], set[str]]:
+        """The causes without the tests that cannot feel them; the code that none runs; the tests not seen to."""
+        narrowed, unrun, reached = [], list[str](), set[str]()
+        for cause in causes:
+            reach = self.evidence.reach(cause) if self.runs.traces else None
+            if reach is None:
+                narrowed.append(cause)
+                reached |= cause.tests
+                continue
+            idle = cause.tests - self.runs.tests(reach.traces)
+            reached |= cause.tests - idle
+            left = idle.intersection(self._vouching)
+            # One run is not every run: a cache may be cold next time, or a request may be retried.
+            if left and not cause.as_text and (reach.unrun or left == cause.tests):
+                left -= graph.nearest_users(self.inquiry.index, cause, self._vouching, self.runs.tests(reach.close))
+            if reach.unrun and reach.unrun not in unrun and not cause.tests.isdisjoint(self._vouching):
+                unrun.append(reach.unrun)
+            narrowed.append(msgspec.structs.replace(cause, tests=cause.tests - left))
+        return narrowed, unrun, _tests_of(causes) - reached
+
+    def additions(self, overlooked: Iterable[tuple[str, str, set[str]]], narrowed: list[Cause]) -> list[Cause]:
+        missing = self.tests.difference(*(cause.tests for cause in narrowed if cause.suites is None))
+        additions = []
+        for path, what, tests in overlooked if missing else ():
+            if found := frozenset(tests & missing):
+                additions.append(Cause(path, f"A recording shows that this test {what}, which changed", found))
+                missing -= found
+        return additions
+
+    def basis(self, static: set[str], deferred: int) -> RecordedBasis | None:
+        traced = static & self._vouching.keys()
+        newest = [self.runs.traces[traces.bit_length() - 1] for test in traced for traces in self._vouching[test]]
+        if not newest:
+            return None
+        found = ages(self.inquiry.project.repo, self.inquiry.base, newest)
+        return RecordedBasis(len(static), len(traced), deferred, median_high(found), max(found))
+
+    def gap_of(self, test: str) -> str | None:
+        lacking = [key for key in self._keys(test) if not self._latest(key)]
+        for key in lacking:
+            if gap := next(filter(None, map(self._gaps.get, _standing_for(key))), None):
+                return f"when recorded, {gap}"
+        return next((f"it was not recorded in the suite {suite} ({backend})" for _, backend, suite in lacking), None)
+
+    @cached_property
+    def _gaps(self) -> dict[TraceKey, str | None]:
+        return {trace.key: trace.gap for trace in reversed(self.runs.traces)}
+
+    def passed_over(self, unreached: set[str], has_narrowed: bool) -> Iterator[str]:
+        """Why tests stay that were not seen to use the change. That some are unrecorded is news only if all are."""
         reasons: dict[str, list[str]] = defaultdict(list)
-        for test, keys in sorted(kept.items()):
-            gap = gaps.of(keys)
-            if gap and (not self.dropped or not keys.isdisjoint(gaps.partial)):
+        for test in sorted(unreached - self._vouching.keys()):
+            gap = self.gap_of(test)
+            if gap and (not has_narrowed or gap.startswith("when recorded")):
                 reasons[gap].append(test)
-            elif test in self.unlikely and not self.dropped and not self._is_too_old:
-                reasons["code that it ran has changed since"].append(test)
         commonest = sorted(reasons.items(), key=lambda item: -len(item[1]))
         for gap, tests in commonest[:_REASONS_SHOWN]:
             yield f"Recordings cannot leave out {some(tests)}: {'for each, ' * (len(tests) > 1)}{gap}."
         if others := sum(len(tests) for _, tests in commonest[_REASONS_SHOWN:]):
             yield f"Recordings cannot leave out {plural(others, 'more test file')}; `suitegate why` gives the reasons."
 
-    def _known(self, project: Project) -> Iterator[tuple[str, tuple[Recording, Snapshot]]]:
-        for name, recording in self._recordings.items():
-            try:
-                yield name, (recording, project.snapshot(recording.commit))
-            except InputError:
-                self.warnings.append(
-                    f"The recording `{name}` is ignored: its commit {recording.commit[:10]} is not in this clone. "
-                    "It is another repository's, or the commit must be fetched."
-                )
 
-    def _holding(
-        self, inquiry: Inquiry, recordings: dict[str, tuple[Recording, Snapshot]], wanted: set[TraceKey]
-    ) -> set[TraceKey]:
-        """Those of `wanted` that have a whole trace which still holds."""
-        holding: set[TraceKey] = set()
-        for name, (recording, snapshot) in recordings.items():
-            if useful := (wanted & _whole(recording)) - holding:
-                stale = self._stale(inquiry, name, recording, snapshot)
-                holding |= {key for key in useful if key[0] not in stale}
-        return holding
-
-    def _stale(self, inquiry: Inquiry, name: str, recording: Recording, snapshot: Snapshot) -> set[str]:
-        since = Change.between(snapshot, inquiry.base)
-        if not since.files:
-            return set()
-        causes = find_causes(inquiry.project, since, self._ci_owner and self._ci_owner(inquiry.project, since))
-        earlier = Inquiry(inquiry.project, since)
-        is_unfelt = cache(partial(self._is_refactor, earlier, inquiry.head))
-        evidence = Evidence(earlier, Uses([(recording, snapshot)], self._sources), is_unfelt)
-        recorded = {trace.test for trace in recording.traces}
-        stale: set[str] = set()
-        for cause in sorted(causes, key=lambda cause: not cause.widening):
-            stale |= (reached := evidence.reached_by(cause))
-            if reached >= recorded:
-                self._is_too_old = True
-                self.warnings.append(f"The recording `{name}` is too old to narrow anything: since then, {cause.text}.")
-            if stale >= recorded:
-                return stale
-        return stale.union(*(tests for _, _, tests in evidence.overlooked(causes)))
-
-    def _is_refactor(self, since: Inquiry, head: Snapshot, path: str, name: str) -> bool:
-        """Whether a function does at the base what it did when recorded, through helpers that `head` leaves alone."""
-        recorded, base, changed = (self._sources.functions(side, path) for side in (since.base, since.head, head))
-        if not recorded or not base or not changed:
-            return False
-
-        def is_new_helper(helper: str) -> bool:
-            # Code that knew the name may put something else in its place.
-            was_known = helper.encode() in since.old_sources[path] or since.index.is_name_used(helper)
-            return helper in base and not was_known and base.has_same_code(helper, changed)
-
-        try:
-            return is_refactor(name, recorded, base, is_new_helper)
-        except RecursionError:
-            return False
+def _tests_of(causes: Iterable[Cause]) -> set[str]:
+    return set().union(*(cause.tests for cause in causes))
 
 
-class _Gaps:
-    def __init__(self, recordings: list[Recording]) -> None:
-        self.whole = set().union(*map(_whole, recordings))
-        traces = (trace for recording in recordings for trace in recording.traces)
-        self.partial = {trace.key: trace.gap for trace in traces if trace.key not in self.whole}
-
-    def of(self, keys: set[TraceKey]) -> str | None:
-        lacking = sorted(keys - self.whole)
-        for key in filter(self.partial.__contains__, lacking):
-            return f"when recorded, {self.partial[key]}"
-        return next((f"it was not recorded in the suite {suite} ({backend})" for _, backend, suite in lacking), None)
+def _standing_for(key: TraceKey) -> set[TraceKey]:
+    test, backend, suite = key
+    return {(test, one, other) for one in (backend, ANY) for other in (suite, ANY)}
 
 
-def _additions(registry: Registry, overlooked: list[tuple[str, str, set[str]]], narrowed: list[Cause]) -> list[Cause]:
-    missing = set(registry.tests).difference(*(cause.tests for cause in narrowed if cause.suites is None))
-    additions = []
-    for path, what, tests in overlooked:
-        if found := frozenset(tests & missing):
-            additions.append(Cause(path, f"A recording shows that this test {what}, which changed", found))
-            missing -= found
-    return additions
-
-
-def _whole(recording: Recording) -> set[TraceKey]:
-    return {trace.key for trace in recording.traces if trace.gap is None}
-
-
-def _covered(needed: dict[str, set[TraceKey]], traces: set[TraceKey]) -> set[str]:
-    """The tests that have one of `traces` for each suite that could run them."""
-    return {test for test, keys in needed.items() if keys and keys <= traces}
-
-
-def _keys(registry: Registry, test: str, backends: Collection[str]) -> set[TraceKey]:
+def _keys(registry: Registry, test: str, backends: Collection[str]) -> list[TraceKey]:
     """Another suite means other hardware or settings, under which the same file may run other code."""
     entries = registry.tests[test].entries if test in registry.tests else ()
     enabled = [entry for entry in entries if not entry.disabled and entry.backend in (backends or [entry.backend])]
-    return {(test, entry.backend, entry.suite) for entry in enabled}
+    return sorted({(test, entry.backend, entry.suite) for entry in enabled})

@@ -10,12 +10,12 @@ import sys
 from time import perf_counter
 
 from suitegate_coverage import lift_coverage_floor
-from suitegate_hooks import HAS_MONITORING, IS_FUNCTION, Monitor, Tracer, after_import, append
+from suitegate_hooks import IS_FUNCTION, CallWatcher, after_import, append
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from types import CodeType, FrameType
+    from types import CodeType
     from typing import Any
 
 LOG = "SUITEGATE_CASE_LOG"
@@ -44,13 +44,11 @@ class DirectCalls:
     def __init__(self, log: str, script: str) -> None:
         self.log, self.script = log, script
         runs_script = script and (os.path.realpath(sys.argv[0]) == script or "--multiprocessing-fork" in sys.argv)
-        self.watcher: Monitor | Tracer | None = None
+        self.watcher: CallWatcher | None = None
         if runs_script:
-            self.watcher = (Monitor if HAS_MONITORING else Tracer)(self.on_call, lambda reason: None)
-        if isinstance(self.watcher, Monitor):
-            self.watcher.watch_everything()
+            self.watcher = CallWatcher(self.on_call)
 
-    def on_call(self, code: CodeType, frame: FrameType) -> None:
+    def on_call(self, code: CodeType) -> None:
         is_test = self.watcher and code.co_name.startswith("test") and code.co_flags & IS_FUNCTION
         if is_test and os.path.realpath(code.co_filename) == self.script:
             append(self.log, code.co_name, "called", "0", "")

@@ -1,4 +1,4 @@
-"""What both probes need: a log that outlives a killed process, and notice of imports and of first calls."""
+"""What all probes need: a log that outlives a killed process, and notice of imports and calls."""
 
 from __future__ import annotations
 
@@ -10,11 +10,9 @@ from os import open as open_descriptor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container
-    from types import CodeType, FrameType
+    from collections.abc import Callable
+    from types import CodeType
     from typing import Any
-
-    Listener = Callable[[CodeType, FrameType], "bool | None"]
 
 HAS_MONITORING = hasattr(sys, "monitoring")
 IS_FUNCTION = 0x1  # CO_OPTIMIZED, which the code of a module or a class lacks
@@ -55,11 +53,11 @@ class _ImportWatcher:
             spec: Any = find_spec(name)
         finally:
             self.searching = False
-        if spec is not None:
+        if spec is not None and hasattr(spec.loader, "__dict__") and not isinstance(spec.loader, type):
             execute = spec.loader.exec_module
 
             def exec_module(module: Any) -> None:
-                del spec.loader.exec_module
+                vars(spec.loader).pop("exec_module", None)
                 execute(module)
                 sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
                 self.callback(module)
@@ -76,84 +74,53 @@ def after_import(name: str, callback: Callable[[Any], None]) -> None:
         sys.meta_path.insert(0, _ImportWatcher(name, callback))
 
 
-class Monitor:
-    """Tells a listener of each watched function's first call, in every thread; of later ones while it answers True."""
+def before(owner: Any, name: str, listener: Callable[..., object]) -> None:
+    """Tell a listener of each call of a function or a property that a module or a class has of its own."""
+    original = vars(owner).get(name)
+    function = original.fget if isinstance(original, property) else original
+    if not callable(function):
+        return
 
-    def __init__(self, listener: Listener, lost: Callable[[str], None]) -> None:
-        monitoring: Any = vars(sys)["monitoring"]
-        disable, get_frame = monitoring.DISABLE, sys._getframe
+    def listened_to(*args: Any, **kwargs: Any) -> Any:
+        listener(*args, **kwargs)
+        return function(*args, **kwargs)
 
-        def on_start(code: CodeType, offset: int) -> object:
-            return None if listener(code, get_frame(1)) else disable
+    for attribute in ("__name__", "__qualname__", "__module__", "__doc__"):
+        setattr(listened_to, attribute, getattr(function, attribute, None))
+    vars(listened_to).update(vars(function), __wrapped__=function)
+    setattr(owner, name, original.getter(listened_to) if isinstance(original, property) else listened_to)
 
-        self.monitoring, self.event = monitoring, monitoring.events.PY_START
-        self.tool = next((tool for tool in (4, 3) if monitoring.get_tool(tool) is None), None)
-        if self.tool is None:
-            lost("other tools hold the free ids of sys.monitoring")
-        else:
-            monitoring.use_tool_id(self.tool, "suitegate")
-            monitoring.register_callback(self.tool, self.event, on_start)
 
-    def watch(self, code: CodeType, names: Container[str] | None = None) -> None:
-        """A module's functions and methods, or those of them in `names`. A closure implies its maker's call."""
-        if self.tool is not None and (names is None or code.co_name in names):
-            self.monitoring.set_local_events(self.tool, code, self.event)
-        if not code.co_flags & IS_FUNCTION:
-            for constant in code.co_consts:
-                if type(constant) is type(code):
-                    self.watch(constant, names)
+def claim_monitoring() -> int | None:
+    """An id of sys.monitoring that is not set aside for debuggers, coverage or profilers."""
+    monitoring: Any = vars(sys)["monitoring"]
+    tool = next((tool for tool in (4, 3) if monitoring.get_tool(tool) is None), None)
+    if tool is not None:
+        monitoring.use_tool_id(tool, "suitegate")
+    return tool
 
-    def watch_everything(self) -> None:
+
+class CallWatcher:
+    """Tells a listener of functions that are called, until it is stopped."""
+
+    def __init__(self, listener: Callable[[CodeType], None]) -> None:
+        self.is_on = True
+        self.monitoring: Any = vars(sys).get("monitoring")
+        self.tool = claim_monitoring() if self.monitoring else None
+        self.on_event = lambda frame, event, argument: listener(frame.f_code) if event == "call" else None
         if self.tool is not None:
-            self.monitoring.set_events(self.tool, self.event)
+            start, disable = self.monitoring.events.PY_START, self.monitoring.DISABLE
+            self.monitoring.register_callback(self.tool, start, lambda code, offset: listener(code) or disable)
+            self.monitoring.set_events(self.tool, start)
+        else:
+            sys.setprofile(self.on_event)
+            after_import("threading", lambda threading: threading.setprofile(self.on_event) if self.is_on else None)
 
     def stop(self) -> None:
+        self.is_on = False
         if self.tool is not None:
             self.monitoring.set_events(self.tool, 0)
-
-
-class Tracer:
-    """Watches everything before Python 3.12: as the trace function, or the profile function where that is taken."""
-
-    def __init__(self, listener: Listener, lost: Callable[[str], None]) -> None:
-        seen: set[tuple[str, int, str]] = set()
-
-        def on_event(frame: FrameType, event: str, argument: object) -> None:
-            if event == "call":
-                code = frame.f_code
-                key = (code.co_filename, code.co_firstlineno, code.co_name)
-                if key not in seen and not listener(code, frame):
-                    seen.add(key)
-
-        self.on_event, self.lost, self.installing = on_event, lost, False
-        self.install(sys.settrace if sys.gettrace() is None else sys.setprofile)
-
-    def install(self, setter: Callable[[Any], None]) -> None:
-        self.installing = True
-        try:
-            setter(self.on_event)
-        finally:
-            self.installing = False
-
-    def follow_threads(self) -> None:
-        after_import("threading", lambda threading: threading.settrace(self.on_event))
-
-    def on_settrace(self, caller: FrameType) -> None:
-        """Coverage, a debugger or doctest is about to take the trace function of this thread."""
-        starting_thread = caller.f_globals.get("_trace_hook") is self.on_event
-        if self.installing or starting_thread or sys.getprofile() is self.on_event:
-            return
-        if sys.getprofile() is None:
-            self.install(sys.setprofile)
-        else:
-            self.lost("a test replaced both the trace and the profile function")
-
-    def on_setprofile(self) -> None:
-        if not self.installing and sys.gettrace() is not self.on_event:
-            self.lost("a test replaced both the trace and the profile function")
-
-    def stop(self) -> None:
-        if sys.gettrace() is self.on_event:
-            sys.settrace(None)
-        if sys.getprofile() is self.on_event:
+        elif sys.getprofile() is self.on_event:
             sys.setprofile(None)
+            if "threading" in sys.modules:
+                sys.modules["threading"].setprofile(None)

@@ -1,16 +1,24 @@
 """Logs what one process uses, each thing once and at once, so that a killed server loses nothing.
 
-Records: `process pid`, `module path name`, `opaque path name`, `call path first-line`, `read path`,
-`list folder`, `launch followed cwd word…` and `lost reason`. The collector gives them their meaning.
+Records: `process pid`, `module path`, `opaque path`, `line path number`, `whole path first-line…`,
+`inspected path first-line`, `read path`, `list folder`, `launch followed cwd word…`, `kernel symbol`, `kernels seen`
+and `lost reason`. The collector gives them their meaning.
 """
 
 from __future__ import annotations
 
 import os
 import sys
+from os import stat
 from os.path import abspath
 
-from suitegate_hooks import HAS_MONITORING, IS_FUNCTION, Monitor, Tracer, append, discard
+from suitegate_gpu import Kernels
+from suitegate_hooks import HAS_MONITORING, IS_FUNCTION, after_import, append, before, discard
+
+if HAS_MONITORING:
+    from suitegate_monitor import Lines
+else:
+    from suitegate_probes import Lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,19 +36,23 @@ GO_BETWEENS = ("pathlib", "linecache", "tokenize", "codecs", "genericpath", "os"
 MACHINERY = (
     *("importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "runpy", "site", "pkg_resources"),
     *("importlib_metadata", "inspect", "traceback", "warnings", "_py_warnings", "_pytest", "coverage"),
+    *("suitegate_probes", "suitegate_owners"),
 )
-# These, and `inspect`, look at a function's code only for its signature and place.
-NOT_COMPILERS = (__name__, "_pytest.", "triton.", "typing")
+# These look at a function's code only for its signature and place.
+INSPECTORS = ("inspect", "typing", "unittest", "asyncio")
+ONLOOKERS = (__name__, "suitegate_gpu", "suitegate_probes", "_pytest", "triton")
 
 
-def start(log: str) -> None:
+def start(log: str) -> Recorder | None:
     try:
-        with open(log + ".names", encoding="utf-8", errors="surrogateescape") as file:
-            names = frozenset(file.read().split("/"))
+        with open(os.path.join(os.path.dirname(log), "names"), encoding="utf-8", errors="surrogateescape") as file:
+            names = frozenset(file.read().split("\0"))
     except OSError:
         discard(log)
-    else:
-        Recorder(log, names).start()
+        return None
+    recorder = Recorder(log, names)
+    recorder.start()
+    return recorder
 
 
 def _package(frame: FrameType) -> str:
@@ -57,23 +69,28 @@ def _text(value: Any) -> str:
     return os.fsdecode(value) if isinstance(value, (str, bytes, os.PathLike)) else ""
 
 
-def _loaded_files() -> dict[str, str]:
-    return {name: _text(getattr(module, "__dict__", {}).get("__file__")) for name, module in list(sys.modules.items())}
+def _functions(code: CodeType) -> list[CodeType]:
+    found = [code]
+    for one in found:
+        found += [constant for constant in one.co_consts if type(constant) is type(code)]
+    return [one for one in found if one.co_flags & IS_FUNCTION]
 
 
 class Recorder:
     def __init__(self, log: str, names: frozenset[str]) -> None:
-        """`names` are the repository's file names: its code may run from an installed copy, in any folder."""
+        """`names` has the name of each file of the repository, and `size/name` of each Python file.
+
+        Its code may run from an installed copy, in any folder.
+        """
         self.log, self.names = log, names
+        self.owners: Any = None  # says which test file is running, where no runner did
         self.written: set[tuple[str, ...]] = set()
         self.paths: dict[str, str] = {}
-        self.spies: dict[str, tuple[str, Callable[[FrameType], None]]] = {
-            "findsource": ("inspect.py", self.on_findsource),
-            "spawnv_passfds": ("multiprocessing/util.py", lambda frame: self.on_launch(frame.f_locals["args"], None)),
-            "parse": ("triton/runtime/jit.py", self.on_triton_source),
-            "_get_src": ("triton/runtime/jit.py", self.on_triton_source),
-        }
+        self.modules: dict[str, CodeType] = {}
         self.handlers: dict[str, Callable[..., None]] = {
+            "exec": self.on_exec,
+            "function.__new__": self.on_function,
+            "code.__new__": self.on_new_code,
             "open": self.on_open,
             "import": self.on_import,
             "os.listdir": self.on_list,
@@ -88,65 +105,43 @@ class Recorder:
     def start(self) -> None:
         self.on_process()
         os.register_at_fork(after_in_child=self.on_process)
-        for name, filename in _loaded_files().items():
-            if path := self.path_of(filename):
-                self.write("opaque", path, name)
-        if HAS_MONITORING:
-            self.aim(Monitor(self.on_call, self.lost))
-        else:
-            self.guard(Tracer(self.on_call, self.lost))
+        for module in list(sys.modules.values()):
+            if path := self.path_of(_text(getattr(module, "__dict__", {}).get("__file__"))):
+                self.write("opaque", path)
+        self.lines = Lines(self)
+        if os.path.basename(self.log) == "common":
+            from suitegate_owners import Owners
+
+            self.owners = Owners(self)
+        self.kernels = Kernels(self)
+        after_import("inspect", lambda inspect: before(inspect, "findsource", self.on_findsource))
+        after_import("multiprocessing.util", lambda util: before(util, "spawnv_passfds", self.on_spawn))
         sys.addaudithook(self.audit_hook())
 
     def audit_hook(self) -> Callable[[str, tuple[Any, ...]], None]:
         """A closure, since it runs for every `id()`; the frequent events are dismissed without another call."""
-        handlers, log, get_frame = self.handlers, self.log, sys._getframe
+        handlers = self.handlers
 
         def on_audit(event: str, args: tuple[Any, ...]) -> None:
-            if event not in handlers or (args and args[0] is log):
-                return
-            try:
-                if event != "object.__getattr__":
+            if event in handlers and not (args and args[0] is self.log):
+                try:
                     handlers[event](*args)
-                elif args[1] == "__code__" and (reader := get_frame().f_back):
-                    module = reader.f_globals.get("__name__")
-                    if module != "inspect" and not str(module).startswith(NOT_COMPILERS):
-                        handlers[event](args[0])
-            except (AttributeError, OSError, RecursionError, TypeError, ValueError):
-                discard(log)
+                except Exception:  # it would be raised in the test
+                    discard(self.log)
 
         return on_audit
 
-    def aim(self, monitor: Monitor) -> None:
-        """Watching only the repository's code, as it is loaded, spares pytest's and torch's start-up."""
-        spied = tuple(filename for filename, _ in self.spies.values())
-
-        def on_code(code: CodeType) -> None:
-            filename = code.co_filename
-            if self.path_of(filename):
-                monitor.watch(code)
-            elif filename.endswith(spied):
-                monitor.watch(code, self.spies)
-
-        def on_new_code(bytecode: object, filename: str, *details: object) -> None:
-            if self.path_of(filename):  # rewritten, as by torch.compile, and out of reach until it runs
-                monitor.watch_everything()
-
-        self.handlers |= {"exec": on_code, "function.__new__": on_code, "code.__new__": on_new_code}
-        if any(filename.endswith(spied) for filename in _loaded_files().values()):
-            monitor.watch_everything()
-
-    def guard(self, tracer: Tracer) -> None:
-        """A trace function belongs to one thread, and anybody may replace it."""
-        tracer.follow_threads()
-        self.handlers["sys.settrace"] = lambda: tracer.on_settrace(sys._getframe(2))
-        self.handlers["sys.setprofile"] = tracer.on_setprofile
-        self.handlers["_thread.start_new_thread"] = self.on_thread
-        self.spies["backward"] = ("torch/autograd/__init__.py", self.on_backward)
-        self.spies["grad"] = self.spies["backward"]
+    def switch(self, log: str) -> None:
+        """From now on, all that this process and its new children use goes to another log."""
+        if log != self.log:
+            self.log = os.environ[LOG] = log
+            self.written = set()
+            self.lines.restart()
+            self.kernels.restart(log)
 
     def write(self, *fields: str) -> None:
         if fields not in self.written:
-            append(self.log, *fields)
+            append(self.owners.log_for(fields[0]) if self.owners else self.log, *fields)
             self.written.add(fields)
 
     def lost(self, reason: str) -> None:
@@ -164,45 +159,75 @@ class Recorder:
             path = self.paths[filename] = abspath(filename) if is_ours and not standard else ""
         return path
 
-    def on_call(self, code: CodeType, frame: FrameType) -> bool:
+    def is_watched(self, filename: str) -> bool:
+        """Other packages have a `utils.py` too, but hardly one of the same size."""
         try:
-            name = code.co_name
-            if name in self.spies and code.co_filename.endswith(self.spies[name][0]):
-                self.spies[name][1](frame)
-                return True
-            path = self.path_of(code.co_filename)
-            if path and name == "<module>":
-                self.write("module", path, str(frame.f_globals.get("__name__")))
-            elif path and code.co_flags & IS_FUNCTION:
-                self.write("call", path, str(code.co_firstlineno))
-        except (OSError, RecursionError):
-            discard(self.log)
-        return False
+            path = self.path_of(filename)
+            return bool(path) and f"{stat(path).st_size}/{path.rpartition(os.sep)[2]}" in self.names
+        except OSError:
+            return False
 
-    def use(self, code: Any) -> None:
-        if path := self.path_of(code.co_filename):
-            self.write("call", path, str(code.co_firstlineno))
+    def on_line(self, filename: str, line: int | str) -> None:
+        self.write("line", self.paths[filename], str(line))
 
-    def on_bytecode_read(self, function: Any) -> None:
+    def on_exec(self, code: Any) -> None:
+        path = self.path_of(getattr(code, "co_filename", ""))
+        caller = path and sys._getframe(1).f_back
+        if not path or (caller and _package(caller) == "triton"):  # its interpreter compiles kernels anew
+            return
+        if self.owners:
+            self.owners.on_module(path, caller)
+        if self.is_watched(code.co_filename):
+            self.modules.setdefault(code.co_filename, code)
+            self.write("module", path)
+            self.on_function(code)
+        else:
+            self.write("opaque", path)
+
+    def on_function(self, code: CodeType) -> None:
+        if self.is_watched(code.co_filename) and not self.lines.watch(code):
+            self.use(*_functions(code))
+
+    def on_new_code(self, bytecode: object, filename: str, name: str, *details: object) -> None:
+        """torch.compile runs a function as code that it has rewritten."""
+        if filename in self.modules:
+            self.use(*(code for code in _functions(self.modules[filename]) if code.co_name == name))
+
+    def use(self, *functions: CodeType) -> None:
+        """Any of their lines may have run."""
+        if functions and (path := self.path_of(functions[0].co_filename)):
+            self.write("whole", path, *(str(code.co_firstlineno) for code in functions))
+
+    def on_bytecode_read(self, function: Any, attribute: str) -> None:
         """Compilers such as torch.compile and Numba use a function by its bytecode, and never call it."""
-        self.use(function.__code__)
+        reader = attribute == "__code__" and sys._getframe(1).f_back
+        if not reader or (package := _package(reader)) in ONLOOKERS:
+            return
+        code = function.__code__
+        if not (path := self.path_of(code.co_filename)):
+            return
+        if package in INSPECTORS:
+            self.write("inspected", path, str(code.co_firstlineno))
+            return
+        self.use(code)
+        if package != "torch":  # it has no trouble with probes, but would with a change of code
+            self.lines.unprobe(function)
 
-    def on_findsource(self, frame: FrameType) -> None:
-        subject = frame.f_locals.get("object")
-        kind = type(subject).__name__
-        caller = frame
+    def on_findsource(self, object: Any) -> None:
+        kind = type(object).__name__
+        caller = sys._getframe(2)
         while caller.f_back and _package(caller) == "inspect":
             caller = caller.f_back
         if kind in ("frame", "traceback") or self.is_triton_decorator(caller):
             return
         if kind in ("function", "method", "code"):
-            code: Any = getattr(subject, "__code__", subject)
-            if _package(caller) in ("_pytest", "triton"):  # they compile or show it; comments cannot matter
-                self.use(code)
+            code: Any = getattr(object, "__code__", object)
+            if _package(caller) in ("_pytest", "triton") and type(code).__name__ == "code":
+                self.use(code)  # they compile or show it; comments cannot matter
                 return
-            filename = code.co_filename
+            filename = getattr(code, "co_filename", "")
         else:
-            module = sys.modules.get(subject.__module__) if isinstance(subject, type) else subject
+            module = sys.modules.get(object.__module__) if isinstance(object, type) else object
             filename = _text(getattr(module, "__file__", None))
         if path := self.path_of(filename):
             self.write("read", path)
@@ -212,13 +237,6 @@ class Recorder:
         """@triton.jit keeps every kernel's source; only those it goes on to parse are used."""
         is_constructor = _package(frame) == "triton" and frame.f_code.co_name == "__init__"
         return is_constructor and hasattr(type(frame.f_locals.get("self")), "parse")
-
-    def on_triton_source(self, frame: FrameType) -> None:
-        """Triton parses a kernel and all that it calls to find its cache key, even when the binary is cached."""
-        function = getattr(frame.f_locals.get("self"), "fn", None)
-        while hasattr(function, "__code__"):
-            self.use(getattr(function, "__code__"))  # noqa: B009
-            function = getattr(function, "__wrapped__", None)
 
     def on_open(self, file: Any, mode: Any, flags: int) -> None:
         if flags & os.O_WRONLY:
@@ -233,23 +251,20 @@ class Recorder:
         if extension:
             folder, file = os.path.split(extension)
             if path := self.path_of(os.path.join(folder, file.partition(".")[0] + ".py")):
-                self.write("opaque", path, name)
+                self.write("opaque", path)
 
     def on_list(self, folder: Any) -> None:
         if not isinstance(folder, int) and not _is_machinery(sys._getframe(1).f_back):
             self.write("list", abspath(_text(folder) or "."))
 
+    def on_spawn(self, path: Any, args: Any, passfds: Any) -> None:
+        self.on_launch(args, None)
+
     def on_launch(self, words: Any, env: Mapping[Any, Any] | None, cwd: Any = None) -> None:
         variables = os.environ if env is None else {_text(name): _text(value) for name, value in env.items()}
-        followed = variables.get(LOG) == self.log and HERE in variables.get("PYTHONPATH", "").split(os.pathsep)
+        followed = HERE in variables.get("PYTHONPATH", "").split(os.pathsep)
+        # A copy of the environment from before the test began leads to the log that counts for all.
+        followed &= variables.get(LOG) in (self.log, os.path.join(os.path.dirname(self.log), "common"))
         words = words if isinstance(words, (list, tuple)) else [words]
         texts = (_text(word).replace("\x1f", " ").replace("\0", " ") for word in words)
         self.write("launch", "yes" if followed else "no", abspath(_text(cwd) or "."), *texts)
-
-    def on_thread(self, function: Any, *args: object) -> None:
-        if getattr(function, "__name__", "") != "_bootstrap":
-            self.lost("a thread was started without `threading`, which takes Python 3.12 to follow")
-
-    def on_backward(self, frame: FrameType) -> None:
-        if sys.modules["torch"].cuda.is_initialized():
-            self.lost("autograd runs GPU backward passes in native threads, which take Python 3.12 to follow")

@@ -62,6 +62,7 @@ HIDDEN = "import codecs\nexec(codecs.decode('sebz cyhtvaf vzcbeg rkgen; rkgen.uv
 FILES = {
     "suitegate.toml": SCRIPTS + '[[edges]]\nfrom = ["app/lazy.py"]\nto = ["app/generator.py"]\n',
     "app/generator.py": "def table(): return 1",
+    "requirements.txt": "torch",
     ".gitignore": "__pycache__\n",
     "app/__init__.py": "",
     "app/server.py": SERVER,
@@ -107,8 +108,7 @@ def servers(repo, *recordings, **options):
 
 
 def rewrite(repo, target, change):
-    recording = decode(repo.recording.read_bytes())
-    target.write_bytes(encode(msgspec.structs.replace(recording, traces=change(recording.traces))))
+    target.write_bytes(encode(change(decode(repo.recording.read_bytes()))))
     return target
 
 
@@ -118,7 +118,10 @@ def rewrite(repo, target, change):
         (EDIT_SLOW, SLOW),
         (("app/server.py", "+ FACTOR", "- FACTOR"), FAST),
         (("app/server.py", "return 1", "return 3"), BOTH),
-        (("app/server.py", "getsource(Fast)", "getsource(Slow)"), set()),
+        (("app/server.py", "from . import lazy", "from . import lazy; print()"), SLOW),
+        (("app/server.py", "    compile_kernel()", "    return compile_kernel()"), SLOW),
+        (("app/server.py", "    compile_kernel()", "    tuning = compile_kernel()"), BOTH),
+        (("app/server.py", "    compile_kernel()", "    yield compile_kernel()"), BOTH),
         (("app/tuning/slow.json", "1", "2"), SLOW),
         (("app/generator.py", "1", "2"), SLOW),
         (("app/lazy.py", "1", "2"), SLOW),
@@ -133,86 +136,105 @@ def test_an_edit_reaches_only_the_tests_that_use_it(repo, edit, expected):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("old", "new", "expected"),
     [
-        ("FACTOR = 2", "FACTOR = 3"),
-        ("FACTOR = 2", "FACTOR = 2\nprint()"),
-        ("extra=0", "extra"),
-        ("Adds up.", "Sums."),
-        ("yield 0", "return None"),
-        ("class Fast(Backend):", "class Fast(Backend):\n    def scale(self): return 0"),
+        ("FACTOR = 2", "FACTOR = 3", FAST),
+        ("FACTOR = 2", "FACTOR = 2\nprint()", BOTH),
+        ("def compile_kernel()", "def compile_kernel(target)", SLOW),
+        ("yield 0", "return None", SLOW),
+        ("class Fast(Backend):", "class Fast(Backend):\n    def scale(self): return 0", BOTH),
     ],
-    ids=["constant", "statement", "signature", "docstring", "generator", "override"],
+    ids=["constant", "statement", "signature", "generator", "override"],
 )
-def test_what_shows_without_a_call_is_selected_statically(repo, old, new):
+def test_what_shows_without_a_call_reaches_those_that_ran_its_users(repo, old, new, expected):
     repo.replace("app/server.py", old, new)
-    project = Project.open(repo.path)
-    static = set(select(project, project.change("main")).paths()) & BOTH
-    assert servers(repo) == static != set()
+    assert servers(repo) == expected
 
 
 @pytest.mark.parametrize(
     ("earlier", "expected"),
     [
-        (("app/server.py", "import inspect", "# Moves every line.\n\n\nimport inspect"), SLOW),
-        (("app/server.py", "+ 10", "+ 10 + 0"), SLOW),
-        (("app/server.py", "def choose", "def unused(): pass\n\ndef choose"), SLOW),
-        (("app/server.py", "return name", "return 'slow'"), BOTH),
-        (("app/server.py", "+ FACTOR", "+ Slow().run()"), BOTH),
-        (("app/server.py", "FACTOR = 2", "FACTOR = 2\nsys.argv[1:] = ['slow']"), BOTH),
-        (("app/server.py", "class Fast(Backend):", "class Fast(Backend):\n    def scale(self): Slow().run()"), BOTH),
-        (("app/tuning/fast.json", "1", "2"), BOTH),
-        (("test_fast.py", "fast", "slow"), BOTH),
+        (("app/server.py", "import inspect", "# Moves every line.\n\n\nimport inspect"), None),
+        (("app/server.py", "+ 10", "+ 10 + 0"), None),
+        (("app/server.py", "def choose", "def unused(): pass\n\ndef choose"), None),
+        (("app/server.py", "    describe()", "    Slow().run()"), None),
+        (("app/server.py", "return name", "return 'slow'"), "deferred"),
+        (("app/server.py", "FACTOR = 2", "FACTOR = 2\nsys.argv[1:] = ['slow']"), "deferred"),
+        (("app/tuning/fast.json", "1", "2"), "deferred"),
+        (("test_fast.py", "fast", "slow"), "run"),
+        (("requirements.txt", "torch", "torch==2"), "deferred"),
+        (("app/server.py", "+ FACTOR", "+ Slow().run()"), "run"),
+        (("app/server.py", "class Fast(Backend):", "class Fast(Backend):\n    def scale(self): Slow().run()"), "run"),
     ],
-    ids=["comment", "elsewhere", "new name", "dispatch", "new call", "top level", "override", "data", "flags"],
+    ids="comment,elsewhere,new name,idle branch,dispatch,top level,data,flags,packages,new call,override".split(","),
 )
 def test_changes_since_the_recording(repo, earlier, expected):
     repo.replace(*earlier)
     repo.commit()
     repo.replace(*EDIT_SLOW)
-    assert servers(repo) == expected
+    result = plan(repo)
+    statuses = {test.path: test.status for test in result.tests}
+    assert (statuses["test_slow.py"], statuses.get("test_fast.py")) == ("run", expected)
+    assert (result.recorded.greatest_age, result.recorded.deferred) == (1, int(expected == "deferred"))
+    found = repo.json("impact", "app/server.py::Slow.run", "--head", "HEAD", "--recording", repo.recording)
+    assert [*found["impact"].values()] == [sorted(statuses)]
+    assert [*found["deferrable"].values()] == [result.paths("deferred")]
 
 
-EXTRACTION = (
-    "def choose(name): return name",
-    "def pick_one(name): return name\n\ndef choose(name): return pick_one(name)",
-)
-
-
-def test_a_trace_outlives_a_refactor_of_what_it_ran(repo):
-    repo.replace("app/server.py", *EXTRACTION)
-    repo.replace("app/server.py", "name = choose", "name: str = choose")
+def test_a_trace_follows_code_into_a_new_module(repo):
+    repo.write({"app/names.py": "def pick(name):\n    return name\n"})
+    repo.replace("app/server.py", "    tuning(name)\n", "    tuning(name)\n    fresh(name)\n")
+    repo.replace(
+        "app/server.py", "def main", "def fresh(name):\n    from .names import pick\n    pick(name)\n\ndef main"
+    )
     repo.commit()
+    repo.replace("app/names.py", "return name", "return None")
+    result = plan(repo)
+    assert (set(result.paths("run")), result.warnings) == (BOTH, ())
+
+
+def test_code_that_no_trace_ran_keeps_its_nearest_tests(repo):
+    repo.replace("app/server.py", "getsource(Fast)", "getsource(Slow)")
+    result = plan(repo)
+    assert set(result.paths("run")) == BOTH
+    assert result.warnings == (
+        "No recorded test runs the change to `describe` (app/server.py:22), so the nearest tests stay.",
+    )
+
+
+def test_a_trace_of_an_unmerged_commit_only_adds(repo, tmp_path):
+    repo.git("checkout", "-qb", "topic")
+    repo.commit({"note.md": "1"})
+    run(repo, "-o", tmp_path / "topic.sgrec", command="record")
+    repo.git("checkout", "-q", "main")
     repo.replace(*EDIT_SLOW)
-    assert servers(repo) == SLOW
+    repo.replace("plugins/extra.py", "limits.MOST", "0")
+    result = plan(repo, tmp_path / "topic.sgrec")
+    assert set(result.paths("run")) == {*BOTH, "test_hidden.py"}
+    assert "not merged" in result.warnings[0]
 
 
-def test_a_trace_is_not_trusted_about_a_helper_that_came_after_it(repo):
-    repo.replace("app/server.py", *EXTRACTION)
-    repo.commit()
-    repo.replace("app/server.py", "def pick_one(name): return name", "def pick_one(name): return None")
-    assert servers(repo) == BOTH
-
-
-@pytest.mark.parametrize(
-    "beside",
-    [
-        ("def main", "pick_one = lambda name: 'slow'\n\ndef main"),
-        ("def main", "globals()['pick_one'] = lambda name: 'slow'\n\ndef main"),
-        ("def main():", "def main():\n    global pick_one; pick_one = lambda name: 'slow'"),
-        ("def pick_one(name): return name", "def pick_one(name): return 'slow'"),
-    ],
-    ids=["rebound", "patched", "rebound in a call", "steers"],
-)
-def test_what_only_looks_like_a_refactor_voids_the_trace(repo, beside):
-    repo.replace("app/server.py", *EXTRACTION)
-    repo.replace("app/server.py", *beside)
-    repo.commit()
+def test_version_1_still_narrows(repo):
+    calls = {"test_fast.py": {"app/server.py": [7, 10, 26, 28]}, "test_slow.py": {"app/server.py": [7, 13, 26, 28]}}
+    calls = {test: {path: [line - 1 for line in lines] for path, lines in ran.items()} for test, ran in calls.items()}
+    traces = [
+        {"test": test, "backend": one.backend, "suite": one.suite, "calls": calls[test]}
+        for test in calls
+        for one in decode(repo.recording.read_bytes())[:1]
+    ]
+    old = {
+        "kind": "suitegate-recording",
+        "version": 1,
+        "commit": repo.git("rev-parse", "HEAD").strip(),
+        "traces": traces,
+    }
+    repo.recording.write_bytes(gzip.compress(msgspec.json.encode(old)))
+    repo.cli("record", "--merge", repo.recording, "-o", merged := repo.recording.with_name("merged.sgrec"))
     repo.replace(*EDIT_SLOW)
-    assert servers(repo) == BOTH
+    assert servers(repo) == servers(repo, merged) == SLOW
 
 
-def test_a_new_call_of_an_empty_hook_voids_the_trace(repo):
+def test_a_new_call_of_an_empty_hook_is_followed(repo):
     hooks = "def on_start(): pass\ndef start(): return 1\ndef extra(): return 2\n"
     repo.commit({"hooks.py": hooks, "test_it.py": "import hooks\nhooks.on_start = hooks.extra\nhooks.start()\n"})
     run(repo, "-o", repo.recording, "test_it.py", command="record")
@@ -228,25 +250,6 @@ def test_the_plan_says_what_recordings_moved(repo):
     result = plan(repo)
     assert (result.dropped_by_recordings, result.added_by_recordings) == (("test_fast.py",), ("test_hidden.py",))
     assert "Recordings left out 1 test file and added 1 test file." in plan_text(result)
-
-
-def test_an_outdated_recording_drops_nothing_and_still_orders(repo):
-    repo.replace("app/server.py", "return name", "return name.lower()")
-    repo.commit()
-    repo.replace("app/server.py", "steps() is None", "steps() is not None")
-    project = Project.open(repo.path)
-    orders = [
-        select(project, project.change("main"), Options(narrowing=given, failure_rates={"test_fast.py": 1})).paths()
-        for given in (None, RecordedUse.load([repo.recording]))
-    ]
-    assert orders == [["test_fast.py", "test_slow.py"], ["test_slow.py", "test_fast.py"]]
-
-
-def test_new_dependencies_since_the_recording_void_it(repo):
-    repo.commit({"requirements.txt": "torch"})
-    repo.replace(*EDIT_SLOW)
-    assert servers(repo) == BOTH
-    assert "too old to narrow anything: since then, requirements.txt" in plan(repo).warnings[-1]
 
 
 @pytest.mark.parametrize("change", [{"gap": "it did not pass"}, {"backend": "amd"}, {"suite": "other"}, {"test": "x"}])
@@ -267,13 +270,6 @@ def test_a_recording_that_cannot_narrow_says_why(repo, tmp_path, change, why):
     assert plan(repo, spoilt).warnings[0].startswith(f"Recordings cannot leave out test_fast.py: {why}")
     assert why in repo.json("why", "test_fast.py", "--recording", spoilt)["details"][-1]
     assert plan(repo, spoilt, repo.recording).warnings == ()
-
-
-def test_an_outdated_trace_says_why_nothing_was_left_out(repo):
-    repo.replace("app/server.py", "return name", "return name.lower()")
-    repo.commit()
-    repo.replace("app/server.py", "steps() is None", "steps() is not None")
-    assert plan(repo).warnings == ("Recordings cannot leave out test_fast.py: code that it ran has changed since.",)
 
 
 @pytest.mark.parametrize(
@@ -311,9 +307,9 @@ def test_shards_merge(repo, tmp_path):
         (lambda data: data[:-20], "cut short"),
         (lambda data: b"text", "corrupt"),
         (lambda data: gzip.compress(b"{}"), "not written by `suitegate record`"),
-        (lambda data: gzip.compress(gzip.decompress(data).replace(b'"version":1', b'"version":2')), "format 2"),
+        (lambda data: gzip.compress(gzip.decompress(data).replace(b'"version":2', b'"version":3')), "format 3"),
         (lambda data: gzip.compress(gzip.decompress(data).replace(b'"commit":"', b'"commit":"--')), "corrupt"),
-        (lambda data: encode(msgspec.structs.replace(decode(data), commit="a" * 40)), "not in this clone"),
+        (lambda data: encode(msgspec.structs.replace(t, commit="a" * 40) for t in decode(data)), "not in this clone"),
     ],
 )
 def test_a_bad_recording_is_named_and_ignored(repo, spoil, cause):

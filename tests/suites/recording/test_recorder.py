@@ -1,4 +1,4 @@
-"""What a recording sees, with the trace function of Python 3.11 and with sys.monitoring."""
+"""What a recording sees, with the probes of Python 3.11 and with sys.monitoring."""
 
 import os
 import shutil
@@ -12,7 +12,6 @@ from gitrepo import GitRepo
 from running import SCRIPTS, run, statuses
 
 from suitegate.suites.recording.format import decode
-from suitegate.suites.recording.functions import Functions
 
 LIBRARY = """
     import sys
@@ -69,15 +68,24 @@ SEEN = {
         colorsys.rgb_to_yiq(0, 0, 0); alive = weakref.ref(colorsys.rgb_to_yiq)
         del sys.modules['colorsys'], colorsys; gc.collect(); assert not alive(); shop.used()
     """,
+    "skips": """
+        import unittest
+        class T(unittest.TestCase):
+            def test_a(self): shop.used()
+            def test_b(self): self.skipTest('offline')
+        unittest.main()
+    """,
+    "at_shutdown": "class Last:\n    def __del__(self, used=shop.used): used()\nsys.last = Last()",
+    "pickled_code": """
+        import marshal
+        line = "import marshal, sys; assert type(lambda: 0)(marshal.loads(sys.stdin.buffer.read()), {})() == 1"
+        assert not shop.used.__code__.co_names
+        subprocess.run([sys.executable, "-c", line], input=marshal.dumps(shop.used.__code__), check=True)
+    """,
     "native_tool": "subprocess.run(['/bin/true'], env={}); shop.used()",
 }
 GAPS = {
     "fails": ("exit(1)", "did not pass"),
-    "skips": (
-        "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
-        "    def test_b(self): self.skipTest('offline')\nunittest.main()",
-        "skipped T::test_b",
-    ),
     "scrubbed": (f"subprocess.run({CHILD}, env={{}}, check=True)", "without the recorder's PYTHONPATH"),
     "scrubbed_worker": ("os.environ.pop('PYTHONPATH', 0)" + textwrap.dedent(SEEN["spawn"]), "without the recorder's"),
     "isolated": ("subprocess.run([sys.executable, '-uI', '-c', ''], check=True)", "with -I"),
@@ -112,12 +120,12 @@ def interpreters():
 
 def record(repo, *args, env=None):
     done = run(repo, "--output", "out.sgrec", *args, command="record", env=env)
-    done.traces = {trace.test: trace for trace in decode((repo.path / "out.sgrec").read_bytes()).traces}
+    done.traces = {trace.test: trace for trace in decode((repo.path / "out.sgrec").read_bytes())}
     return done
 
 
 def called(repo, trace, path="shop.py"):
-    return Functions((repo.path / path).read_bytes()).at(trace.calls[path])
+    return {name for use in trace.uses if use.source.path == path for name, steps in use.ran.items() if steps}
 
 
 @pytest.fixture(scope="module", params=interpreters(), ids=lambda path: os.path.basename(path or "newer"))
