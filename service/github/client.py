@@ -156,9 +156,13 @@ class Client:
     def find_comment(self, number: int, marker: str) -> Comment | None:
         return next((c for c in self._list(Comment, f"/issues/{number}/comments") if self.wrote(c, marker)), None)
 
+    def comments_since(self, since: datetime) -> Iterator[Comment]:
+        """Anyone's, anywhere in the repository, that were written or edited since then."""
+        return self._list(Comment, "/issues/comments", since=timestamp(since))
+
     def recent_comments(self, since: datetime, marker: str) -> list[Comment]:
         """Our comments anywhere in the repository that were written or edited since then."""
-        return [c for c in self._list(Comment, "/issues/comments", since=timestamp(since)) if self.wrote(c, marker)]
+        return [c for c in self.comments_since(since) if self.wrote(c, marker)]
 
     def comment_once(self, number: int, marker: str, text: str) -> Comment:
         """Comment, unless a comment with this marker is there already."""

@@ -186,7 +186,7 @@ class World:
             "user": user(login),
             "created_at": now,
             "updated_at": now,
-            "html_url": f"{self.html_url}/issues/{number}#issuecomment-{key}",
+            "html_url": f"{self.html_url}/{'pull' if number in self.pulls else 'issues'}/{number}#issuecomment-{key}",
             "_number": number,
         }
         return self.comments[key]

@@ -1,5 +1,6 @@
 """GitHub sends a webhook once. This finds what happened unheard, and puts it in the inbox as if it had been sent."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
@@ -7,8 +8,9 @@ from itertools import islice
 import msgspec
 
 from ....core.text import plural
+from ...bot.parsing import commands_in
 from ...github.client import Client, timestamp
-from ...github.records import Event, Pull, WorkflowRun
+from ...github.records import Comment, Event, Issue, Pull, WorkflowRun
 from ...github.runs import BRANCH_EVENTS, PULL_EVENTS
 from ...incidents.state import load_incidents
 from ..storage import upkeep
@@ -19,6 +21,7 @@ from .job import Job
 # Runs are listed by their start, so one that ended since the last look may be this much older.
 LONGEST_RUN = timedelta(hours=12)
 LONGEST_GAP = timedelta(days=7)
+LISTING_LAG = timedelta(minutes=1)
 LISTING_LIMIT = 1000  # GitHub lists no more for one filter
 RECENT_PULLS = 100
 
@@ -42,9 +45,23 @@ def catch_up(job: Job) -> list[str]:
         add("pull_request", f"pull:{pull.number}:{pull.head.sha}", Event(action="synchronize", pull_request=pull))
         for pull in _unplanned_pulls(job, heard_until)
     )
+    commands = sum(
+        add("issue_comment", f"comment:{comment.id}", Event(action="created", issue=issue, comment=comment))
+        for issue, comment in _commands(job.client, max(heard_until - LISTING_LAG, moment(heard.first_start)))
+    )
     _copy_incidents(job)
     upkeep.note_heard(job.database, job.repository, heard._replace(caught_up=now.timestamp()))
-    return [f"Caught up on {plural(runs, 'run')} and {plural(pulls, 'pull request')}."] if runs or pulls else []
+    said = [f"Caught up on {plural(runs, 'run')} and {plural(pulls, 'pull request')}."] if runs or pulls else []
+    return said + [f"Looked again at {plural(commands, 'comment')} with commands."] * bool(commands)
+
+
+def _commands(client: Client, since: datetime) -> Iterator[tuple[Issue, Comment]]:
+    """The bot answers none twice. An edited comment is left out, since the list does not say who edited it."""
+    for comment in client.comments_since(since):
+        pull = re.search(r"/pull/(\d+)#", comment.html_url)
+        is_original = comment.created_at == comment.updated_at
+        if pull and is_original and not comment.body.startswith("<!-- suitegate:") and commands_in(comment.body):
+            yield Issue(int(pull[1]), pull_request={}), comment
 
 
 def _copy_incidents(job: Job) -> None:

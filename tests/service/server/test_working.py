@@ -95,6 +95,23 @@ def test_with_a_token_the_plan_is_a_comment_and_downtime_is_caught_up(tmp_path, 
     eventually(lambda: not any(map(is_alive, family)))
 
 
+def test_a_command_written_during_downtime_is_answered_once(tmp_path, github):
+    pull = github.open_pull(tax(21))
+    github.say(pull, "maintainer", "/suitegate help")  # before the service came
+    github.advance(minutes=1)
+    service = Service(tmp_path / "service", github)
+    with service:
+        service.settle()
+    github.say(pull, "maintainer", "/suitegate plan")
+    unheard = github.events[-1]
+    github.edit(github.add_comment(pull, "maintainer", "Thanks")["id"], "someone", "/suitegate help")
+    with service:
+        eventually(lambda: github.replies(pull))
+        service.deliver(*unheard)
+    (reply,) = github.replies(pull)
+    assert TAX in reply
+
+
 def test_runs_that_ended_before_the_first_start_are_left_alone(tmp_path, github):
     played(github, github.start_run(event="schedule"), [TAX], [BACKEND])
     unfinished = github.start_run(event="schedule")
