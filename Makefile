@@ -8,7 +8,7 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 TESTS ?= -n auto --maxprocesses 8 --dist loadfile
 LOWEST := $(CURDIR)/.venv-lowest
 
-.PHONY: demo test test-lowest test-image lint
+.PHONY: demo test test-lowest test-image test-runners lint
 
 demo: .venv/demo-ready
 	$(BIN)/suitegate demo
@@ -21,6 +21,9 @@ test-lowest: $(LOWEST)/ready
 
 test-image:
 	bash tests/support/check_image.sh
+
+test-runners: .venv/test-ready
+	bash tests/runners/check.sh
 
 lint: .venv/test-ready
 	$(BIN)/ruff check .

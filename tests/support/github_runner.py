@@ -58,7 +58,9 @@ class Runner:
 
     def _job(self, run, key, spec, scope):
         folder = Path(tempfile.mkdtemp(dir=self.github.folder))
-        job = SimpleNamespace(name=scope.text(spec["name"]), run=run, log="", summary="", temp=folder / "temp")
+        job = SimpleNamespace(
+            name=scope.text(spec["name"]), run=run, enter=[], log="", summary="", temp=folder / "temp"
+        )
         job.workspace, job.environment = (
             folder / "work",
             variables(self.github, run, scope.contexts["github"]["event"], folder) | {"GITHUB_JOB": key} | self.env,
@@ -89,7 +91,7 @@ class Runner:
         for file in files.values():
             file.write_text("")
         env = job.environment | files | {name: scope.text(value) for name, value in step.get("env", {}).items()}
-        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", scope.text(step["run"])]
+        command = [*job.enter, "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", scope.text(step["run"])]
         done = subprocess.run(command, cwd=job.workspace, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         job.log += done.stdout.decode() + f"##[error]Process completed with exit code {done.returncode}.\n" * bool(
             done.returncode
