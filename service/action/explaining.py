@@ -18,6 +18,8 @@ def explain(workspace: Workspace, report: Report, verdict: MergeVerdict, red: Se
     assert report.pull
     pull = workspace.client.pull(report.pull)
     verdict.retargeted = pull.base.ref != report.base_branch
+    if pull.head.sha != report.head:  # a push has replaced this run, and nobody will read its report
+        return
     try:  # these only inform, so a fault in them must not hold up a merge
         _attribute(workspace, red, pull, verdict)
         _check_base(workspace, report, pull, verdict)

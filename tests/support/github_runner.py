@@ -93,9 +93,9 @@ class Runner:
         env = job.environment | files | {name: scope.text(value) for name, value in step.get("env", {}).items()}
         command = [*job.enter, "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", scope.text(step["run"])]
         done = subprocess.run(command, cwd=job.workspace, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        job.log += done.stdout.decode() + f"##[error]Process completed with exit code {done.returncode}.\n" * bool(
-            done.returncode
-        )
+        job.log += re.sub(
+            r"(?m)^::(error|warning)::", r"##[\1]", done.stdout.decode()
+        ) + f"##[error]Process completed with exit code {done.returncode}.\n" * bool(done.returncode)
         job.summary += files["GITHUB_STEP_SUMMARY"].read_text()
         job.environment |= assignments(files["GITHUB_ENV"])
         return done.returncode == 0, assignments(files["GITHUB_OUTPUT"])

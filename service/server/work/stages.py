@@ -28,6 +28,8 @@ def triage(job: Job) -> list[str]:
     run = event and job.runs.get(event.id, event.run_attempt)
     if not run or run.pr is None:
         return []
+    if run.conclusion == "cancelled" and not any(one.conclusion == "timed_out" for one in run.jobs):
+        return []  # a newer run replaced it, or someone stopped it
     found = triage_run(job.workspace, run, recent_records(job.workspace, [run]))
     if not found.verdicts:
         return []

@@ -2,7 +2,8 @@
 
 import pytest
 from github_runner import Runner
-from github_shop import COPY, OWN_JOBS, TAX, copy, job_log, played, tax, workspace
+from github_shop import COPY, OWN_JOBS, TAX, copy, job_log, played, shards_ran, tax, workspace
+from github_world import public
 
 from suitegate.service.bot.events import handle
 
@@ -68,6 +69,15 @@ def test_the_verdict_waits_for_a_log_that_is_still_being_stored(github, step):
     github.add_job(run, "unit", "success", job_log([TAX]))
     github.jobs_of(run)[0]["_unstored"] = 3
     assert step(run, "verdict").status == 0
+
+
+def test_the_verdict_waits_for_a_list_of_jobs_that_lags(github, step):
+    run = github.start_run(pull=github.open_pull(tax(21)))
+    shards_ran(github, run, step(run).shards)
+    running = public(github.add_job(run, "wheel", "failure")) | {"status": "in_progress", "conclusion": None}
+    github.reply_once("GET .*/jobs$", 200, {}, {"total_count": 1, "jobs": [running]})
+    assert step(run, "verdict").status == 1
+    assert github.injected
 
 
 def test_a_second_attempt_keeps_earlier_passes_and_drops_the_shards_of_an_old_plan(github, step):

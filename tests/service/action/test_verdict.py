@@ -70,6 +70,24 @@ def test_a_new_plan_does_not_go_by_the_results_of_the_one_it_replaces(github, st
     assert step(run, "verdict").status == 1
 
 
+def test_without_artifacts_it_reads_the_logs_of_the_shards_only(github, step):
+    run, (shard,) = planned(github, step, tax(21))
+    github.artifacts.clear()
+    github.add_job(run, "unit", "success", job_log([TAX]))
+    assert step(run, "verdict").status == 1
+    github.artifacts.clear()
+    github.add_job(run, shard["name"], "success", job_log([TAX]))
+    assert step(run, "verdict").status == 0
+
+
+def test_a_run_that_a_push_replaced_is_not_explained(github, step):
+    run, shards = planned(github, step, tax(21))
+    shards_ran(github, run, shards, failed=[TAX])
+    github.update_pull(1, tax(22))
+    assert step(run, "verdict").status == 1
+    assert not [request for request in github.requests if request.endswith("/logs")]
+
+
 def test_a_lost_matrix_is_named(github, step):
     done = step(planned(github, step, tax(21))[0], "verdict")
     assert (done.status, "No shard was started" in done.summary) == (1, True)

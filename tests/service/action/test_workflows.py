@@ -1,12 +1,18 @@
 """The workflows that `init` writes, and action.yml, executed step by step from depth-1 checkouts."""
 
 import os
+import re
 import shutil
 import subprocess
+import tomllib
 
 import pytest
 from github_runner import ROOT, Runner
-from github_shop import BACKEND, CONFIG, CULPRIT, TAX, tax, unittest_file
+from github_shop import BACKEND, CONFIG, CULPRIT, TAX, tax, unittest_file, workspace
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from suitegate.service.bot.events import handle
 
 
 def run_pull(github, runner, pull):
@@ -29,6 +35,8 @@ def test_a_forks_pull_request_is_planned_run_judged_and_told(github):
     run_bot(github, runner, "workflow_run", github.finish(run))
     (comment,) = github.replies(1)
     assert f"**Failed:** `{BACKEND}`" in comment
+    handle(workspace(github), "issue_comment", github.say(1, "maintainer", "/suitegate triage"))
+    assert "only sums up the other jobs" in github.replies(1)[1]
 
 
 def test_a_shard_starts_a_file_as_the_repositorys_own_ci_does(github):
@@ -76,6 +84,14 @@ def test_the_scheduled_run_leaves_an_index_and_a_recording_for_pull_requests(git
     assert "Cache restored" in narrowed.log
     assert TAX in narrowed.outputs["matrix"]
     assert untaxed not in narrowed.outputs["matrix"]
+
+
+def test_the_lock_holds_every_dependency():
+    lock = (ROOT / "service/action/install/requirements.txt").read_text()
+    locked = re.findall(r"(?m)^([\w.-]+)==(\S+)", lock)
+    for needed in map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]):
+        versions = [version for name, version in locked if name == canonicalize_name(needed.name)]
+        assert versions and all(map(needed.specifier.contains, versions)), "run service/action/install/lock.sh"
 
 
 @pytest.mark.skipif(not os.environ.get("CI"), reason="installs from the package index; set CI=true")
