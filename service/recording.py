@@ -34,9 +34,9 @@ def record_tests(request: Request, target: Path) -> None:
     if request.dry_run:
         print_commands(project, request, jobs)
         return
-    recorder = Recorder(_session(project, target))
+    recorder = Recorder(start_session(project, target))
     results = execute(project, request, jobs, [recorder])
-    _save(recorder.traces, target)
+    save_traces(recorder.traces, target)
     conclude(results, request)
 
 
@@ -50,12 +50,12 @@ def record_command(request: Request, words: Sequence[str], target: Path) -> None
         print_text(shlex.join(words))
         return
     keys = _keys(project, request, None)
-    recorder = CommandRecorder(_session(project, target), tests)
+    recorder = CommandRecorder(start_session(project, target), tests)
     status = _run(words, recorder.environment)
     traces = recorder.traces(status == 0, keys)
     if not traces:
         warn(["No test file was seen to run. The command must keep PYTHONPATH, and run its tests on this machine."])
-    _save(traces, target)
+    save_traces(traces, target)
     sys.exit(status)
 
 
@@ -86,7 +86,7 @@ def _keys(project: Project, request: Request, head: str | None) -> list[tuple[st
     return [(backend, suite) for backend in backends or [ANY] for suite in request.suites or [ANY]]
 
 
-def _session(project: Project, target: Path) -> Session:
+def start_session(project: Project, target: Path) -> Session:
     root, repo = work_tree(project), project.repo
     if not repo.find("HEAD"):
         raise InputError("A recording is tied to a commit, and this repository has none.", "Commit first.")
@@ -111,7 +111,7 @@ def _run(words: Sequence[str], variables: dict[str, str]) -> int:
     return status if status >= 0 else 128 - status
 
 
-def _save(traces: list[Trace], target: Path) -> None:
+def save_traces(traces: list[Trace], target: Path) -> None:
     stored = add_to(target, traces)
     warn(gaps(traces, stored))
     click.echo(summary(stored, target), err=True)

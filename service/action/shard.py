@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import msgspec
@@ -67,7 +69,7 @@ def run(text: str, record: bool) -> bool:
     """Whether the shard that `text` describes passed."""
     shard, files = read_shard(text), _folder_without_git()
     project = Project(files.repo if files else Repository.open("."), Config())
-    jobs, observers = _jobs(shard, project, files), list[Observer]()
+    jobs = _jobs(shard, project, files)
     root, needed = project.repo.root or Path.cwd(), max((job.gpus for job in jobs), default=0)
     found = count_devices(backend_of(shard.backend) or shard.backend) if needed else 0
     if found is not None and found < needed:
@@ -80,19 +82,33 @@ def run(text: str, record: bool) -> bool:
         return False
     if record and files:
         annotate("warning", "No recording is made, since this job has no git. Install git before the checkout.")
-    elif record:
-        from ...suites.recording.recorder import Recorder
-
-        output = artifact_path(f"{RECORDING_ARTIFACT}-{digest(shard.name)}", RECORDING_FILE, "recording")
-        observers.append(Recorder(project.repo, root, output))
-        jobs = [msgspec.structs.replace(job, timeout=job.timeout and job.timeout * MORE_TIME) for job in jobs]
-    results = Runner(jobs, Settings(root, find_python(None)), [*observers, Console(jobs, verbose=False)]).run()
+    with _recording(project, shard) if record and not files else nullcontext([]) as recorders:
+        if recorders:
+            jobs = [msgspec.structs.replace(job, timeout=job.timeout and job.timeout * MORE_TIME) for job in jobs]
+        results = Runner(jobs, Settings(root, find_python(None)), [*recorders, Console(jobs, verbose=False)]).run()
     problem = _proves_nothing(shard, results, has_devices=found is not None)
     _hand_over(text, shard, problem, results)
     print(results_text(results), flush=True)
     if problem:
         annotate("error", problem)
     return results.ok and not results.interrupted and not problem
+
+
+@contextmanager
+def _recording(project: Project, shard: Shard) -> Iterator[list[Observer]]:
+    """The recorder, if the checkout can be recorded. The tests run either way."""
+    from ...suites.recording.recorder import Recorder
+    from ..recording import save_traces, start_session
+
+    output = artifact_path(f"{RECORDING_ARTIFACT}-{digest(shard.name)}", RECORDING_FILE, "recording")
+    try:
+        recorder = Recorder(start_session(project, output))
+    except InputError as error:
+        annotate("warning", f"No recording is made. {error.message}")
+        yield []
+        return
+    yield [recorder]
+    save_traces(recorder.traces, output)
 
 
 def _folder_without_git() -> Folder | None:

@@ -99,6 +99,12 @@ def test_a_planned_file_that_is_not_there_is_no_pass(shard):
     assert done.outcomes.get("tests/test_gone.py") not in ("passed", "skipped")
 
 
+def test_a_checkout_that_the_install_edited_is_tested_and_not_recorded(shard, repo):
+    repo.commit({TEST: SKIPS})
+    done = shard({TEST: PASSES}, env={"SUITEGATE_RECORD": "true"})
+    assert (done.status, done.outcomes, "No recording is made" in done.log) == (0, {TEST: "passed"}, True)
+
+
 def test_it_needs_no_git(shard, repo):
     shutil.rmtree(repo.path / ".git")
     assert shard({TEST: PASSES}, env={"PATH": os.path.dirname(PROGRAM)}).outcomes == {TEST: "passed"}
