@@ -28,6 +28,7 @@ _COMPILES = re.compile(r"jit|compile|script|kernel|prim_func|vectorize|autotune"
 
 class _File(msgspec.Struct):
     contexts: dict[int, list[str]] = {}
+    missing_lines: list[int] = []
     excluded_lines: list[int] = []
 
 
@@ -60,7 +61,7 @@ def from_coverage(
     share(runs, common, maker)
     # A module's top level runs once, in whichever test imports it first.
     for_all = maker.uses(
-        {path: common[path] for path, file in measured.items() if file.contexts or not texts.get(path, b"").strip()},
+        {path: common[path] for path, file in measured.items() if file.contexts or not file.missing_lines},
         is_common=True,
     )
     for use in for_all:
@@ -133,7 +134,7 @@ def _unseen(functions: dict[str, Steps], file: _File) -> tuple[str, ...]:
 def _unmeasured(snapshot: Snapshot, measured: dict[str, _File]) -> list[str]:
     """The files of which the report says nothing, not even that they did not run."""
     # With --source it lists the files that never ran, so one that is absent was omitted. Without, it lists none.
-    lists_idle = any(not file.contexts for file in measured.values())
+    lists_idle = any(file.missing_lines and not file.contexts for file in measured.values())
     folders = {str(folder) for path in measured for folder in Path(path).parents}
     packages = () if lists_idle else tuple(f"{one}/" for one in folders if f"{one}/__init__.py" in snapshot.files)
     absent = [path for path in snapshot.files if path.endswith(".py") and path not in measured]

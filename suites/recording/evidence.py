@@ -51,8 +51,8 @@ class Evidence:
         reach = self._in_python(cause) if path.endswith(".py") else self._in_data(cause)
         if reach is None:
             return None
-        unknown = self._declared_users(path) | self.patch.rewritten
-        return Reach(reach.traces | unknown, "" if self._declared_users(path) else reach.unrun, reach.close)
+        declared = self._declared_users(path)
+        return Reach(reach.traces | declared, "" if declared else reach.unrun, reach.close)
 
     def _in_python(self, cause: Cause) -> Reach | None:
         path, name, runs = cause.path, cause.symbol or "", self.runs

@@ -25,7 +25,6 @@ class Patch:
     def __init__(self, runs: Runs) -> None:
         self.runs, self.sources = runs, runs.sources
         self.outdated = 0  # the latest traces that ran something which has changed since
-        self.rewritten = 0  # those whose test file is part of that: it may start anything now
         self.reached: dict[tuple[str, str], int] = defaultdict(int)  # functions and top levels that may run now
         self._latest = union(iter(runs.latest.values()))
         self._new: dict[tuple[str, str], int] = defaultdict(int)  # functions that a trace's version of the file lacks
@@ -47,10 +46,7 @@ class Patch:
         moved = [(use, traces) for use, traces in moved if traces]
         self.sources.prepare(use.source.path for use, _ in moved)
         for use, traces in moved:
-            stale = self._compare_file(use, traces)
-            self.outdated |= stale
-            if not use.is_common:
-                self.rewritten |= union(1 << at for at in positions(stale) if runs.traces[at].test == use.source.path)
+            self.outdated |= self._compare_file(use, traces)
 
     def _compare_file(self, use: Use, traces: int) -> int:
         """Those of the traces that would meet a difference."""
