@@ -39,6 +39,7 @@ def make_plan(
     budget: str | None = None,
     defer: bool = True,
     recordings: Sequence[Path] = (),
+    own_traces: bool = False,
     history: RunRecords | None = None,
     everything: str | None = None,
     nightly: bool = False,
@@ -46,7 +47,8 @@ def make_plan(
 ) -> Planned:
     """`everything` is a reason to run every per-commit test; with a change that has no base, it needs no index.
 
-    `near` are the gate models of the head and the base, where the caller has them.
+    `near` are the gate models of the head and the base, where the caller has them. `own_traces` adds the
+    traces of this checkout's earlier runs to `recordings`.
     """
     options = Options(
         backends=backends,
@@ -57,10 +59,12 @@ def make_plan(
         nightly=nightly,
         ci_owner=_ci_owner(project, change, near),
     )
-    if recordings:
+    if recordings or own_traces:
+        from ..suites.recording import local
         from ..suites.recording.narrowing import RecordedUse
 
-        options = msgspec.structs.replace(options, narrowing=RecordedUse.load(recordings))
+        own = local.load(project) if own_traces else []
+        options = msgspec.structs.replace(options, narrowing=RecordedUse.load(recordings, own))
     if history:
         from .history import durations, failure_rates
 

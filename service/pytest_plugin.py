@@ -24,11 +24,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    options: Any = early_config.known_args_namespace
+    if (options.affected or options.affected_base) and not options.help and hasattr(pytest, "version_tuple"):
+        from .pytest_recording import start
+
+        start(early_config, early_config.rootpath)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     options: Any = config.option
     if (options.affected or options.affected_base) and not options.help:
         if not hasattr(pytest, "version_tuple"):
             raise pytest.UsageError("--affected needs pytest 7 or newer.")
+        from .pytest_recording import paused
         from .pytest_selection import Selection
 
-        config.pluginmanager.register(Selection.of(config), "suitegate-selection")
+        with paused(config):
+            selection = Selection.of(config)
+        config.pluginmanager.register(selection, "suitegate-selection")

@@ -39,14 +39,16 @@ class Selection:
     def _planned(cls, folder: Path, base: str | None, recordings: list[Path]) -> "Selection":
         from .planning import make_plan
         from .projects import open_project
+        from .render.recording import left_out
         from .running import work_tree
 
         project = open_project(folder)
         root, change = work_tree(project), project.change(base)
-        plan = make_plan(project, change, recordings=recordings).plan
+        plan = make_plan(project, change, recordings=recordings, own_traces=True).plan
         known, affected = project.registry(change.head).tests, plan.paths()
         counts = f"{len(affected):,} of {plural(len(known), 'test file')}"
         notes = [f"{counts} affected by {plural(len(plan.changed), 'changed file')}"]
+        notes += [left_out(plan)] if plan.dropped_by_recordings else []
         notes += [*(widening.reason for widening in plan.widened), *plan.warnings]
         ranked = [os.path.realpath(root / path) for path in affected]
         return cls(ranked, sorted({os.path.realpath(root / path) for path in known}.difference(ranked)), notes)

@@ -16,15 +16,28 @@ from ..core.files import write_file
 from ..core.git.repository import split_paths
 from ..core.text import some
 from ..suites.project import Project
+from ..suites.recording import local
 from ..suites.recording.command import CommandRecorder
 from ..suites.recording.coverage import from_coverage
 from ..suites.recording.format import ANY, Trace, encode
 from ..suites.recording.recorder import Recorder
 from ..suites.recording.session import Session
 from ..suites.recording.store import add_to, join, load_recordings
+from ..suites.running.jobs import Job
+from ..suites.running.results import RunResults
 from .options import open_project, print_json, print_text, warn
 from .render.recording import gaps, summary
 from .running import Request, choose_jobs, conclude, execute, print_commands, work_tree
+
+
+def run_and_remember(project: Project, request: Request, jobs: list[Job]) -> RunResults:
+    """Runs tests, and keeps their traces for this checkout's next run."""
+    if request.no_record or not jobs or not local.is_on(project):
+        return execute(project, request, jobs)
+    recorder = Recorder(Session(project.repo, work_tree(project), project.cache))
+    results = execute(project, request, jobs, [recorder])
+    local.save(project, recorder.traces)
+    return results
 
 
 def record_tests(request: Request, target: Path) -> None:
@@ -36,7 +49,7 @@ def record_tests(request: Request, target: Path) -> None:
         return
     recorder = Recorder(start_session(project, target))
     results = execute(project, request, jobs, [recorder])
-    save_traces(recorder.traces, target)
+    save_traces(recorder.traces(), target)
     conclude(results, request)
 
 

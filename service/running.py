@@ -90,6 +90,7 @@ class Request(msgspec.Struct, frozen=True):
     repo: Path
     config: Path | None
     output: str
+    no_record: bool = False
 
     @property
     def sources(self) -> list[str]:
@@ -197,9 +198,13 @@ def _plan(project: Project, request: Request) -> Plan:
 
     if request.plan is None:
         from .planning import make_plan
+        from .render.recording import left_out
 
-        plan = make_plan(project, project.change(request.base), backends=request.backends).plan
+        change = project.change(request.base)
+        plan = make_plan(project, change, backends=request.backends, own_traces=not request.no_record).plan
         warn(plan.warnings)
+        if plan.dropped_by_recordings:
+            click.echo(f"suitegate: {left_out(plan)}", err=True)
         return plan
     if request.plan != "-":
         return PLAN.read(Path(request.plan))

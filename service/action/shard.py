@@ -108,7 +108,7 @@ def _recording(project: Project, shard: Shard) -> Iterator[list[Observer]]:
         yield []
         return
     yield [recorder]
-    save_traces(recorder.traces, output)
+    save_traces(recorder.traces(), output)
 
 
 def _folder_without_git() -> Folder | None:

@@ -5,10 +5,11 @@ from typing import Any
 import click
 
 from ..options import open_project
-from ..running import Request, choose_jobs, conclude, execute, print_commands, run_options
+from ..running import Request, choose_jobs, conclude, print_commands, run_options
 
 
 @click.command("run")
+@click.option("--no-record", is_flag=True, help="Neither use nor update the traces of earlier runs.")
 @run_options
 def command(**options: Any) -> None:
     """Run the affected tests, or a plan, a suite, a shard or named tests.
@@ -22,4 +23,6 @@ def command(**options: Any) -> None:
     if request.dry_run:
         print_commands(project, request, jobs)
     else:
-        conclude(execute(project, request, jobs), request)
+        from ..recording import run_and_remember
+
+        conclude(run_and_remember(project, request, jobs), request)

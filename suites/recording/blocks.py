@@ -1,7 +1,7 @@
 """Cuts a Python file into functions, and a function into steps that are known by their syntax, not by their lines.
 
-A step is a statement, the header of a compound statement, or the way into a function or a branch. A set of steps is an
-integer, with one bit for each position in `Steps.keys`.
+A step is a statement, the header or the end of a compound statement, or the way into a function or a branch. A set of
+steps is an integer, with one bit for each position in `Steps.keys`.
 """
 
 import ast
@@ -9,6 +9,7 @@ import hashlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import msgspec
@@ -88,17 +89,8 @@ def carry(old_keys: Sequence[str], ran: int, new: Steps) -> Carried:
     was = {match.b + step: match.a + step for match in matches for step in range(match.size)}
     lost = ran & ~sum(1 << old for old in was.values())
     known = [at in was and bool(ran >> was[at] & 1) for at in range(len(new.keys))]
-    goes_on: dict[int, bool] = {}  # for a new step: whether the next old one beside it ran, if there is one
-    following: dict[int, bool] = {}
-    for at in reversed(range(len(known))):
-        if at in was:
-            following[new.parents[at]] = known[at]
-        else:
-            goes_on[at] = following.get(new.parents[at], True)
-    now, before, diverged = list(known), {}, False
+    now, before, diverged = list(known), {}, bool(lost)
     for at, parent in enumerate(new.parents):
-        if at in was:
-            diverged |= bool(lost & ((1 << was[at]) - 1))
         if parent < 0:
             now[at] |= at not in was
         elif new.kinds[at] == ENTRY:
@@ -106,7 +98,7 @@ def carry(old_keys: Sequence[str], ran: int, new: Steps) -> Carried:
         else:
             last = before.get(parent, parent)
             # Past a difference, nothing says any longer where the run stops.
-            stopped = new.kinds[last] == COMPOUND and not (goes_on.get(at) or diverged or lost)
+            stopped = new.kinds[last] == COMPOUND and at in was and not diverged
             now[at] |= now[last] and not stopped
             before[parent] = at
         diverged |= now[at] and not known[at]
@@ -229,19 +221,21 @@ class _Cutter:
         self._body(node.body, head, ordinal)
 
     def _body(self, body: list[ast.stmt], entry: int, under: str) -> None:
-        for node in body:
+        for node, following in zip_longest(body, body[1:]):
             branches = _branches(node)
             scope = _Scope.of(node) if isinstance(node, Function | ast.ClassDef) else None
-            is_silent = _is_silent(node) or (isinstance(node, ast.AnnAssign) and not node.value)
-            kind = SILENT if is_silent else COMPOUND if branches and not scope else SIMPLE
+            kind = SILENT if _has_no_code(node) else COMPOUND if branches and not scope else SIMPLE
             at = self._add(kind, entry, _span(node), f"{under}{scope and scope.yields}", node)
             self.scopes += [scope] if scope else []
             for number, branch in enumerate(branches):
-                span = (_span(branch[0])[0], _span(branch[-1])[1]) if not all(map(_is_silent, branch)) else (0, 0)
+                span = (_span(branch[0])[0], _span(branch[-1])[1]) if not all(map(_has_no_code, branch)) else (0, 0)
                 inner = self._add(ENTRY, at, span, f"{self.steps.keys[at]}{number}", None)
                 self._body(branch, inner, self.steps.keys[inner])
             if scope:
                 self.scopes.pop()
+            if kind == COMPOUND:  # whether a run came out of it shows in the next statement, if there is one
+                shown = following and not _has_no_code(following) and _span(following)
+                self._add(SIMPLE if shown else SILENT, entry, shown or (0, 0), f"{self.steps.keys[at]} end", None)
 
     def _add(self, kind: str, parent: int, span: tuple[int, int], under: str, syntax: object) -> int:
         parts, words = [under], set[str]()
@@ -311,6 +305,10 @@ def _is_silent(node: ast.stmt) -> bool:
         case ast.Global() | ast.Nonlocal() | ast.Expr(ast.Constant()):
             return True
     return False
+
+
+def _has_no_code(node: ast.stmt) -> bool:
+    return _is_silent(node) or (isinstance(node, ast.AnnAssign) and not node.value)
 
 
 def _callee(decorator: ast.expr) -> str:

@@ -21,6 +21,7 @@ from ..registry.model import Registry
 from . import graph
 from .evidence import Evidence
 from .format import ANY, Trace, TraceKey
+from .patching import Patch
 from .runs import Runs
 from .sources import Sources
 from .store import load_recordings
@@ -53,7 +54,7 @@ class RecordedUse:
         return cls(*load_recordings(map(Path, locations)), own)
 
     def apply(self, project: Project, change: Change, causes: list[Cause], backends: Collection[str]) -> list[Cause]:
-        if change.base is None:
+        if change.base is None or not (self._recordings or self._own):
             return causes
         judge = self._start(Inquiry(project, change), backends)
         static = _tests_of(causes)
@@ -88,7 +89,7 @@ class RecordedUse:
     def _start(self, inquiry: Inquiry, backends: Collection[str]) -> "_Judge":
         traces, warnings = usable(inquiry.project, inquiry.base, self._recordings, self._own)
         self.warnings = [*self._unreadable, *warnings]
-        self._judge = _Judge(inquiry, traces, backends)
+        self._judge = _Judge(inquiry, traces, backends, bool(self._own))
         return self._judge
 
     def _leave_out(self, judge: "_Judge", causes: list[Cause], narrowed: list[Cause]) -> list[Cause]:
@@ -106,8 +107,8 @@ class RecordedUse:
 
 
 class _Judge:
-    def __init__(self, inquiry: Inquiry, traces: list[Trace], backends: Collection[str]) -> None:
-        self.inquiry, self._backends = inquiry, backends
+    def __init__(self, inquiry: Inquiry, traces: list[Trace], backends: Collection[str], has_own: bool) -> None:
+        self.inquiry, self._backends, self._has_own = inquiry, backends, has_own
         self.runs = Runs(traces, Sources(inquiry.base, inquiry.project.cache))
         self.evidence = Evidence(inquiry, self.runs)
         self.tests = {trace.test for trace in traces} & inquiry.registry.tests.keys()
@@ -125,7 +126,14 @@ class _Judge:
         return sum(self.runs.latest.get(wider, 0) for wider in _standing_for(key))
 
     def is_current(self, test: str) -> bool:
-        return all(traces & ~self.evidence.patch.outdated for traces in self._vouching[test])
+        """A trace that was made on the way to the head may fit that, though the base is not what it ran."""
+        vouching = self._vouching[test]
+        fits_base = all(traces & ~self.evidence.patch.outdated for traces in vouching)
+        return fits_base or (self._has_own and all(traces & ~self._outdated_at_head for traces in vouching))
+
+    @cached_property
+    def _outdated_at_head(self) -> int:
+        return Patch(Runs(self.runs.traces, Sources(self.inquiry.head, self.inquiry.project.cache))).outdated
 
     def narrow(self, causes: list[Cause]) -> tuple[list[Cause], list[str], set[str]]:
         """The causes without the tests that cannot feel them; the code that none runs; the tests not seen to."""

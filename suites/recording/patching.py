@@ -14,7 +14,7 @@ from .blocks import CLASS, IMPORT, STRING, TOP, Steps, positions, split_keys
 from .format import WHOLE_FILE, Use
 from .runs import Runs, union
 
-OLD_HOPS = 3  # through functions that were there, and idle; each is less likely to be taken than the last
+OLD_HOPS = 1  # through functions that were there, and idle; more would double what is reached, and find little
 FEW = 3  # so many methods of one name are all taken to be meant
 _DEFINED = re.compile(rb"(?:def|class) +(\w+)")
 

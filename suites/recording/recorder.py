@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import psutil
 
 from ..running.attempt import Attempt
-from ..running.results import FileResult, RunResults
+from ..running.results import FileResult
 from ..running.runner import Observer
 from ..running.verdict import Report
 from .format import Trace
@@ -17,11 +17,8 @@ FIRST_LOOK_SECONDS, LOOK_EVERY_SECONDS = 0.5, 2.0
 
 
 class Recorder(Observer):
-    """`traces` is filled when the run has finished."""
-
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.traces: list[Trace] = []
         self._runs: list[Run] = []
         self._pythons: dict[int, set[int]] = {}
         self._next_look: dict[int, float] = {}
@@ -47,9 +44,10 @@ class Recorder(Observer):
         skipped = [case.name for case in result.cases if case.status == "skipped"]
         self._runs.append(Run(key, log, _gap_in_run(attempt, result), skipped))
 
-    def finished(self, results: RunResults) -> None:
+    def traces(self) -> list[Trace]:
+        """Once the run is over. It ends the session."""
         try:
-            self.traces = self.session.traces(self._runs)
+            return self.session.traces(self._runs)
         finally:
             self.session.close()
 

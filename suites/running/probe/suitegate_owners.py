@@ -11,6 +11,7 @@ import os
 import sys
 
 from suitegate_hooks import after_import, append, before
+from suitegate_owners_pytest import PARTIAL, Plugin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     from suitegate_tracer import Recorder
 
-PARTIAL = "only some of its tests were run"
 _RESULTS = {"addSuccess": "passed", "addExpectedFailure": "passed", "addSkip": "skipped"}
 _RESULTS |= dict.fromkeys(("addError", "addFailure", "addUnexpectedSuccess"), "failed")
 
@@ -97,11 +97,10 @@ class Owners:
 
     def join_pytest(self, pytest: Any) -> None:
         if manager := getattr(pytest, "PytestPluginManager", None):
+            Plugin.mark_hooks(pytest)
             before(manager, "consider_env", self.plug_into)
 
     def plug_into(self, manager: Any) -> None:
-        from suitegate_owners_pytest import Plugin
-
         if not self.sessions:  # the runs that a test starts are part of that test
             manager.register(Plugin(self), "suitegate-owners")
 

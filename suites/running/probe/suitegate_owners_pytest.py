@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import pytest
 from suitegate_cases import CHOOSING_BY_STATE
-from suitegate_owners import PARTIAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,11 +11,19 @@ if TYPE_CHECKING:
 
     from suitegate_owners import Owners
 
+PARTIAL = "only some of its tests were run"
+
 
 class Plugin:
     def __init__(self, owners: Owners) -> None:
         self.owners = owners
         self.is_running = False  # xdist's controller hears of tests too, and runs none
+
+    @classmethod
+    def mark_hooks(cls, pytest: Any) -> None:
+        """This module is imported before pytest is, since tests may replace sys.path."""
+        for hook in (cls.pytest_runtest_protocol, cls.pytest_fixture_setup):
+            pytest.hookimpl(hookwrapper=True, tryfirst=True)(hook)
 
     def pytest_sessionstart(self, session: Any) -> None:
         self.owners.sessions += 1
@@ -39,14 +45,12 @@ class Plugin:
         for item, log in zip(session.items, logs):  # noqa: B905  Python 3.9
             self.owners.report("expect", _name(item), log=log)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         self.owners.enter(self._log_of(item))
         self.is_running = True
         yield
         self.is_running = False
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
         owners = self.owners
         if fixturedef.scope in ("session", "package") and not owners.script:

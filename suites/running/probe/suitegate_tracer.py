@@ -131,6 +131,13 @@ class Recorder:
 
         return on_audit
 
+    def stop(self) -> None:
+        """No audit hook can be removed, so it is left with nothing to do."""
+        self.handlers.clear()
+        self.names, self.paths = frozenset(), {}
+        if self.owners:
+            self.owners.finish()
+
     def switch(self, log: str) -> None:
         """From now on, all that this process and its new children use goes to another log."""
         if log != self.log:
@@ -168,7 +175,8 @@ class Recorder:
             return False
 
     def on_line(self, filename: str, line: int | str) -> None:
-        self.write("line", self.paths[filename], str(line))
+        if path := self.paths.get(filename):
+            self.write("line", path, str(line))
 
     def on_exec(self, code: Any) -> None:
         path = self.path_of(getattr(code, "co_filename", ""))

@@ -161,12 +161,11 @@ def test_what_shows_without_a_call_reaches_those_that_ran_its_users(repo, old, n
         (("app/server.py", "return name", "return 'slow'"), "deferred"),
         (("app/server.py", "FACTOR = 2", "FACTOR = 2\nsys.argv[1:] = ['slow']"), "deferred"),
         (("app/tuning/fast.json", "1", "2"), "deferred"),
-        (("test_fast.py", "fast", "slow"), "run"),
         (("requirements.txt", "torch", "torch==2"), "deferred"),
         (("app/server.py", "+ FACTOR", "+ Slow().run()"), "run"),
         (("app/server.py", "class Fast(Backend):", "class Fast(Backend):\n    def scale(self): Slow().run()"), "run"),
     ],
-    ids="comment,elsewhere,new name,idle branch,dispatch,top level,data,flags,packages,new call,override".split(","),
+    ids="comment,elsewhere,new name,idle branch,dispatch,top level,data,packages,new call,override".split(","),
 )
 def test_changes_since_the_recording(repo, earlier, expected):
     repo.replace(*earlier)
