@@ -77,7 +77,7 @@ def _unaffected(step: Step, results: list[Result]) -> list[Result]:
                 since = workspace.plan(change, defer=False).plan
             except Exception:  # whatever went wrong, running the tests is safe
                 continue
-            affected = {*since.paths(), *since.dropped_by_recordings}
+            affected = {*since.paths(), *since.dropped_by_recordings, *(one.path for one in since.covered)}
         kept += [result for result in results if result.commit == commit and result.path not in affected]
     return kept
 

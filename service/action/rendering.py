@@ -83,6 +83,7 @@ def verdict_line(verdict: MergeVerdict) -> str:
         "never ran": verdict.never_ran,
     }
     said = ", ".join(f"{len(paths):,} {what}" for what, paths in counts.items() if paths) or "no test had to run"
+    said += ", and a canary skipped" * bool(verdict.skipped_canaries)
     return said + ", and a job failed" * bool(verdict.red_jobs) + ", but on another base" * verdict.retargeted
 
 
@@ -94,6 +95,9 @@ def _verdict(verdict: MergeVerdict, report: Report) -> Iterator[str]:
         verdict.never_ran and f"**Never ran at this head:** {_files(verdict.never_ran)}.",
         verdict.unplanned and f"**Failed, and the plan would have skipped it:** {_files(verdict.unplanned)}.",
         verdict.red_jobs and f"**Failed or were stopped outside their tests:** {_files(verdict.red_jobs)}.",
+        verdict.skipped_canaries
+        and f"**Skipped, and had to pass for the tests that it stands for:** {_files(verdict.skipped_canaries)}. "
+        "See why it skips: an import may fail. If it always skips there, take it out of that suite.",
         verdict.skipped and f"Ran, but skipped every test: {_files(verdict.skipped)}.",
         _base(verdict),
         *map(markdown_sentence, verdict.notes[:SHOWN]),

@@ -37,6 +37,7 @@ class MergeVerdict(msgspec.Struct, kw_only=True):
     never_ran: list[str]
     unplanned: list[str]  # they failed, and the plan would not have run them
     red_jobs: list[str] = []  # they failed, timed out or were cancelled, and no failed test explains it
+    skipped_canaries: list[str] = []  # they had to pass, for the tests that they stand for
     not_ours: list[RedCheck] = []
     retargeted: bool = False
     base_now: CommitId | None = None  # where the base has moved to
@@ -46,7 +47,8 @@ class MergeVerdict(msgspec.Struct, kw_only=True):
 
     @property
     def ok(self) -> bool:
-        return not (self.failed or self.never_ran or self.unplanned or self.red_jobs or self.retargeted)
+        faults = (self.failed, self.never_ran, self.unplanned, self.red_jobs, self.skipped_canaries, self.retargeted)
+        return not any(faults)
 
 
 class Report(msgspec.Struct, kw_only=True):

@@ -7,6 +7,7 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.text import some
+from ...suites.planning.plan import Plan
 from ..github.records import WorkflowJob, WorkflowRun
 from ..github.runs import latest_runs
 from .environment import Step, variable
@@ -73,6 +74,7 @@ def judge(step: Step, report: Report, needs: str, has_artifacts: bool) -> MergeV
         never_ran=outcomes["never ran"],
         unplanned=sorted(unplanned),
         red_jobs=red_jobs,
+        skipped_canaries=_skipped_canaries(step, report.plan, results),
         proven=_proven(standing, [*red_jobs, *unplanned.values()], report),
         notes=[*dict.fromkeys(shard.problem for shard in shards if shard.problem), *notes],
     )
@@ -150,6 +152,21 @@ def _by_file(planned: Sequence[Place], results: dict[Place, Result]) -> dict[Out
         found.setdefault(place[0], []).append(results[place].outcome if place in results else "never ran")
     worst = {path: min(outcomes, key=WORST_FIRST.index) for path, outcomes in found.items()}
     return {outcome: [path for path in worst if worst[path] == outcome] for outcome in WORST_FIRST}
+
+
+def _skipped_canaries(step: Step, plan: Plan, results: dict[Place, Result]) -> list[str]:
+    """A canary that skips proves no import. It may skip only on a backend where it stands for no test."""
+    skips = {(path, backend) for (path, _, backend), result in results.items() if result.outcome == "skipped"}
+    skipping = {path for path, _ in skips}
+    if not (doubtful := [covered for covered in plan.covered if covered.by in skipping]):
+        return []
+    project, passing = step.workspace.project, {one.path for one in results.values() if one.outcome == "passed"}
+    tests, found = project.registry(project.snapshot(step.commit)).tests, set[str]()
+    for covered in doubtful:
+        entries = tests[covered.path].entries if covered.path in tests else ()
+        if covered.by not in passing or any((covered.by, entry.backend) in skips for entry in entries):
+            found.add(covered.by)
+    return sorted(found)
 
 
 def _is_job(listed: str, name: str) -> bool:

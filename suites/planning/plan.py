@@ -17,6 +17,10 @@ class Placement(msgspec.Struct, frozen=True):
     seconds: float = 0
     promoted: bool = False  # it runs although the suite is nightly or gated
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.backend, self.name
+
 
 class PlannedTest(msgspec.Struct, frozen=True):
     path: str
@@ -41,6 +45,13 @@ class Widening(msgspec.Struct, frozen=True):
     path: str | None
     reason: str
     everything: bool
+
+
+class Covered(msgspec.Struct, frozen=True):
+    """A test that the change can only stop from importing. `by`, its canary, runs and imports the same module."""
+
+    path: str
+    by: str
 
 
 class RecordedBasis(msgspec.Struct, frozen=True):
@@ -71,6 +82,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     dropped_by_recordings: tuple[str, ...] = ()  # the graph reaches them, and they do not use what changed
     added_by_recordings: tuple[str, ...] = ()  # they use what changed, and the graph has no way there
     recorded: RecordedBasis | None = None
+    covered: tuple[Covered, ...] = ()
 
     def paths(self, *statuses: Status) -> list[str]:
         """The affected test files with one of `statuses` (any, if none is given), best first."""

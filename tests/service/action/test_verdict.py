@@ -1,6 +1,7 @@
 """The verdict on the results that the Action's own shards hand over."""
 
 import json
+from pathlib import Path
 
 import pytest
 from github_shop import BACKEND, CONFIG, COPY, CULPRIT, TAX, copy, job_log, played, shards_ran, tax, unittest_file
@@ -86,6 +87,20 @@ def test_a_run_that_a_push_replaced_is_not_explained(github, step):
     github.update_pull(1, tax(22))
     assert step(run, "verdict").status == 1
     assert not [request for request in github.requests if request.endswith("/logs")]
+
+
+@pytest.mark.parametrize(("skips_on", "status"), [((), 0), (("amd",), 0), (("cuda",), 1), (("cuda", "amd"), 1)])
+def test_a_canary_must_pass_where_it_stands_for_others(github, step, skips_on, status):
+    github.push({"suitegate.toml": f'[[suites]]\nname = "kernel"\nbackend = "amd"\ntests = ["{COPY}"]\n{CONFIG}'})
+    run = github.start_run(pull=github.open_pull(copy("rows")))
+    done = step(run)
+    report = json.loads(Path(done.outputs["artifact-path"]).read_text())
+    report["plan"]["covered"] = [{"path": BACKEND, "by": COPY}]
+    github.upload(run, "suitegate-report", {"report.json": json.dumps(report)})
+    for shard in done.shards:
+        shards_ran(github, run, [shard], skipped=[COPY] * (shard["backend"] in skips_on))
+    done = step(run, "verdict")
+    assert (done.status, "had to pass" in done.summary) == (status, bool(status))
 
 
 def test_a_lost_matrix_is_named(github, step):
