@@ -66,7 +66,9 @@ class Checkout:
         """Run the tests, and record them if given a folder."""
 
         def fails(test: str) -> bool:
-            command = ("record", f"--output={recordings / Path(test).stem}.sgrec") if recordings else ("run",)
+            command = (
+                ("record", f"--output={recordings / Path(test).stem}.sgrec") if recordings else ("run", "--no-record")
+            )
             (file,) = self.suitegate(*command, "--python", sys.executable, test)["files"]
             return file["status"] not in ("passed", "skipped")
 

@@ -44,7 +44,7 @@ def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     pairs, differing = [], set()
     with tempfile.TemporaryDirectory() as folder:
-        run = ["run", *options.arguments], Path(folder, "run.json")
+        run = ["run", "--no-record", *options.arguments], Path(folder, "run.json")
         record = ["record", "--output", f"{folder}/all.sgrec", *options.arguments], Path(folder, "record.json")
         if not options.warm:
             Measured(*record).seconds()
