@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Iterable
 
 from .core.errors import InputError
-from .service import impact as _impact
-from .service.planning import make_plan
-from .service.projects import open_project
+from .service.planning import impact as _impact
+from .service.planning.planner import make_plan
+from .service.planning.projects import open_project
 from .suites.planning.plan import Placement, Plan, PlannedSuite, PlannedTest, Widening
 from .suites.project import Change
 

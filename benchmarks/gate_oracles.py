@@ -13,8 +13,8 @@ from typing import Any
 from suitegate.workflows.expressions.evaluation import Scope
 from suitegate.workflows.expressions.syntax import parse
 from suitegate.workflows.expressions.values import to_text, truth
-from suitegate.workflows.globs import Glob
-from suitegate.workflows.problems import Unreadable
+from suitegate.workflows.files.problems import Unreadable
+from suitegate.workflows.filters.globs import Glob
 
 NAMES = ["a", "b", "src", "gen", "a.py", "b.md", ".x", "generic", "a.b.py"]
 WILDCARDS = "* ** ** *.py *.md **.py a* ?.py !(gen) !(*.md) !(a|b) @(a|b) {a,b} *.{py,md} [ab] [a-c].py *.!(md) +(a|b)"

@@ -14,8 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from suitegate.service.projects import open_project
-from suitegate.workflows.history import recent_commits
+from suitegate.service.planning.projects import open_project
+from suitegate.workflows.audit.recent_commits import recent_commits
 
 
 def seconds(clone: Path, *arguments: str) -> float:

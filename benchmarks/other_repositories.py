@@ -13,12 +13,12 @@ from pathlib import Path
 from suitegate.fakes.drift import check_change
 from suitegate.service.backtest.measure import backtest
 from suitegate.service.backtest.table import backtest_text
-from suitegate.service.planning import make_plan
-from suitegate.service.projects import open_project
-from suitegate.service.starter import starter_config
+from suitegate.service.planning.planner import make_plan
+from suitegate.service.planning.projects import open_project
+from suitegate.service.planning.starter_settings import starter_config
 from suitegate.suites.project import Project
+from suitegate.workflows.audit.recent_commits import Commit, recent_commits
 from suitegate.workflows.audit.report import Audit
-from suitegate.workflows.history import Commit, recent_commits
 
 NEARLY_ALL = 0.9
 

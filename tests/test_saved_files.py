@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from suitegate.core.errors import InputError
 from suitegate.service.cli import cli
-from suitegate.service.escapes.runs import RunRecords
+from suitegate.service.runs.records import RunRecords
 
 FORMS = {
     "clean": lambda text: text.encode(),

@@ -21,8 +21,8 @@ from pathlib import Path
 
 from mutants import mutate
 
-from suitegate.service.planning import make_plan
-from suitegate.service.projects import open_project
+from suitegate.service.planning.planner import make_plan
+from suitegate.service.planning.projects import open_project
 
 AGES = (3, 4, 5)
 FIRST = 3

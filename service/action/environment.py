@@ -14,12 +14,12 @@ from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.git.repository import Repository
 from ...core.text import one_line
-from ..escapes.runs import Run, load_runs
 from ..github.client import Client, fit
 from ..github.clone import Clone, credential_variables
 from ..github.records import Event, WorkflowRun, decode
 from ..github.transport import Pacing
 from ..github.workspace import Workspace
+from ..runs.records import Run, load_runs
 
 SUMMARY_LIMIT = 1 << 20
 ANNOTATIONS, ANNOTATION_LIMIT = 10, 4096  # for each level, in one step

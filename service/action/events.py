@@ -11,8 +11,8 @@ from ...suites.project import Change
 from ..github.records import MergeGroup, Pull
 from ..github.runs import PULL_EVENTS
 from ..github.workspace import Workspace
+from ..reports.report import Report, change_report, pull_report
 from .environment import Step, annotate
-from .report import Report, change_report, pull_report
 
 
 def event_report(step: Step, backends: Sequence[str]) -> Report:

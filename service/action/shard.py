@@ -26,14 +26,14 @@ from ...suites.running.jobs import Job
 from ...suites.running.results import FAILED, RunResults
 from ...suites.running.runner import Observer, Runner, Settings
 from ...suites.running.verdict import DESELECTED
-from ...workflows.hardware import backend_of
+from ...workflows.pipelines.hardware import backend_of
 from ..github.locks import digest
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
-from ..projects import open_project
+from ..planning.projects import open_project
 from ..render.run import Console, results_text
+from ..reports.results import GOOD, RESULTS_ARTIFACT, RESULTS_FILE, Outcome, Result, ShardResults
 from .environment import annotate, artifact_path, run_attempt, say, variable
 from .outputs import Shard, SuiteSettings
-from .results import GOOD, RESULTS_ARTIFACT, RESULTS_FILE, Outcome, Result, ShardResults
 
 MORE_TIME = 4  # before Python 3.12 recording slows a test, which must not time out for that
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "flaky": "passed", "skipped": "skipped"}
@@ -98,7 +98,7 @@ def run(text: str, record: bool) -> bool:
 def _recording(project: Project, shard: Shard) -> Iterator[list[Observer]]:
     """The recorder, if the checkout can be recorded. The tests run either way."""
     from ...suites.recording.recorder import Recorder
-    from ..recording import save_traces, start_session
+    from ..cli.recording import save_traces, start_session
 
     output = artifact_path(f"{RECORDING_ARTIFACT}-{digest(shard.name)}", RECORDING_FILE, "recording")
     try:

@@ -13,7 +13,9 @@ from ...core.files import write_file
 from ...suites.project import Change
 from ..github.transport import GitHubError
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
-from .earlier import earlier_results, remaining
+from ..reports.markdown import post_report, report_markdown, report_title, verdict_line
+from ..reports.report import REPORT, REPORT_ARTIFACT, REPORT_FILE, Report, usable_report
+from .earlier_results import earlier_results, remaining
 from .environment import (
     Step,
     add_summary,
@@ -27,8 +29,6 @@ from .environment import (
 )
 from .events import event_report
 from .outputs import plan_outputs
-from .rendering import post_report, report_markdown, report_title, verdict_line
-from .report import REPORT, REPORT_ARTIFACT, REPORT_FILE, Report, usable_report
 from .verdict import judge
 
 MAX_RECORDING_MEBIBYTES = 64

@@ -10,12 +10,8 @@ from ...core.text import some
 from ...suites.planning.plan import Plan
 from ..github.records import WorkflowJob, WorkflowRun
 from ..github.runs import latest_runs
-from .environment import Step, variable
-from .explaining import explain
-from .logged import LoggedResults
-from .outputs import is_shard_job
-from .report import MergeVerdict, Report
-from .results import (
+from ..reports.report import MergeVerdict, Report
+from ..reports.results import (
     GOOD,
     RESULTS_ARTIFACT,
     RESULTS_FILE,
@@ -29,6 +25,10 @@ from .results import (
     places_of,
     worst_of,
 )
+from .environment import Step, variable
+from .logged_results import LoggedResults
+from .outputs import is_shard_job
+from .verdict_notes import explain
 
 JOB_LIST_PATIENCE = 10
 _RUN_MODE = re.compile(rb"""^[^#\n]*\bmode: *["']?run\b""", re.MULTILINE)

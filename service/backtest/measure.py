@@ -9,10 +9,10 @@ from ...core.errors import InputError
 from ...suites.planning.budget import Budget
 from ...suites.planning.plan import Plan
 from ...suites.project import Change, Project
-from ...workflows.gates import GateModel
-from ...workflows.history import Commit, recent_commits
-from ..escapes.replay import Case, judge
-from ..planning import make_plan
+from ...workflows.audit.recent_commits import Commit, recent_commits
+from ...workflows.gates.model import GateModel
+from ..escapes.postmortem.replay import Case, judge
+from ..planning.planner import make_plan
 from .budgets import within
 from .records import Backtest, BudgetResult, CommitResult, Cost, SuiteResult
 from .wording import unseen_commits

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ...suites.planning.plan import Plan
 from ...suites.project import Change
-from ...workflows.executed import Batch, Key
-from ...workflows.gates import GateModel
-from ...workflows.pipeline import BEFORE_MERGE
+from ...workflows.gates.executed import Batch, Key
+from ...workflows.gates.model import GateModel
+from ...workflows.pipelines.pipeline import BEFORE_MERGE
 
 
 class Unit(NamedTuple):

@@ -9,10 +9,10 @@ from ..github.records import Event, WorkflowRun, decode
 from ..github.runs import PULL_EVENTS
 from ..github.workspace import Workspace
 from ..incidents.tracking import observe, retest
+from .ci_states import keep_states
 from .comments import on_comment
 from .relay import note_push, relay
 from .replies import refresh_replies
-from .states import keep_states
 
 SWEPT = timedelta(hours=3)
 

@@ -5,12 +5,12 @@ has no say in where it is posted.
 """
 
 from ...core.errors import InputError
-from ..action.rendering import mark_outdated, post_report
-from ..action.report import fetch_report
 from ..github.records import WorkflowRun
 from ..github.runs import runs_at
 from ..github.transport import Unavailable
 from ..github.workspace import Workspace
+from ..reports.markdown import mark_outdated, post_report
+from ..reports.report import fetch_report
 
 
 def relay(workspace: Workspace, run: WorkflowRun) -> list[str]:

@@ -5,18 +5,18 @@ from typing import get_args
 from ...core.config.github import CommandName
 from ...core.errors import InputError
 from ...core.text import markdown_code, markdown_table
-from ..action.rendering import report_markdown
-from ..action.report import pull_report
-from ..escapes.runs import Run
-from ..escapes.triage_report import triage_markdown
-from ..escapes.verdicts import Triage
+from ..escapes.triage.report import triage_markdown
+from ..escapes.triage.verdicts import Triage
 from ..github.runs import latest_runs, read_run, recent_records
 from ..github.triaging import triage_run
 from ..incidents import postmortems
 from ..incidents.state import load_incidents
+from ..reports.markdown import report_markdown
+from ..reports.report import pull_report
+from ..runs.records import Run
+from .named_tests import one_file
 from .parsing import spelling
 from .request import Answer, Request
-from .specs import one_file
 
 _USAGE = {
     "rerun-test": ("[TEST…]", "Runs files, base names, globs or `FILE::Class.method`; alone, the tests that failed"),
@@ -42,7 +42,7 @@ def plan(request: Request) -> Answer:
 
 
 def why(request: Request) -> Answer:
-    from ..explain import explain  # brings in the planner, which most comments do without
+    from ..planning.explain import explain  # brings in the planner, which most comments do without
     from ..render.explanation import explanation_markdown
 
     if len(request.command.arguments) != 1:

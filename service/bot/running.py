@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 
 from ...core.errors import InputError
 from ...core.text import markdown_code, markdown_sentence, markdown_text, plural
-from ..action.report import REPORT_ARTIFACT
 from ..github.records import WorkflowRun
 from ..github.reruns import Target, batches_for
 from ..github.runs import latest_runs, read_jobs, runs_at
 from ..github.transport import GitHubError, Unavailable
+from ..reports.report import REPORT_ARTIFACT
+from .named_tests import group_of, targets_of
 from .replies import reply_text
 from .request import Answer, Request
-from .specs import group_of, targets_of
 
 MAX_FILES = 200
 MAX_REPLY = 55_000

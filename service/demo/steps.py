@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...suites.project import Project
-from ...workflows.gates import GateModel
+from ...workflows.gates.model import GateModel
 from .history import ACCESSOR, FAKE, RECOMPILE, RENAME, Incident, PullRequest
 from .repository import shipped_files
 from .stage import Stage, Surprise

@@ -12,10 +12,10 @@ import msgspec
 from msgspec.structs import replace
 
 from ...depgraph.version import cache_key, source_version
-from ..escapes.runs import Job, Run, RunRecords
 from ..logs.reading import read_log
 from ..logs.records import LogReport
 from ..logs.signatures import signature
+from ..runs.records import Job, Run, RunRecords
 from .client import Client, timestamp
 from .records import Pull, WorkflowJob, WorkflowRun
 from .reruns import is_partial, tested_commit

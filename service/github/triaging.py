@@ -1,8 +1,8 @@
 """Triage of a run on GitHub, with what its pull request changes."""
 
-from ..escapes.runs import Run, RunRecords
-from ..escapes.triage import triage
-from ..escapes.verdicts import Triage
+from ..escapes.triage.judging import triage
+from ..escapes.triage.verdicts import Triage
+from ..runs.records import Run, RunRecords
 from .workspace import Workspace
 
 

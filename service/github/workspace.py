@@ -17,7 +17,7 @@ from ...core.config.github import GitHubSettings, RunsOn
 from ...core.errors import InputError
 from ...core.git.repository import MergeConflict
 from ...suites.project import Change, Project
-from ..projects import open_project
+from ..planning.projects import open_project
 from .client import Client
 from .clone import Clone
 from .records import Pull
@@ -25,9 +25,9 @@ from .runners import parse_runner
 
 if TYPE_CHECKING:
     from ..escapes.records import Postmortem
-    from ..escapes.runs import Run
     from ..incidents.state import Tracked
-    from ..planning import Planned
+    from ..planning.planner import Planned
+    from ..runs.records import Run
 
 RECORDING_ARTIFACT, RECORDING_FILE = "suitegate-recording", "recording.sgrec"
 _HOSTED = {"cpu": "ubuntu-latest", "default": "ubuntu-latest"}
@@ -112,8 +112,8 @@ class Workspace:
         nightly: bool = False,
         defer: bool = True,
     ) -> Planned:
-        from ..escapes.runs import RunRecords
-        from ..planning import make_plan
+        from ..planning.planner import make_plan
+        from ..runs.records import RunRecords
 
         recording, warnings = self._recording if change.base else (None, [])
         history = list(self.known_runs())

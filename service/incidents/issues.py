@@ -8,15 +8,15 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.text import markdown_block, markdown_code, markdown_sentence
+from ..escapes.postmortem.report import postmortem_title
 from ..escapes.records import Postmortem
-from ..escapes.report import postmortem_title
-from ..escapes.runs import Run, RunRecords
-from ..escapes.verdicts import Verdict
+from ..escapes.triage.verdicts import Verdict
 from ..github.locks import digest
 from ..github.runs import read_run, recent_records
 from ..github.transport import GitHubError, Unavailable
 from ..github.workspace import Workspace
 from ..logs.records import Failure
+from ..runs.records import Run, RunRecords
 from . import notices
 from .postmortems import explain, postmortem_text
 from .state import MARKER, MAX_RUNS, MAX_TESTS, IncidentState, Tracked, issue_text, load_incidents, read_incident

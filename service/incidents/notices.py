@@ -1,9 +1,9 @@
 """What an incident says on pull requests and on its own issue. Each thing is said once."""
 
 from ...core.text import markdown_code, some
-from ..escapes.runs import Run
 from ..github.locks import digest
 from ..github.workspace import Workspace
+from ..runs.records import Run
 from .state import Tracked
 
 

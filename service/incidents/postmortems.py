@@ -7,14 +7,14 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.text import markdown_block, markdown_code
-from ..action.report import usable_report
+from ..escapes.postmortem.report import postmortem_markdown
 from ..escapes.records import Postmortem
-from ..escapes.report import postmortem_markdown
-from ..escapes.runs import PullRequest, Run, RunRecords
 from ..github.records import Pull, WorkflowRun
 from ..github.runs import latest_runs, read_run
 from ..github.workspace import Workspace
 from ..logs.records import Failure
+from ..reports.report import usable_report
+from ..runs.records import PullRequest, Run, RunRecords
 
 OPEN_PULLS = 10  # looked through for the fix
 
@@ -22,7 +22,7 @@ OPEN_PULLS = 10  # looked through for the fix
 def explain(
     workspace: Workspace, failure: Failure, bad: str, records: RunRecords, fix: str | None = None
 ) -> Postmortem:
-    from ..escapes.postmortem import postmortem  # brings in every analysis, which most events do without
+    from ..escapes.postmortem.assembly import postmortem  # brings in every analysis, which most events do without
 
     workspace.clone.complete(workspace.main)
     workflows = {run.workflow for run in records.runs if run.failure_of(failure.path)}
@@ -78,7 +78,7 @@ def _culprit_run(workspace: Workspace, run: WorkflowRun, pull: Pull) -> Run | No
 
 def postmortem_text(found: Postmortem) -> str:
     """The report, and the case that keeps this escape caught."""
-    from ..escapes.replay import FOLDER, case_of, encode_case
+    from ..escapes.postmortem.replay import FOLDER, case_of, encode_case
 
     text = postmortem_markdown(found)
     with suppress(InputError):  # no culprit

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from ...core.text import plural
-from ..escapes.runs import Run, RunRecords
-from ..escapes.verdicts import Verdict
+from ..escapes.triage.verdicts import Verdict
 from ..github.records import WorkflowRun
 from ..github.reruns import Target, batches_for, pending_on_main, start
 from ..github.runs import BRANCH_EVENTS, read_run, recent_records
 from ..github.triaging import triage_run
 from ..github.workspace import Workspace
 from ..logs.records import Failure
+from ..runs.records import Run, RunRecords
 from . import notices
 from .issues import add_sighting, covering, note_passes, open_incident
 from .state import load_incidents

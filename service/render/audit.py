@@ -12,7 +12,7 @@ import click
 from ...core.findings import Finding
 from ...core.text import markdown_block, markdown_sentence, one_line, plural, printable, some
 from ...workflows.audit.report import Fix, Report
-from ..options import print_json, print_text
+from ..cli.options import print_json, print_text
 from .findings import findings_markdown, tally
 
 _SHOWN = {"trigger-gap": 6, "undispatched-suite": 2, "unreadable-workflow": 20}

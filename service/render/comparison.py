@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core.text import markdown_sentence, minutes, one_line, plural
-from ...workflows.selection import Comparison
+from ...workflows.gates.selection import Comparison
 
 _SHOWN = 10
 

@@ -1,7 +1,7 @@
 """The answer of `why`, as text and as Markdown."""
 
 from ...core.text import markdown_code, markdown_sentence, minutes, one_line
-from ..explain import Explanation
+from ..planning.explain import Explanation
 
 _VERDICTS = {
     None: "is not affected",

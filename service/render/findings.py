@@ -55,7 +55,7 @@ def print_nothing_examined(output: str, summary: str, **extra: Any) -> None:
     """As `print_findings`, for a check that had nothing to look at and so must not read as a clean one."""
     import json
 
-    from ..options import print_text
+    from ..cli.options import print_text
 
     if output == "json":
         print_findings([], output, summary, **extra)
@@ -71,7 +71,7 @@ def print_findings(findings: Sequence[Finding], output: str, summary: str, **ext
     """Print in the format `output`; `extra` holds further keys for JSON."""
     import json
 
-    from ..options import print_json, print_text
+    from ..cli.options import print_json, print_text
 
     if output == "json":
         print_json({"findings": findings, "summary": summary, **extra})

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from ...core.cache import Cache
 from ...suites.project import Project
-from ..action.report import Report, new_audit_findings
 from ..demo.history import INCIDENTS, PULL_REQUESTS, Incident, PullRequest
 from ..demo.repository import build_scratch_repository
-from ..escapes.postmortem import postmortem
-from ..escapes.runs import Job, Run, RunRecords
-from ..escapes.triage import triage
+from ..escapes.postmortem.assembly import postmortem
+from ..escapes.triage.judging import triage
 from ..github.records import Branch, Pull
 from ..incidents.postmortems import postmortem_text
 from ..incidents.state import IncidentState, Tracked
 from ..logs.records import Failure, LogReport
 from ..logs.signatures import signature
-from ..planning import make_plan
+from ..planning.planner import make_plan
+from ..reports.report import Report, new_audit_findings
+from ..runs.records import Job, Run, RunRecords
 from .settings import DEMO_REPOSITORY
 from .storage.database import Database
 from .storage.incidents import Incidents

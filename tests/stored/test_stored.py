@@ -20,10 +20,10 @@ from github_standin import StandIn
 from gitrepo import GitRepo
 from service_process import Service
 
-from suitegate.service.action.report import REPORT
-from suitegate.service.escapes.runs import RUN_RECORDS
 from suitegate.service.github.records import Issue
 from suitegate.service.incidents.state import read_incident
+from suitegate.service.reports.report import REPORT
+from suitegate.service.runs.records import RUN_RECORDS
 from suitegate.suites.running.choosing import PLAN
 from suitegate.suites.running.results import RESULTS
 

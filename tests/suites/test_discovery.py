@@ -7,7 +7,7 @@ import sys
 import pytest
 from running import FAILING, PASSING, QUICK, run, statuses
 
-from suitegate.service.projects import open_project
+from suitegate.service.planning.projects import open_project
 
 EXAMPLE = ">>> 1 + 1\n3\n"
 FILES = {

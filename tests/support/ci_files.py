@@ -3,7 +3,7 @@
 import textwrap
 
 from suitegate.suites.project import Project
-from suitegate.workflows.gates import GateModel
+from suitegate.workflows.gates.model import GateModel
 
 CI = ".github/workflows/ci.yml"
 KERNEL_TEST, CORE_TEST = "tests/kernels/test_attend.py", "tests/core/test_pool.py"

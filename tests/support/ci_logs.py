@@ -3,8 +3,8 @@
 import io
 from datetime import UTC, datetime, timedelta
 
-from suitegate.service.escapes.runs import Job, Run
 from suitegate.service.logs.reading import read_log
+from suitegate.service.runs.records import Job, Run
 
 ROOT = "/home/runner/work/shop/shop"
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)

@@ -11,11 +11,11 @@ import yaml
 from ci_files import CI, FILTERED, PROJECT, model_of
 
 from suitegate.suites.project import Project
-from suitegate.workflows import yamlfile
 from suitegate.workflows.audit.report import Audit
 from suitegate.workflows.expressions.evaluation import Scope
-from suitegate.workflows.globs import Glob
-from suitegate.workflows.problems import Unknown, Unreadable
+from suitegate.workflows.files import yamlfile
+from suitegate.workflows.files.problems import Unknown, Unreadable
+from suitegate.workflows.filters.globs import Glob
 from suitegate.workflows.shell.makefile import Makefile
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1"))

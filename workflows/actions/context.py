@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..expressions.values import Partial
-from ..pipeline import Trigger
+from ..pipelines.pipeline import Trigger
 
 _AUTHOR = "contributor"
 _BRANCH = "topic"

@@ -6,13 +6,13 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import yamlfile
 from ..expressions.evaluation import Scope
 from ..expressions.values import Partial, to_text
-from ..filters import Changes, PathFilter, Rule, rules_of
-from ..problems import Unreadable, unknown_in
-from ..sources import Sources
-from ..yamlfile import Map, Text, as_list, line_of, strings
+from ..files import yamlfile
+from ..files.problems import Unreadable, unknown_in
+from ..files.sources import Sources
+from ..files.yamlfile import Map, Text, as_list, line_of, strings
+from ..filters.path_filters import Changes, PathFilter, Rule, rules_of
 
 _CHANGED, _MODIFIED = ("added", "modified"), ("added", "modified", "deleted")
 _LISTS = {"all_changed": _CHANGED, "all_modified": _MODIFIED, "all_changed_and_modified": _MODIFIED} | {

@@ -9,12 +9,12 @@ from typing import Any
 from ..expressions.evaluation import Scope, parse_condition
 from ..expressions.syntax import STATUS_FUNCTIONS
 from ..expressions.values import Partial, to_text
-from ..hardware import backend_used_by
-from ..pipeline import JobRun, JobStatus, StepRun
-from ..problems import Unknown, Unreadable, readable
+from ..files.problems import Unknown, Unreadable, readable
+from ..files.yamlfile import Map, as_list, line_of, strings
+from ..pipelines.hardware import backend_used_by
+from ..pipelines.pipeline import JobRun, JobStatus, StepRun
 from ..shell.conditions import both, either
 from ..shell.state import Command
-from ..yamlfile import Map, as_list, line_of, strings
 from .matrix import combinations
 from .steps import Job, Run, may_continue, texts
 

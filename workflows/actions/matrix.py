@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from ..expressions.values import Partial
-from ..problems import Unreadable, unknown_in
+from ..files.problems import Unreadable, unknown_in
 
 MAX_JOBS = 256  # GitHub's limit
 _MAX_BEFORE_EXCLUDES = 20_000

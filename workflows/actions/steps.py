@@ -9,17 +9,17 @@ from typing import Any
 
 from ..expressions.evaluation import Scope
 from ..expressions.values import Partial, to_text
-from ..filters import Changes
-from ..pipeline import PLANNED, StepRun, Trigger
-from ..problems import Unknown, Unreadable, readable
+from ..files.problems import Unknown, Unreadable, readable
+from ..files.sources import Sources
+from ..files.yamlfile import Map, as_list, strings
+from ..filters.path_filters import Changes
+from ..pipelines.pipeline import PLANNED, StepRun, Trigger
 from ..shell.interpreter import UNREAD, Shell
 from ..shell.state import ANY_NAME, Command
-from ..sources import Sources
 from ..templates import UNKNOWN_ACTION
-from ..yamlfile import Map, as_list, strings
-from .allowance import MAX_STEPS
 from .context import default_variables
 from .filter_steps import FilterStep
+from .step_limit import MAX_STEPS
 
 MAX_ACTION_DEPTH = 10
 

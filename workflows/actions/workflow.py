@@ -11,17 +11,17 @@ from typing import Any
 from ..expressions.evaluation import Scope, parse_condition
 from ..expressions.syntax import parse_template
 from ..expressions.values import Partial
-from ..filters import Assumed, Changes, Mode, PathFilter, rules_of
-from ..paths import PathSet
-from ..pipeline import Event, JobRun, StepRun, Trigger
-from ..problems import Unknown, Unreadable
+from ..files.path_sets import PathSet
+from ..files.problems import Unknown, Unreadable
+from ..files.sources import Sources
+from ..files.yamlfile import Map, Text, as_list, line_of, strings
+from ..filters.path_filters import Assumed, Changes, Mode, PathFilter, rules_of
+from ..pipelines.pipeline import Event, JobRun, StepRun, Trigger
 from ..shell.interpreter import UNREAD, Shell
 from ..shell.state import Command
-from ..sources import Sources
-from ..yamlfile import Map, Text, as_list, line_of, strings
-from .allowance import MAX_STEPS, Allowance
 from .context import Delivery, Home, github_context
 from .jobs import Caller, Jobs, input_defaults
+from .step_limit import MAX_STEPS, Allowance
 from .steps import Run
 
 FOLDER = ".github/workflows"

@@ -8,11 +8,11 @@ from functools import cache, reduce
 from operator import or_
 from typing import Literal
 
-from ..executed import Batch, Key
-from ..filters import PathFilter
-from ..gates import GateModel, Probe
-from ..pipeline import Pipeline, Trigger
-from ..problems import Unreadable
+from ..files.problems import Unreadable
+from ..filters.path_filters import PathFilter
+from ..gates.executed import Batch, Key
+from ..gates.model import GateModel, Probe
+from ..pipelines.pipeline import Pipeline, Trigger
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ...depgraph.facts.text import NATIVE, SCRIPTS
 from ...depgraph.index.lookup import Index
 from ...depgraph.link.graph import LAUNCHED
 from ...depgraph.paths import is_test_side
-from ..sources import Sources
+from ..files.sources import Sources
 
 _PROSE = (".md", ".mdx", ".rst", "LICENSE")
 _TESTS_PROSE = re.compile(r"(readme|doc|markdown|tutorial|changelog|license|snippet)[^/]*$", re.IGNORECASE)

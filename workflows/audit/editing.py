@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 
 from ...core.git.snapshot import Snapshot
-from .. import yamlfile
-from ..filters import PathFilter
-from ..problems import Unreadable
+from ..files import yamlfile
+from ..files.problems import Unreadable
+from ..filters.path_filters import PathFilter
 from .remedies import Edit
 
 _ITEM = re.compile(r"(\s*-\s+)(['\"]?)")

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from ...core.findings import Finding
 from ...core.git.repository import Repository
-from ..filters import PathFilter, Rule
-from ..gates import GateModel
-from ..history import moved_to
-from ..paths import PathSet
-from ..problems import Unreadable
+from ..files.path_sets import PathSet
+from ..files.problems import Unreadable
+from ..filters.path_filters import PathFilter, Rule
+from ..gates.model import GateModel
+from .recent_commits import moved_to
 
 _MOST_HISTORY_SEARCHES = 12
 

@@ -6,9 +6,9 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ..executed import Key
-from ..filters import PathFilter
-from ..paths import PathSet
+from ..files.path_sets import PathSet
+from ..filters.path_filters import PathFilter
+from ..gates.executed import Key
 from .coverage import Coverage, Site
 
 _FOLDERS_PER_FILTER = 3  # the others are put together

@@ -10,14 +10,14 @@ from ...core.text import plural, some
 from ..actions.context import Delivery
 from ..actions.steps import Job, Run, texts
 from ..actions.workflow import Workflow
-from ..executed import Batch
 from ..expressions.evaluation import Scope
 from ..expressions.values import Partial
-from ..filters import Assumed
-from ..gates import GateModel
-from ..pipeline import JobRun
-from ..problems import Unreadable
-from ..yamlfile import Map, as_list, strings
+from ..files.problems import Unreadable
+from ..files.yamlfile import Map, as_list, strings
+from ..filters.path_filters import Assumed
+from ..gates.executed import Batch
+from ..gates.model import GateModel
+from ..pipelines.pipeline import JobRun
 
 _FINAL_NAME = re.compile(
     r"finish|final|required|green|status|result|success|pass|done|complete|gate|check|\bok\b|all", re.I

@@ -12,8 +12,8 @@ from ...depgraph.python.parsing import Unparsable, parse
 from ...suites.registry.assembly import DEFAULT_SUITE
 from ...suites.registry.model import Entry, SuiteKey
 from ...suites.registry.registrations import read_allowlist
-from ..executed import Key
-from ..gates import GateModel
+from ..gates.executed import Key
+from ..gates.model import GateModel
 from .gaps import common_folder
 
 Members = list[tuple[str, Entry]]

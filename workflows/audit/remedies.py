@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import msgspec
 
-from ..executed import Batch, Key
-from ..filters import PathFilter, Rule
+from ..filters.path_filters import PathFilter, Rule
+from ..gates.executed import Batch, Key
 from .gaps import Gap, GapFinder, common_folder, unmatched_folders
 
 _FILES_BY_NAME = 3  # more files in one folder get a wildcard

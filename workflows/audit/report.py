@@ -14,16 +14,16 @@ from ...core.text import minutes, plural, some
 from ...suites.project import Project
 from ...suites.registry.assembly import CPU
 from ..actions.workflow import check_expressions
-from ..filters import PathFilter
-from ..gates import GateModel
-from ..history import recent_commits
-from ..pipeline import BEFORE_MERGE
+from ..filters.path_filters import PathFilter
+from ..gates.model import GateModel
+from ..pipelines.pipeline import BEFORE_MERGE
 from .baseline import Accepted, Baseline
 from .coverage import Coverage
 from .dependencies import Dependencies
 from .filter_rules import all_filters, dead_filters, negated_filters
 from .gaps import Gap, GapFinder, common_folder
 from .job_rules import early_stops, skipped_checks
+from .recent_commits import recent_commits
 from .registry_rules import Dispatch, missing_entry_points, unregistered_tests
 from .remedies import Edit, Move, Remedies
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..problems import Unknown, Unreadable, unknown_in
+from ..files.problems import Unknown, Unreadable, unknown_in
 from .functions import FUNCTIONS, check_size
 from .syntax import STATUS_FUNCTIONS, Node, parse, parse_template
 from .values import equals, less, member, to_text, truth

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ..problems import Unknown, Unreadable, unknown_in
+from ..files.problems import Unknown, Unreadable, unknown_in
 from .values import Partial, equals, to_text
 
 MAX_TEXT = 1_000_000  # GitHub's limit on a job's outputs

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from ..problems import Unreadable
+from ..files.problems import Unreadable
 from .values import to_number
 
 MAX_LENGTH = 21_000  # GitHub's own limits

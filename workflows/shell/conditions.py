@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 import regex
 
-from ..problems import Unknown, unknown_in
+from ..files.problems import Unknown, unknown_in
 from .state import Status
 
 _NUMERIC = {f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}

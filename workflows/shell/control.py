@@ -10,8 +10,8 @@ from functools import cache, lru_cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from ..paths import PathSet
-from ..problems import Unknown, unknown_in
+from ..files.path_sets import PathSet
+from ..files.problems import Unknown, unknown_in
 from .conditions import both, either, evaluate_test, matches, negate
 from .state import ANY_NAME, ENVIRONMENT, OUTPUT, TEST_NAMES, State, Status
 from .words import Expander, source

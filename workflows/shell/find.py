@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-from ..paths import PathSet
-from ..problems import Unknown, unknown_in
+from ..files.path_sets import PathSet
+from ..files.problems import Unknown, unknown_in
 
 _MOST_FILES = 2000
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from ..problems import Unknown, readable, unknown_in
-from ..sources import Sources
+from ..files.problems import Unknown, readable, unknown_in
+from ..files.sources import Sources
 from .control import MAX_STATEMENTS, ControlFlow, TooComplex, parse
 from .find import found_files
 from .makefile import Makefile

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..problems import Unknown, unknown_in
+from ..files.problems import Unknown, unknown_in
 from .words import MAX_WORD
 
 _ASSIGNMENT = re.compile(r"(?:export\s+|override\s+)?([\w.-]+)\s*(::?=|\?=|\+=|!=|=)\s*(.*)")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...depgraph.python.parsing import Unparsable, parse
 from ...depgraph.python.syntax import chain_of, text_of
-from ..problems import Unknown
+from ..files.problems import Unknown
 
 _STARTERS = ("subprocess.run", "subprocess.check_call", "subprocess.check_output", "subprocess.call", "os.system")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
-from ..problems import Unknown
+from ..files.problems import Unknown
 
 Value = str | tuple[str, ...]
 Status = bool | Unknown  # True is exit status 0

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..sources import Sources
+from ..files.sources import Sources
 
 _IDLE_LINE = re.compile(
     r"(?m)^[ \t]*(?:#|(?:echo|printf|pkill|pgrep)\b(?!.*(?:GITHUB_|[;&|]))).*$"

@@ -10,7 +10,7 @@ from itertools import islice, pairwise, product
 from typing import Any, NamedTuple
 
 from ...core.toml import parse_toml
-from ..problems import Unknown, unknown_in
+from ..files.problems import Unknown, unknown_in
 from .words import MAX_WORD
 
 _MOST_ENVIRONMENTS = 256

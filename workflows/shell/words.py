@@ -11,8 +11,8 @@ from tree_sitter import Node
 
 from ...core.errors import InputError
 from ...core.globs import matcher
-from ..paths import PathSet
-from ..problems import Unknown, unknown_in
+from ..files.path_sets import PathSet
+from ..files.problems import Unknown, unknown_in
 from .state import ARGUMENTS, State
 
 MAX_WORD = 100_000

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..problems import unknown_in
+from ..files.problems import unknown_in
 
 SHELLS = frozenset({"bash", "sh", "zsh", "dash"})
 PYTHON = re.compile(r"(python|pypy)[\d.]*(\.exe)?|torchrun|coverage|deepspeed")

@@ -6,8 +6,8 @@ from datetime import datetime
 import msgspec
 import sqlalchemy as sa
 
+from ...escapes.postmortem.report import postmortem_title
 from ...escapes.records import CommitRef, EscapeKind, Event, Postmortem
-from ...escapes.report import postmortem_title
 from ...incidents.state import Tracked
 from .database import Database
 from .runs import moment

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from ....core.findings import Step
 from ....core.text import printable
-from ...action.report import Report
 from ...github.records import Pull
+from ...reports.report import Report
 from .database import Database
 from .runs import DAY, moment
 from .schema import plans, pulls

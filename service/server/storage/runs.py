@@ -9,9 +9,9 @@ import msgspec
 import sqlalchemy as sa
 
 from ....core.text import printable
-from ...escapes.incidents import flakes as find_flakes
-from ...escapes.runs import RUN_RECORDS, Job, Run, RunRecords
-from ...escapes.verdicts import Triage
+from ...escapes.triage.shared_failures import flakes as find_flakes
+from ...escapes.triage.verdicts import Triage
+from ...runs.records import RUN_RECORDS, Job, Run, RunRecords
 from .database import Database
 from .schema import flakes, results, runs
 

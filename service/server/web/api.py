@@ -8,7 +8,7 @@ import msgspec
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from ...escapes.runs import RunRecords
+from ...runs.records import RunRecords
 from ..storage.inbox import Delivery, Inbox, State
 from ..storage.incidents import IncidentView
 from ..storage.plans import PullSummary

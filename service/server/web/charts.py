@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ....core.text import plural
-from ...escapes.report import ESCAPE_NAMES
+from ...escapes.postmortem.report import ESCAPE_NAMES
 from .views import Trends
 
 WIDTH, HEIGHT = 560, 190

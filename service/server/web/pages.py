@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ....core.text import minutes, plural
-from ...escapes.report import ESCAPE_NAMES
+from ...escapes.postmortem.report import ESCAPE_NAMES
 from ...escapes.wording import clip, span, utc
 from ...render.plan import headline, saving, waiting
 from ..storage.inbox import Inbox

@@ -6,9 +6,9 @@ import psycopg
 
 from ....depgraph.index import build
 from ....fakes import drift
-from ....workflows import selection
 from ....workflows.audit import report
-from ...escapes import postmortem
+from ....workflows.gates import selection
+from ...escapes.postmortem import assembly as postmortem
 from . import isolation
 
 __all__ = ["build", "drift", "isolation", "postmortem", "psycopg", "report", "selection"]

@@ -8,12 +8,12 @@ from ....core.findings import Step, has_errors
 from ....suites.affected.finding import find_causes
 from ....suites.planning.plan import Plan
 from ....suites.project import Change, Project
-from ...action.rendering import post_report, report_markdown, report_title
-from ...action.report import Report, pull_report
-from ...explain import explain
 from ...github.locks import digest
 from ...github.records import Pull
-from ...planning import Planned
+from ...planning.explain import explain
+from ...planning.planner import Planned
+from ...reports.markdown import post_report, report_markdown, report_title
+from ...reports.report import Report, pull_report
 from ..storage.plans import Explained
 from .job import Job
 

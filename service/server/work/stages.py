@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from ...bot import events as bot
-from ...escapes.triage_report import triage_markdown
+from ...escapes.triage.report import triage_markdown
 from ...github.runs import read_run, recent_records
 from ...github.triaging import triage_run
 from ..events import Stage

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from github_shop import BACKEND, CONFIG, COPY, CULPRIT, TAX, copy, job_log, played, shards_ran, tax, unittest_file
 
-from suitegate.service.action.explaining import HISTORY_REQUESTS
+from suitegate.service.action.verdict_notes import HISTORY_REQUESTS
 
 
 def planned(github, step, files, *arguments):

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from suitegate.core.errors import InputError
+from suitegate.service.bot.named_tests import group_of, targets_of
 from suitegate.service.bot.parsing import Command, commands_in
-from suitegate.service.bot.specs import group_of, targets_of
 from suitegate.service.github.reruns import Target
 
 RERUN = [Command("rerun-test", ("test_tax.py",))]

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from gitrepo import GitRepo
 
 from suitegate.core.errors import InputError
-from suitegate.service.commands.demo import command
+from suitegate.service.cli.commands.demo import command
 from suitegate.service.demo import repository, steps
 from suitegate.service.demo.history import ACCESSOR, BACKEND, FAKE, POOL, POOL_TEST, RECOMPILE, RENAME
 from suitegate.service.demo.repository import build_scratch_repository, shipped_files

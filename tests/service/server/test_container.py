@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 from service_process import Service, free_port, missing
 
-from suitegate.service.commands.serve import command
+from suitegate.service.cli.commands.serve import command
 from suitegate.service.server.settings import SECRET_VARIABLES
 
 ROOT = Path(__file__).parents[3]

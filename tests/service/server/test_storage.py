@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 from ci_logs import run, shard
 
-from suitegate.service.escapes.runs import RunRecords
+from suitegate.service.runs.records import RunRecords
 from suitegate.service.server.settings import Settings
 from suitegate.service.server.storage import runs as stored_runs
 from suitegate.service.server.storage import schema, upkeep

@@ -1,0 +1,70 @@
+import sys
+from pathlib import Path
+
+import click
+
+from ....core.errors import InputError
+from ....core.files import decode
+from ....core.text import markdown_code, one_line, plural
+from ..completion import PATH
+from ..options import config_option, format_option, head_option, open_project, print_json, print_text, repo_option, warn
+from ..plan_options import symbol_from_root
+
+
+@click.command()
+@click.argument("symbols", nargs=-1, type=PATH, metavar="SYMBOL...")
+@click.option("--stdin", is_flag=True, help="Read the symbols from standard input, one a line.")
+@click.option(
+    "--recording", "recordings", multiple=True, type=click.Path(path_type=Path), help="Narrow by what tests really ran."
+)
+@repo_option
+@head_option
+@config_option
+@format_option()
+def command(
+    symbols: tuple[str, ...],
+    stdin: bool,
+    recordings: tuple[Path, ...],
+    repo: Path,
+    head: str | None,
+    config: Path | None,
+    output: str,
+) -> None:
+    """List the tests that would be selected if a function changed.
+
+    A SYMBOL is `pkg/a.py::Class.method`; a bare path stands for the whole file. Paths start at the repository's root,
+    or else at the current folder.
+    """
+    from ....suites.recording.narrowing import RecordedUse
+    from ...planning.impact import impact_with_deferrable
+
+    lines = _standard_input().splitlines() if stdin else []
+    wanted = [*symbols, *filter(None, map(str.strip, lines))]
+    if not wanted:
+        raise InputError("No symbol was given.", "Name one, as in `suitegate impact pkg/a.py::Class.method`.")
+    project = open_project(repo, head, config)
+    snapshot = project.snapshot(head)
+    rooted = {symbol: symbol_from_root(project, snapshot, symbol) for symbol in wanted}
+    narrowing = RecordedUse.load(recordings) if recordings else None
+    found, deferrable = impact_with_deferrable(project, snapshot, rooted.values(), narrowing)
+    warn(narrowing.warnings if narrowing else ())
+    answers = {symbol: found[spelling] for symbol, spelling in rooted.items()}
+    if output == "json":
+        print_json({"impact": answers, "deferrable": {symbol: deferrable[at] for symbol, at in rooted.items()}})
+        return
+    show, bullet = (markdown_code, "- ") if output == "markdown" else (one_line, "  ")
+    blocks = (
+        "\n".join([f"{show(symbol)}: {plural(len(tests), 'test file')}", *(bullet + show(test) for test in tests)])
+        for symbol, tests in answers.items()
+    )
+    print_text("\n\n".join(blocks))
+
+
+def _standard_input() -> str:
+    data = sys.stdin.buffer.read((16 << 20) + 1)
+    if len(data) > 16 << 20:
+        raise InputError("Standard input is over the limit of 16 MiB.", "Give one symbol to a line.")
+    try:
+        return decode(data, strict=True)
+    except UnicodeDecodeError:
+        raise InputError("Standard input is not UTF-8 text.", "Save the list as UTF-8.") from None

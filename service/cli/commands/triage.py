@@ -1,0 +1,69 @@
+"""`suitegate triage`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ....core.errors import InputError
+from ..options import base_option, config_option, format_option, head_option, print_json, print_text, repo_option
+
+if TYPE_CHECKING:
+    from ...runs.records import RunRecords
+
+
+@click.command()
+@click.argument("logs", nargs=-1, type=click.Path(path_type=Path, allow_dash=True))
+@click.option("--runs", type=click.Path(path_type=Path), metavar="FILE", help="Run records to compare with.")
+@click.option("--pr", type=click.IntRange(min=1), help="The pull request. Without LOGS, its latest recorded run.")
+@repo_option
+@base_option
+@head_option
+@config_option
+@format_option()
+def command(
+    logs: tuple[Path, ...],
+    runs: Path | None,
+    pr: int | None,
+    repo: Path,
+    base: str | None,
+    head: str | None,
+    config: Path | None,
+    output: str,
+) -> None:
+    """Say why each job of a change failed, and what to do next.
+
+    LOGS are job logs, JUnit or `suitegate run` result files, folders or archives of them, or - for standard input.
+    With only --runs, lists the incidents in the records. Exits 0 only if everything given has passed.
+    """
+    from ...escapes.triage.local import triage_change
+    from ...escapes.triage.report import triage_markdown, triage_text
+    from ...runs.records import RunRecords, load_runs
+    from ..options import open_project
+
+    records = load_runs(runs) if runs else RunRecords()
+    if not logs and not runs:
+        raise InputError("There is nothing to triage.", "Name a log, or give run records with --runs.")
+    if not logs and not pr:
+        _list_incidents(records, output)
+        return
+    result = triage_change(open_project(repo, head, config), logs, records, pr, base, head)
+    if output == "json":
+        print_json(result)
+    else:
+        print_text((triage_markdown if output == "markdown" else triage_text)(result).rstrip())
+    click.get_current_context().exit(0 if result.passed else 1)
+
+
+def _list_incidents(records: RunRecords, output: str) -> None:
+    from ...escapes.triage.report import incidents_markdown, incidents_text
+    from ...escapes.triage.shared_failures import incidents
+
+    found = incidents(records)
+    if output == "json":
+        print_json({"incidents": found})
+    else:
+        print_text((incidents_markdown if output == "markdown" else incidents_text)(found).rstrip())
+    click.get_current_context().exit(1 if any(not incident.fixed for incident in found) else 0)

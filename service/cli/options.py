@@ -1,0 +1,108 @@
+"""The options and the output that the commands share."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+import msgspec
+
+from ...core.text import printable
+
+if TYPE_CHECKING:
+    from ...suites.project import Project
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def complete_revision(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from ...core.errors import InputError
+    from ...core.git.repository import Repository
+
+    try:
+        repo = Repository.open(context.params.get("repo") or ".")
+        names = repo.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes", "refs/tags")
+    except InputError:
+        return []
+    return [name for name in ("HEAD", *os.fsdecode(names).split()) if name.startswith(typed)]
+
+
+repo_option = click.option(
+    "--repo",
+    type=click.Path(path_type=Path),
+    default=".",
+    metavar="DIR",
+    shell_complete=click.Path(file_okay=False).shell_complete,
+    help="A checkout or a bare repository.  [default: .]",
+)
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Settings to use in place of the repository's suitegate.toml.",
+)
+head_option = click.option(
+    "--head",
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="The revision to look at.  [default: the working tree]",
+)
+base_option = click.option(
+    "--base",
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="What to compare with.  [default: the default branch]",
+)
+merged_option = click.option("--merged", is_flag=True, help="Look at the head merged into the base, as CI does.")
+
+
+def format_option(*extra: str) -> Callable[[F], F]:
+    """`--format`, passed as `output`, with `extra` formats beside text, JSON and Markdown."""
+    choices = click.Choice(["text", "json", "markdown", *extra], case_sensitive=False)
+    return click.option(
+        "--format", "output", type=choices, default="text", help="How to print the result.  [default: text]"
+    )
+
+
+class ManyValues(click.Command):
+    """A command whose repeatable options also take several words: `--backend cuda cpu`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        repeatable = {flag for option in self.params if option.multiple for flag in option.opts}
+        spread: list[str] = []
+        current = None
+        for word in args:
+            if word.startswith("-"):
+                current = word if word in repeatable else None
+            elif current and spread[-1] != current:
+                spread.append(current)
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+def open_project(repo: Path, head: str | None = None, config: Path | None = None) -> Project:
+    """The project as configured at `head`, with a progress bar for a cold index on a terminal."""
+    from ..planning import projects
+    from .progress import terminal_progress
+
+    return projects.open_project(repo, head=head, config=config, progress=terminal_progress)
+
+
+def print_json(document: msgspec.Struct | Mapping[str, Any]) -> None:
+    fields = msgspec.structs.asdict(document) if isinstance(document, msgspec.Struct) else document
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode({"schema": 1, **fields}), indent=2) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_text(text: str) -> None:
+    click.echo(printable(text))
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        click.echo(f"warning: {printable(message)}", err=True)

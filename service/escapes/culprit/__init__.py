@@ -1,0 +1,1 @@
+"""Which commit broke a test."""

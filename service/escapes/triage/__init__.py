@@ -1,0 +1,1 @@
+"""Whose fault each failure of a run is."""

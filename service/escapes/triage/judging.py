@@ -1,0 +1,230 @@
+"""Give each failure of a run one verdict, with its evidence."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from ....core.text import plural
+from ...logs.records import Failure
+from ...logs.signatures import signature
+from ...runs.records import Job, Run, RunRecords
+from ..wording import utc
+from .known_causes import is_repeatable, known_cause
+from .shared_failures import Episode, Flake, episodes, flakes
+from .verdicts import Cause, Evidence, Triage, Verdict
+
+_RED = ("failure", "timed_out", "startup_failure")
+_CANCELLED = "was canceled"
+_NEAREST_USER = re.compile(r"(?<=, and )`([^`]+)`(?= (?:reaches|uses|reads) it)")
+_ORDER: list[Cause] = ["this-change", "unknown", "broken-on-main", "flaky", "infrastructure", "gate", "consequence"]
+
+
+class Judgement(NamedTuple):
+    cause: Cause
+    evidence: list[Evidence]
+    next_step: str
+    since: datetime | None = None
+    confirmed: bool = False
+
+
+def triage(
+    run: Run,
+    records: RunRecords,
+    affected: Mapping[str, str] | None = None,
+    drifted: Mapping[str, str] | None = None,
+    changed: Collection[str] = (),
+) -> Triage:
+    """Judge `run` against the other records.
+
+    `affected` maps the tests that the change reaches to the reason (None: not known), `drifted` maps tests to the
+    drift errors that it introduces, and `changed` holds its paths.
+    """
+    others = [other for other in records.runs if (other.id, other.attempt) != (run.id, run.attempt)]
+    records = msgspec.structs.replace(records, runs=[*others, run])
+    judge = _Judge(run, episodes(records), list(flakes(records)), affected, drifted or {}, changed)
+    verdicts = [judge.verdict(job, failure) for job in run.jobs for failure in _failures_of(job)]
+    read = [job for job in run.jobs if job.log and job.conclusion not in ("success", "skipped")]
+    notes = [f"{job.name}: {note}" for job in read if job.log for note in job.log.notes]
+    notes += [
+        f"{job.name}: {plural(len(job.log.never_ran), 'file')} never ran."
+        for job in read
+        if job.log and job.log.never_ran and not job.log.failures
+    ]
+    passes = [job.conclusion == "success" or (job.log and job.log.outcome == "passed") for job in run.jobs]
+    settled = all(passed or job.conclusion == "skipped" for passed, job in zip(passes, run.jobs, strict=True))
+    verdicts.sort(key=lambda verdict: _ORDER.index(verdict.cause))
+    return Triage(verdicts=verdicts, notes=notes, passed=any(passes) and settled and not verdicts)
+
+
+def _failures_of(job: Job) -> Iterator[Failure]:
+    if job.conclusion in ("success", "skipped"):
+        return
+    if job.log and job.log.failures:
+        yield from job.log.failures
+    elif job.conclusion in _RED:
+        error = "The job failed, and its log " + ("does not show why" if job.log else "was not read")
+        yield Failure(path="", error=error, signature=signature(job.name, error, []), kind="step")
+
+
+@dataclass
+class _Judge:
+    run: Run
+    episodes: list[Episode]
+    flakes: list[Flake]
+    affected: Mapping[str, str] | None
+    drifted: Mapping[str, str]
+    changed: Collection[str]
+
+    def verdict(self, job: Job, failure: Failure) -> Verdict:
+        judged = self._by_text(failure) or (self._by_history(failure) if failure.path else self._outside_tests(failure))
+        last = bool(job.log and job.log.failures and job.log.failures[-1] is failure)
+        hidden = job.log.never_ran if job.log and last else []
+        return Verdict(job=job.name, url=job.url, failure=failure, never_ran=hidden, **judged._asdict())
+
+    def _by_text(self, failure: Failure) -> Judgement | None:
+        if found := known_cause(failure):
+            known, line = found
+            shown = [] if line == failure.error else [Evidence(f"The log says: {line}")]
+            return Judgement(known.cause, [Evidence(known.means), *shown], known.next_step)
+        if failure.kind in ("interrupted", "step") and _CANCELLED in failure.error:
+            others = [job for job in self.run.jobs if _failed_by_itself(job)]
+            if others:
+                evidence = Evidence(f"It was cancelled, and {others[0].name} failed in the same run.", others[0].url)
+                return Judgement("consequence", [evidence], "Deal with the job that failed, then rerun.")
+            return Judgement("unknown", [Evidence("It was cancelled before it had a result.")], "Rerun the job.")
+        return None
+
+    def _outside_tests(self, failure: Failure) -> Judgement:
+        if named := [path for path in self.changed if _names(f"{failure.error}\n{failure.traceback}", path)]:
+            evidence = Evidence(f"The step's output names {named[0]}, which this change edits.")
+            return Judgement("this-change", [evidence], "Fix what the step reports.")
+        return Judgement(
+            "unknown", [Evidence("No test failed, and the error is not a known one.")], "Read the job's log."
+        )
+
+    def _by_history(self, failure: Failure) -> Judgement:
+        episode = next(e for e in self.episodes if any(seen.failure is failure for seen in e.sightings))
+        own = [flake for flake in self.flakes if flake.test == failure.path]
+        if here := [flake for flake in own if flake.run is self.run and flake.signature]:
+            return Judgement("flaky", [here[0].evidence], "Nothing to fix in this change; report the flaky test.")
+        same = [flake for flake in own if flake.signature == failure.signature]
+        flaked = {flake.run.code for flake in same}
+        steady = sum(seen.run.code not in flaked for seen in episode.on_main) > 1
+        if same and not steady and failure.path not in self.drifted and not is_repeatable(failure):
+            return self._flaky(same, "This same failure has come and gone before.")
+        return self._on_main(episode) or self._shared(episode, failure) or self._by_reach(episode, failure, own)
+
+    def _flaky(self, flakes: list[Flake], why: str) -> Judgement:
+        evidence = [Evidence(why), *(flake.evidence for flake in flakes[-3:])]
+        return Judgement("flaky", evidence, "Rerun the test. If it fails again, treat the failure as real.")
+
+    def _base_passed(self, episode: Episode, test: str) -> Run | None:
+        runs = (episode.good, episode.passing.get(test))
+        return next((run for run in runs if run and run.commit == self.run.base), None)
+
+    def _on_main(self, episode: Episode) -> Judgement | None:
+        if not episode.on_main or self._base_passed(episode, episode.tests[0]):
+            return None
+        first = episode.on_main[0]
+        text = f"It fails in the same way on the default branch, at {first.run.commit[:10]} ({utc(first.run.started)})."
+        evidence = [Evidence(text, first.job.url or first.run.url), *self._others(episode), *_last_good(episode)]
+        if fix := episode.fix:
+            evidence.append(Evidence(f"It passes again at {fix.commit[:10]}.", fix.url))
+            step = "Update the branch: a rerun would test the broken commit again."
+        elif self.run.pr is None:
+            step = "Find the commit that broke it with `suitegate postmortem`."
+        else:
+            step = "Nothing to fix in this change. Update the branch once the default branch is fixed."
+        return Judgement("broken-on-main", evidence, step, episode.sightings[0].run.started, confirmed=True)
+
+    def _others(self, episode: Episode) -> list[Evidence]:
+        others = [seen for seen in episode.sightings if seen.run.pr and seen.run.pr != self.run.pr]
+        numbers = list(dict.fromkeys(str(seen.run.pr) for seen in others))
+        text = f"The same failure hit {plural(len(numbers), 'other pull request')}: {', '.join(numbers[:10])}."
+        return [Evidence(text, others[0].job.url or others[0].run.url)] if others else []
+
+    def _shared(self, episode: Episode, failure: Failure) -> Judgement | None:
+        others = self._others(episode)
+        if not others or failure.path in self.drifted or self._base_passed(episode, failure.path):
+            return None
+        return self._unconfirmed(episode, others + self._unreached(failure))
+
+    def _unconfirmed(self, episode: Episode, evidence: list[Evidence]) -> Judgement:
+        step = f"Run the test on {self._without_it} to confirm; then `suitegate postmortem` finds the commit."
+        if episode.fix:
+            step = f"Update the branch: the test passes at {episode.fix.commit[:10]}."
+        return Judgement("broken-on-main", evidence + _last_good(episode), step, episode.sightings[0].run.started)
+
+    def _unreached(self, failure: Failure) -> list[Evidence]:
+        unreached = self.affected is not None and failure.path not in self.affected
+        return [Evidence("The test reaches nothing that this change edits.")] if unreached else []
+
+    def _by_reach(self, episode: Episode, failure: Failure, flakes: list[Flake]) -> Judgement:
+        direct = self._direct_evidence(failure)
+        base = self._base_passed(episode, failure.path)
+        passed = [Evidence(f"It passes on this change's base, {base.commit[:10]}.", base.url)] if base else []
+        reason = (self.affected or {}).get(failure.path)
+        reach = [] if reason is None else [Evidence(_reason_for(failure, reason))]
+        if failure.path in self.drifted:
+            reach = []  # the plan's reason is then the same finding
+        if flakes and not direct and not reach and not is_repeatable(failure):
+            return self._flaky(flakes, "The test has a record of failing by chance.")
+        if direct or (base and (reach or is_repeatable(failure))):
+            return Judgement("this-change", direct + reach + passed, "Fix the change, or update the test to match it.")
+        if reach:
+            doubt = Evidence("No run of the test on this change's base is recorded, and no other change shows this.")
+            step = f"Fix the change. If the failure looks unrelated, run the test on {self._without_it}."
+            return Judgement("this-change", [*reach, doubt, *(flake.evidence for flake in flakes[-1:])], step)
+        unreached = self._unreached(failure)
+        if unreached and is_repeatable(failure):
+            return self._unconfirmed(episode, [*unreached, Evidence("This kind of error does not come by chance.")])
+        evidence = (unreached or [Evidence("What the change reaches is not known.")]) + passed
+        evidence.append(Evidence("No other recorded run shows this failure."))
+        step = f"Rerun the test. If it fails again, run it on {self._without_it}."
+        if not self.run.pr and not self.changed:
+            step = "If the log is of the default branch, `suitegate postmortem --log` finds the commit that broke it."
+        return Judgement("unknown", evidence, step)
+
+    @property
+    def _without_it(self) -> str:
+        """Where the test runs without this change. One that has no pull request may be on the default branch."""
+        return "the default branch" if self.run.pr else "this change's base"
+
+    def _direct_evidence(self, failure: Failure) -> list[Evidence]:
+        if failure.path in self.drifted:
+            return [Evidence(f"This change makes the test drift: {self.drifted[failure.path]}")]
+        if self._unreached(failure):
+            return []
+        if failure.path in self.changed:
+            return [Evidence("This change edits the test.")]
+        edited = [frame for frame in failure.frames if frame.path in self.changed]
+        return [
+            Evidence(f"The traceback passes through {frame.path}, which this change edits.") for frame in edited[-1:]
+        ]
+
+
+def _reason_for(failure: Failure, reason: str) -> str:
+    """The plan names the file's function that is nearest to the change, which may be a test that passed."""
+
+    def user(match: re.Match[str]) -> str:
+        failed = any(re.match(rf"{re.escape(match[1])}(?!\w)", case) for case in failure.cases)
+        return match[0] if failed else "this test file"
+
+    return _NEAREST_USER.sub(user, reason)
+
+
+def _names(output: str, path: str) -> bool:
+    return path in output and bool(re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w-])", output))
+
+
+def _failed_by_itself(job: Job) -> bool:
+    return any(_CANCELLED not in failure.error for failure in _failures_of(job))
+
+
+def _last_good(episode: Episode) -> list[Evidence]:
+    good = episode.good
+    return [Evidence(f"It last passed there at {good.commit[:10]} ({utc(good.started)}).", good.url)] if good else []

@@ -1,0 +1,1 @@
+"""From a repository and a change to a plan and its reasons."""

@@ -1,0 +1,94 @@
+"""The one way to a plan, for every front door: selection, joined with drift, the gate model and history."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ...core.findings import Finding
+from ...suites.affected.causes import Cause
+from ...suites.affected.finding import CiOwner, JobUse
+from ...suites.planning.budget import Budget
+from ...suites.planning.plan import Plan
+from ...suites.planning.selection import Options, causes_for, plan_from
+from ...suites.project import Change, Project
+from .projects import has_ci_files
+
+if TYPE_CHECKING:
+    from ...workflows.gates.model import GateModel
+    from ..runs.records import RunRecords
+
+
+class Planned(msgspec.Struct, frozen=True):
+    plan: Plan
+    findings: list[Finding]  # the drift that the change introduces, if it was checked
+    causes: list[Cause]
+
+
+def make_plan(
+    project: Project,
+    change: Change,
+    *,
+    backends: Collection[str] = (),
+    labels: Collection[str] | None = None,
+    drift: bool = False,
+    budget: str | None = None,
+    defer: bool = True,
+    recordings: Sequence[Path] = (),
+    own_traces: bool = False,
+    history: RunRecords | None = None,
+    everything: str | None = None,
+    nightly: bool = False,
+    near: Sequence[GateModel] = (),
+) -> Planned:
+    """`everything` is a reason to run every per-commit test; with a change that has no base, it needs no index.
+
+    `near` are the gate models of the head and the base, where the caller has them. `own_traces` adds the
+    traces of this checkout's earlier runs to `recordings`.
+    """
+    options = Options(
+        backends=backends,
+        labels=labels,
+        budget=Budget.parse(budget) if budget else None,
+        defer=defer,
+        everything=everything,
+        nightly=nightly,
+        ci_owner=_ci_owner(project, change, near),
+    )
+    if recordings or own_traces:
+        from ...suites.recording import local
+        from ...suites.recording.narrowing import RecordedUse
+
+        own = local.load(project) if own_traces else []
+        options = msgspec.structs.replace(options, narrowing=RecordedUse.load(recordings, own))
+    if history:
+        from ..runs.history import durations, failure_rates
+
+        options = msgspec.structs.replace(options, durations=durations(history), failure_rates=failure_rates(history))
+    causes = causes_for(project, change, options)
+    if not drift or change.base is None or change.hypothetical:
+        return Planned(plan_from(project, change, causes, options), [], causes)
+    from ...fakes.drift import check_change
+
+    report = check_change(project, change)
+    plan = plan_from(project, change, causes, msgspec.structs.replace(options, must_run=report.must_run()))
+    if report.unexamined:
+        plan = msgspec.structs.replace(plan, warnings=(*plan.warnings, f"Drift: {report.summary()}"))
+    return Planned(plan, report.findings, causes)
+
+
+def _ci_owner(project: Project, change: Change, near: Sequence[GateModel] = ()) -> CiOwner:
+    @cache
+    def uses() -> dict[str, JobUse]:
+        if not has_ci_files(change.head):
+            return {}
+        from ...workflows.gates.selection import ci_owners
+
+        found = ci_owners(project, change, near).items()
+        return {path: JobUse(owned.tests, frozenset(owned.suites), owned.unknown) for path, owned in found}
+
+    return lambda path: uses().get(path)

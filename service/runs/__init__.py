@@ -1,0 +1,1 @@
+"""What past CI runs did, and what that says about each test."""

@@ -1,0 +1,1 @@
+"""Reading the CI files of a snapshot."""

@@ -1,0 +1,1 @@
+"""Path filters and their patterns."""

@@ -1,0 +1,1 @@
+"""Which jobs and tests a change runs under today's CI files."""

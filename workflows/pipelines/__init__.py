@@ -1,0 +1,1 @@
+"""Jobs and their gates, in one form for every CI service."""
