@@ -177,13 +177,14 @@ class Evidence:
 
     def _uses_of(self, file: FileChange) -> Iterator[tuple[str, set[str]]]:
         path, runs = file.path, self._own
-        yield f"reads {path}", set(runs.tests(runs.reading(path)))
+        # Whoever compiles a file reads all of it, and feels only the kernels that it launches.
+        launched = self._launching(path) if path.endswith(CUDA) and not self.inquiry.change.hypothetical else None
+        feeling = launched.traces if launched else -1
+        yield f"reads {path}", set(runs.tests(runs.reading(path) & feeling))
         if not (file.old and file.new):
             yield f"lists the folder of {path}", set(runs.tests(runs.listing(path)))
-        if not (loading := runs.loading(path)):
+        if not (loading := runs.loading(path) & feeling):
             return
-        if path.endswith(CUDA) and (launched := self._launching(path)):
-            loading &= launched.traces
         old, new = self._base.functions(path), self._head.functions(path)
         if not old or not new or self.inquiry.change.hypothetical:
             yield f"runs {path}", set(runs.tests(loading))

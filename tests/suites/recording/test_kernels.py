@@ -48,7 +48,7 @@ def test_a_kernel_is_found_in_its_symbol(symbol):
 
 def test_the_launchers_of_the_edited_kernel_are_selected(repo, tmp_path):
     """The tests log as the watcher does, which takes a GPU; benchmarks/recording/gpu.py uses the real one."""
-    test = "import os, ext\nopen(os.environ['SUITEGATE_TRACE_LOG'], 'a').write({!r})"
+    test = "import os, ext\nopen('csrc/ops.cu').read()\nopen(os.environ['SUITEGATE_TRACE_LOG'], 'a').write({!r})"
     logs = {name: f"kernels\x1fseen\0kernel\x1f_Z5{name}Pf\0" for name in ("scale", "shift")} | {"unwatched": ""}
     files = {"suitegate.toml": SCRIPTS, "setup.py": "S = ['csrc/ops.cu']", "ext/__init__.py": "", "csrc/ops.cu": SOURCE}
     repo.commit(files | {".gitignore": "__pycache__"} | {f"test_{name}.py": test.format(logs[name]) for name in logs})
