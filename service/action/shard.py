@@ -98,7 +98,7 @@ def run(text: str, record: bool) -> bool:
 def _recording(project: Project, shard: Shard) -> Iterator[list[Observer]]:
     """The recorder, if the checkout can be recorded. The tests run either way."""
     from ...suites.recording.recorder import Recorder
-    from ..cli.recording import save_traces, start_session
+    from ..recording import save_traces, start_session
 
     output = artifact_path(f"{RECORDING_ARTIFACT}-{digest(shard.name)}", RECORDING_FILE, "recording")
     try:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from ..render.terminal import warn
 from . import options
 from .completion import PATH, revision_option
 
@@ -44,12 +45,12 @@ def command(
     snapshot = change.head if change else project.snapshot(head)
     chosen = tests_named(project, snapshot, tests) if tests else None
     report = check_change(project, change, tests=chosen) if change else check_snapshot(project, snapshot, tests=chosen)
-    options.warn(f"{test} was not followed in full: {why}" for test, why in report.unexamined.items())
+    warn(f"{test} was not followed in full: {why}" for test, why in report.unexamined.items())
     counts = {"examined": report.examined, "unexamined": report.unexamined, "silenced": report.silenced}
     if report.findings or report.examined:
         print_findings(report.findings, output, report.summary(), **counts)
     else:
-        options.warn([report.summary()] if report.idle_because == NO_TESTS and output in ("json", "sarif") else [])
+        warn([report.summary()] if report.idle_because == NO_TESTS and output in ("json", "sarif") else [])
         print_nothing_examined(output, report.summary(), **counts)
     if has_errors(report.findings):
         ctx.exit(1)

@@ -1,17 +1,13 @@
-"""The options and the output that the commands share."""
+"""The options that the commands share."""
 
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-import msgspec
-
-from ...core.text import printable
 
 if TYPE_CHECKING:
     from ...suites.project import Project
@@ -90,19 +86,3 @@ def open_project(repo: Path, head: str | None = None, config: Path | None = None
     from .progress import terminal_progress
 
     return projects.open_project(repo, head=head, config=config, progress=terminal_progress)
-
-
-def print_json(document: msgspec.Struct | Mapping[str, Any]) -> None:
-    fields = msgspec.structs.asdict(document) if isinstance(document, msgspec.Struct) else document
-    sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode({"schema": 1, **fields}), indent=2) + b"\n")
-    sys.stdout.buffer.flush()
-
-
-def print_text(text: str) -> None:
-    click.echo(printable(text))
-
-
-def warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        click.echo(f"warning: {printable(message)}", err=True)

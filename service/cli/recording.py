@@ -8,12 +8,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import click
 import msgspec
 
 from ...core.errors import InputError
 from ...core.files import write_file
-from ...core.git.repository import split_paths
 from ...core.text import some
 from ...suites.project import Project
 from ...suites.recording import local
@@ -25,9 +23,12 @@ from ...suites.recording.session import Session
 from ...suites.recording.store import add_to, join, load_recordings
 from ...suites.running.jobs import Job
 from ...suites.running.results import RunResults
-from ..render.recording import gaps, summary
-from .options import open_project, print_json, print_text, warn
-from .running import Request, choose_jobs, conclude, execute, print_commands, work_tree
+from ..planning.projects import work_tree
+from ..recording import save_traces, start_session
+from ..render.recording import summary
+from ..render.terminal import print_json, print_text, warn
+from .options import open_project
+from .running import Request, choose_jobs, conclude, execute, print_commands
 
 
 def run_and_remember(project: Project, request: Request, jobs: list[Job]) -> RunResults:
@@ -99,18 +100,6 @@ def _keys(project: Project, request: Request, head: str | None) -> list[tuple[st
     return [(backend, suite) for backend in backends or [ANY] for suite in request.suites or [ANY]]
 
 
-def start_session(project: Project, target: Path) -> Session:
-    root, repo = work_tree(project), project.repo
-    if not repo.find("HEAD"):
-        raise InputError("A recording is tied to a commit, and this repository has none.", "Commit first.")
-    if edited := split_paths(repo.run("diff", "--name-only", "--ignore-submodules=untracked", "-z", "HEAD", "--")):
-        problem = f"A recording is tied to a commit, but {some(edited)} differs from HEAD."
-        raise InputError(problem, "Commit or restore it first.")
-    if not target.exists():  # better refused now than after hours of tests
-        write_file(target, encode([]))
-    return Session(repo, root, project.cache)
-
-
 def _run(words: Sequence[str], variables: dict[str, str]) -> int:
     """The exit status, as a shell gives it."""
     try:
@@ -122,12 +111,6 @@ def _run(words: Sequence[str], variables: dict[str, str]) -> int:
         signal.signal(number, lambda number, _: process.send_signal(number))
     status = process.wait()
     return status if status >= 0 else 128 - status
-
-
-def save_traces(traces: list[Trace], target: Path) -> None:
-    stored = add_to(target, traces)
-    warn(gaps(traces, stored))
-    click.echo(summary(stored, target), err=True)
 
 
 def _report(traces: list[Trace], warnings: list[str], target: Path, output: str) -> None:

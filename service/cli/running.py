@@ -15,8 +15,9 @@ import msgspec
 from ...core.errors import InputError
 from ...core.files import write_file
 from ...core.text import one_line
+from ..render.terminal import print_json, print_text, warn
 from .completion import PATH, revision_option
-from .options import F, config_option, format_option, print_json, print_text, repo_option, warn
+from .options import F, config_option, format_option, repo_option
 
 if TYPE_CHECKING:
     from ...suites.planning.plan import Plan
@@ -98,15 +99,9 @@ class Request(msgspec.Struct, frozen=True):
         return [name for name, value in given.items() if value]
 
 
-def work_tree(project: Project) -> Path:
-    if project.repo.root is None:
-        raise InputError("A bare repository has no files to run.", "Pass a checkout with --repo.")
-    return project.repo.root
-
-
 def choose_jobs(project: Project, request: Request) -> list[Job]:
     from ...suites.running.choosing import Chooser, share_of
-    from ..planning.projects import current_suite_names
+    from ..planning.projects import current_suite_names, work_tree
 
     if len(request.sources) > 1:
         raise InputError(f"{' and '.join(request.sources)} each say what to run.", "Give only one of them.")
@@ -143,6 +138,7 @@ def execute(project: Project, request: Request, jobs: list[Job], observers: Sequ
     from ...suites.running.junit import junit_xml
     from ...suites.running.runner import Runner, Settings
     from ...suites.running.saving import Saver
+    from ..planning.projects import work_tree
     from ..render.run import Console
 
     settings = Settings(
@@ -165,6 +161,7 @@ def execute(project: Project, request: Request, jobs: list[Job], observers: Sequ
 def print_commands(project: Project, request: Request, jobs: list[Job]) -> None:
     from ...core.text import markdown_block
     from ...suites.running.interpreter import find_python
+    from ..planning.projects import work_tree
 
     python, root = find_python(request.python), work_tree(project)
     if request.output == "json":

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...suites.project import Project
+from ...workflows.gates.explanation import explain
 from ...workflows.gates.model import GateModel
 from .history import ACCESSOR, FAKE, RECOMPILE, RENAME, Incident, PullRequest
 from .repository import shipped_files
@@ -128,7 +129,7 @@ def _gate(stage: Stage, incident: Incident, pull: PullRequest, expected: str) ->
     commit = stage.commit(pull)
     project = Project.open(stage.folder, head=commit, cache=stage.cache)
     change = project.change(f"{commit}^", commit)
-    verdict, *_ = GateModel.of(project, change.head).explain(incident.test, change.files)
+    verdict, *_ = explain(GateModel.of(project, change.head), incident.test, change.files)
     if verdict.kind != expected:
         raise Surprise(f"On #{pull.number} the workflow's verdict should be `{expected}`, but is: {verdict.message}")
     return verdict.message

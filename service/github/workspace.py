@@ -24,8 +24,8 @@ from .records import Pull
 from .runners import parse_runner
 
 if TYPE_CHECKING:
+    from ..escapes.incident import Tracked
     from ..escapes.records import Postmortem
-    from ..incidents.state import Tracked
     from ..planning.planner import Planned
     from ..runs.records import Run
 

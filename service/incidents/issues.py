@@ -8,6 +8,7 @@ import msgspec
 
 from ...core.errors import InputError
 from ...core.text import markdown_block, markdown_code, markdown_sentence
+from ..escapes.incident import IncidentState, Tracked
 from ..escapes.postmortem.report import postmortem_title
 from ..escapes.records import Postmortem
 from ..escapes.triage.verdicts import Verdict
@@ -19,7 +20,7 @@ from ..logs.records import Failure
 from ..runs.records import Run, RunRecords
 from . import notices
 from .postmortems import explain, postmortem_text
-from .state import MARKER, MAX_RUNS, MAX_TESTS, IncidentState, Tracked, issue_text, load_incidents, read_incident
+from .state import MARKER, MAX_RUNS, MAX_TESTS, issue_text, load_incidents, read_incident
 
 T = TypeVar("T")
 

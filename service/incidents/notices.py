@@ -1,10 +1,10 @@
 """What an incident says on pull requests and on its own issue. Each thing is said once."""
 
 from ...core.text import markdown_code, some
+from ..escapes.incident import Tracked
 from ..github.locks import digest
 from ..github.workspace import Workspace
 from ..runs.records import Run
-from .state import Tracked
 
 
 def _say(workspace: Workspace, number: int, tracked: Tracked, subject: object, text: str) -> None:

@@ -9,45 +9,16 @@ import msgspec
 from ...core.errors import InputError
 from ...core.text import markdown_code, some
 from ...core.versioned import Format, NewerVersion
+from ..escapes.incident import VERSION, IncidentState, Tracked
 from ..github.records import Issue
 from ..github.workspace import Workspace
-from ..logs.records import Failure
 
-VERSION = 1
 MARKER = "<!-- suitegate:incident "
 MAX_TESTS, MAX_RUNS, REMEMBERED = 20, 40, 100
 _REPORT = "<!-- postmortem -->"
 _BODY = re.compile(
     rf"(?P<marker>{MARKER}\w+ -->)\s+<!-- (?P<state>\{{.*?\}}) -->(?:.*?{_REPORT})?\s*(?P<text>.*)", re.S
 )
-
-
-class IncidentState(msgspec.Struct, kw_only=True):
-    version: int = VERSION
-    failure: Failure  # as the default branch first showed it
-    job: str
-    tests: list[str]
-    bad: str  # the first commit on which it was seen
-    latest: str  # the last
-    good: str = ""
-    culprit: str = ""
-    fixed: str = ""
-    passing: list[str] = []  # of `tests`, those that have passed since `latest`
-    pulls: list[int] = []
-    runs: list[int] = []  # the evidence, to be read again for the final postmortem
-
-    @property
-    def signature(self) -> str:
-        return self.failure.signature
-
-
-class Tracked(msgspec.Struct):
-    number: int
-    url: str
-    open: bool
-    marker: str
-    state: IncidentState
-    text: str  # the postmortem, in Markdown
 
 
 _STATE = Format(IncidentState, VERSION, "record of an incident", "")

@@ -11,6 +11,7 @@ import msgspec
 
 from ...core.cache import Cache
 from ...core.config.settings import Config, SuiteRule
+from ...core.errors import InputError
 from ...core.git.snapshot import Snapshot
 from ...core.progress import Progress, no_progress
 from ...depgraph.version import cache_key, source_version
@@ -51,6 +52,12 @@ def open_project(
         project.found_suites = from_ci.suites
         project.config = _with_current_names(project.config, project.snapshot(head))
     return project
+
+
+def work_tree(project: Project) -> Path:
+    if project.repo.root is None:
+        raise InputError("A bare repository has no files to run.", "Pass a checkout with --repo.")
+    return project.repo.root
 
 
 def has_ci_files(snapshot: Snapshot) -> bool:

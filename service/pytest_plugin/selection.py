@@ -37,9 +37,8 @@ class Selection:
 
     @classmethod
     def _planned(cls, folder: Path, base: str | None, recordings: list[Path]) -> "Selection":
-        from ..cli.running import work_tree
         from ..planning.planner import make_plan
-        from ..planning.projects import open_project
+        from ..planning.projects import open_project, work_tree
         from ..render.recording import left_out
 
         project = open_project(folder)

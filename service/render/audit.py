@@ -12,8 +12,8 @@ import click
 from ...core.findings import Finding
 from ...core.text import markdown_block, markdown_sentence, one_line, plural, printable, some
 from ...workflows.audit.report import Fix, Report
-from ..cli.options import print_json, print_text
 from .findings import findings_markdown, tally
+from .terminal import print_json, print_text
 
 _SHOWN = {"trigger-gap": 6, "undispatched-suite": 2, "unreadable-workflow": 20}
 _SHOWN_OF_OTHER_RULES = 1

@@ -1,11 +1,13 @@
 """Findings in every format. `summary` says what was examined, so that an empty list is never bare."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
 from ...core.findings import Finding
 from ...core.text import markdown_code, markdown_sentence, one_line, plural, some
+from .terminal import print_json, print_text
 
 
 def tally(findings: Sequence[Finding]) -> str:
@@ -53,10 +55,6 @@ def findings_sarif(findings: Sequence[Finding]) -> dict[str, Any]:
 
 def print_nothing_examined(output: str, summary: str, **extra: Any) -> None:
     """As `print_findings`, for a check that had nothing to look at and so must not read as a clean one."""
-    import json
-
-    from ..cli.options import print_text
-
     if output == "json":
         print_findings([], output, summary, **extra)
     elif output == "sarif":
@@ -69,10 +67,6 @@ def print_nothing_examined(output: str, summary: str, **extra: Any) -> None:
 
 def print_findings(findings: Sequence[Finding], output: str, summary: str, **extra: Any) -> None:
     """Print in the format `output`; `extra` holds further keys for JSON."""
-    import json
-
-    from ..cli.options import print_json, print_text
-
     if output == "json":
         print_json({"findings": findings, "summary": summary, **extra})
     elif output == "sarif":

@@ -8,11 +8,11 @@ from ...core.cache import Cache
 from ...suites.project import Project
 from ..demo.history import INCIDENTS, PULL_REQUESTS, Incident, PullRequest
 from ..demo.repository import build_scratch_repository
+from ..escapes.incident import IncidentState, Tracked
 from ..escapes.postmortem.assembly import postmortem
 from ..escapes.triage.judging import triage
 from ..github.records import Branch, Pull
 from ..incidents.postmortems import postmortem_text
-from ..incidents.state import IncidentState, Tracked
 from ..logs.records import Failure, LogReport
 from ..logs.signatures import signature
 from ..planning.planner import make_plan

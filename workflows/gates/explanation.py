@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ..files.problems import Unreadable
 from ..filters.path_filters import Changes, PathFilter, Status
 from ..pipelines.pipeline import Event, Pipeline, Trigger
 from .executed import Batch, Key
+from .model import Files, GateModel, statuses_of
 from .schedule import Schedule
-
-if TYPE_CHECKING:
-    from .model import GateModel
 
 Kind = Literal["runs", "filter", "label", "post-merge", "schedule", "manual", "undispatched", "unknown"]
 
@@ -42,16 +40,17 @@ class Verdict:
 
 
 def explain(
-    model: GateModel, test: str, files: Mapping[str, Status], labels: Collection[str] | None, backend: str | None
+    model: GateModel, test: str, files: Files, labels: Collection[str] | None = None, backend: str | None = None
 ) -> list[Verdict]:
+    """For each backend of `test`, whether a pull request that changes `files` runs it, or which gate skips it."""
     if not model.pipelines or test not in model.registry.tests:
         cause = f"`{test}` is not a known test file." if model.pipelines else "The repository has no CI files."
         return [Verdict("unknown", backend or "", cause)]
     backends = {entry.backend for entry in model.registry.tests[test].entries}
     backends = backends or {key[0] for key in model.potential.possible if key[1] == test} or {""}
-    verdicts = []
+    statuses, verdicts = statuses_of(files), []
     for each in [backend] if backend else sorted(backends):
-        verdict = next(_candidates(model, (each, test), files, labels))
+        verdict = next(_candidates(model, (each, test), statuses, labels))
         verdicts.append(replace(verdict, schedule=model.schedule_of([(each, test)])))
     return verdicts
 

@@ -22,7 +22,6 @@ from .simulation import Simulation
 
 if TYPE_CHECKING:
     from ...suites.project import Project
-    from .explanation import Verdict
 
 Files = Iterable[str | FileChange]
 
@@ -128,14 +127,6 @@ class GateModel:
             for trigger in self.triggers(pipeline, event, labels)
         ]
         return _joined(outcomes)
-
-    def explain(
-        self, test: str, files: Files, labels: Collection[str] | None = None, backend: str | None = None
-    ) -> list[Verdict]:
-        """For each backend of `test`, whether a pull request that changes `files` runs it, or which gate skips it."""
-        from .explanation import explain
-
-        return explain(self, test, statuses_of(files), labels, backend)
 
     def started_by(self, event: Event) -> list[Pipeline]:
         return [pipeline for pipeline in self.pipelines if event in pipeline.events]

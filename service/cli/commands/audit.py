@@ -12,8 +12,9 @@ from ....core.errors import InputError
 from ....core.files import write_file
 from ....core.findings import has_errors
 from ....core.text import plural
+from ...render.terminal import print_text, warn
 from ..completion import revision_option
-from ..options import config_option, format_option, head_option, open_project, print_text, repo_option, warn
+from ..options import config_option, format_option, head_option, open_project, repo_option
 
 if TYPE_CHECKING:
     from ....workflows.audit.baseline import Baseline

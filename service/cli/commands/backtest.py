@@ -8,8 +8,9 @@ import click
 
 from ....core.errors import InputError
 from ....core.files import write_file
+from ...render.terminal import print_json, print_text
 from ..completion import revision_option
-from ..options import ManyValues, config_option, format_option, open_project, print_json, print_text, repo_option
+from ..options import ManyValues, config_option, format_option, open_project, repo_option
 
 
 @click.command("backtest", cls=ManyValues)

@@ -10,6 +10,7 @@ import click
 
 from ....core.errors import InputError
 from ....core.text import markdown_block, markdown_code
+from ...render.terminal import print_json, print_text, warn
 from .. import fakes_check, options
 from ..completion import PATH
 
@@ -91,15 +92,15 @@ def generate(
             raise InputError("The working tree has no generated fake.", "Make one: suitegate fakes generate CLASS.")
         drafts = [generator.redraft(path) for path in paths]
     for draft in drafts:
-        options.warn(draft.warnings)
+        warn(draft.warnings)
         if not check and not printing and draft.state != "current":
             draft.save(force)
         if printing and output == "text":
             click.echo(draft.new.text(), nl=False)
         elif output != "json":
-            options.print_text(_outcome(draft, check, printing, markdown=output == "markdown"))
+            print_text(_outcome(draft, check, printing, markdown=output == "markdown"))
     if output == "json":
-        options.print_json({"fakes": [_record(draft, check, printing) for draft in drafts]})
+        print_json({"fakes": [_record(draft, check, printing) for draft in drafts]})
     if check and any(draft.state != "current" for draft in drafts):
         ctx.exit(1)
 

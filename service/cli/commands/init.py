@@ -4,7 +4,8 @@ import click
 
 from ....core.errors import InputError
 from ....core.files import write_file
-from ..options import open_project, print_text, repo_option
+from ...render.terminal import print_text
+from ..options import open_project, repo_option
 
 
 @click.command()

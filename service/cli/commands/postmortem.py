@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from ....core.errors import InputError
+from ...render.terminal import print_json, print_text, warn
 from ..completion import PATH, revision_option
-from ..options import config_option, format_option, open_project, print_json, print_text, repo_option, warn
+from ..options import config_option, format_option, open_project, repo_option
 from ..plan_options import symbol_from_root
 
 _FILE = click.Path(path_type=Path, allow_dash=True)

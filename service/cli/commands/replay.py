@@ -9,7 +9,8 @@ import click
 
 from ....core.errors import InputError
 from ....core.text import markdown_code, markdown_sentence, markdown_table, one_line, plural
-from ..options import config_option, format_option, open_project, print_json, print_text, repo_option
+from ...render.terminal import print_json, print_text
+from ..options import config_option, format_option, open_project, repo_option
 
 if TYPE_CHECKING:
     from ...escapes.postmortem.replay import Replayed

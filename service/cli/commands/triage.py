@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ....core.errors import InputError
-from ..options import base_option, config_option, format_option, head_option, print_json, print_text, repo_option
+from ...render.terminal import print_json, print_text
+from ..options import base_option, config_option, format_option, head_option, repo_option
 
 if TYPE_CHECKING:
     from ...runs.records import RunRecords

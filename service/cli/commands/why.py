@@ -3,8 +3,9 @@ from typing import Any
 import click
 import msgspec
 
+from ...render.terminal import print_json, print_text, warn
 from ..completion import PATH, ManyPaths
-from ..options import format_option, print_json, print_text, warn
+from ..options import format_option
 from ..plan_options import PlanRequest, from_root, planning_options
 
 

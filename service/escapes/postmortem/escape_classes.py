@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ....core.text import some
 from ....suites.project import Change, Project
-from ....workflows.gates.explanation import Verdict
+from ....workflows.gates.explanation import Verdict, explain
 from ....workflows.gates.model import GateModel
 from ...runs.records import Run
 from ..culprit.commits import Commit, is_ancestor, log
@@ -57,7 +57,7 @@ class Gates:
     @cached_property
     def _verdicts(self) -> list[Verdict]:
         """The one that matters first: other hardware seldom blocks a merge."""
-        found = self._model.explain(self.test, self.change.files, self.labels)
+        found = explain(self._model, self.test, self.change.files, self.labels)
         return sorted(found, key=lambda v: (v.backend not in _USUAL_BACKENDS, v.kind != "runs", v.backend != "cuda"))
 
     @property
@@ -83,7 +83,7 @@ class Gates:
         return escape
 
     def _triggers(self, path: str, backend: str) -> bool:
-        return self._model.explain(self.test, [path], self.labels, backend)[0].kind in ("runs", "unknown")
+        return explain(self._model, self.test, [path], self.labels, backend)[0].kind in ("runs", "unknown")
 
     def _from_runs(self) -> Escape | None:
         for run in self.runs:

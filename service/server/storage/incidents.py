@@ -6,9 +6,9 @@ from datetime import datetime
 import msgspec
 import sqlalchemy as sa
 
+from ...escapes.incident import Tracked
 from ...escapes.postmortem.report import postmortem_title
 from ...escapes.records import CommitRef, EscapeKind, Event, Postmortem
-from ...incidents.state import Tracked
 from .database import Database
 from .runs import moment
 from .schema import incidents

@@ -7,6 +7,7 @@ from suitegate.core.git.snapshot import FileChange
 from suitegate.suites.project import Project
 from suitegate.workflows.actions.matrix import combinations
 from suitegate.workflows.files.problems import Unreadable
+from suitegate.workflows.gates.explanation import explain
 from suitegate.workflows.gates.model import GateModel
 from suitegate.workflows.gates.schedule import Schedule
 
@@ -154,7 +155,7 @@ def test_label_gates(repo):
     assert model.usual_labels == {"run-ci"}
     cases = [[], None, ["RUN-CI", "gpu"], ["run-ci", "skip"]]
     assert [model.run(["a"], labels).tests for labels in cases] == [set(), {CORE_TEST}, BOTH, set()]
-    (needed,), (barred,) = model.explain(KERNEL_TEST, ["a"]), model.explain(CORE_TEST, ["a"], ["run-ci", "skip"])
+    (needed,), (barred,) = explain(model, KERNEL_TEST, ["a"]), explain(model, CORE_TEST, ["a"], ["run-ci", "skip"])
     assert [(each.kind, each.labels) for each in (needed, barred)] == [("label", ("gpu",)), ("label", ("skip",))]
 
 
@@ -166,10 +167,10 @@ def test_a_workflow_that_runs_when_a_label_is_added(repo):
 
 def test_explain_names_the_filter_its_line_and_the_schedule(repo):
     model = model_of(repo, {CI: FILTERED})
-    (verdict,) = model.explain(KERNEL_TEST, [POOL])
+    (verdict,) = explain(model, KERNEL_TEST, [POOL])
     assert (verdict.kind, verdict.gate, verdict.path, verdict.line) == ("filter", "kernels", CI, 20)
     assert verdict.schedule.next_after(datetime(2026, 1, 1, 12, tzinfo=UTC)) == datetime(2026, 1, 1, 23, tzinfo=UTC)
-    assert model.explain(KERNEL_TEST, [KERNEL])[0].kind == "runs"
+    assert explain(model, KERNEL_TEST, [KERNEL])[0].kind == "runs"
 
 
 @pytest.mark.parametrize(
@@ -178,7 +179,7 @@ def test_explain_names_the_filter_its_line_and_the_schedule(repo):
 )
 def test_explain_tests_that_no_pull_request_runs(repo, on, kind):
     model = model_of(repo, {CI: running("pytest tests/core", on)})
-    assert [model.explain(test, [POOL])[0].kind for test in (CORE_TEST, KERNEL_TEST)] == [kind, "undispatched"]
+    assert [explain(model, test, [POOL])[0].kind for test in (CORE_TEST, KERNEL_TEST)] == [kind, "undispatched"]
 
 
 @pytest.mark.parametrize(
@@ -232,5 +233,5 @@ def test_a_failure_that_may_be_tolerated_closes_no_gate(repo):
 
 def test_explain_passes_over_another_filter_that_cannot_be_read(repo):
     other = f"  other:\n    steps: [{{uses: dorny/paths-filter@v3, with: {{filters: 'long: {'a' * 2001}'}}}}]\n"
-    (verdict,) = model_of(repo, {CI: FILTERED + other}).explain(KERNEL_TEST, [POOL])
+    (verdict,) = explain(model_of(repo, {CI: FILTERED + other}), KERNEL_TEST, [POOL])
     assert (verdict.kind, verdict.gate) == ("filter", "kernels")

@@ -1,5 +1,7 @@
 from ci_files import CORE_TEST, KERNEL, KERNEL_TEST, POOL, PROJECT, model_of
 
+from suitegate.workflows.gates.explanation import explain
+
 STEPS = ".buildkite/areas/kernels.yaml"
 FILES = {
     "csrc/cpu/a.cc": "",
@@ -37,7 +39,7 @@ def test_steps_run_for_their_dependencies_and_for_what_runs_everything(repo):
     files = (KERNEL, POOL, "shop/kernels_old.py", "csrc/a.cu", "csrc/cpu/a.cc")
     runners = [[job.runner for job in model.run([path]).jobs if job.status == "runs"] for path in files]
     assert runners == [["h100", "mi325_1"], ["mi325_1"], [], ["h100", "mi325_1"], []]
-    assert model.explain(CORE_TEST, [POOL])[0].kind == "schedule"
+    assert explain(model, CORE_TEST, [POOL])[0].kind == "schedule"
 
 
 def test_steps_are_suites(repo):
