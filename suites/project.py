@@ -157,7 +157,7 @@ class Project:
 
         config = self.config
         tests = list(self.tests(snapshot))
-        key = cache_key("index", snapshot.key, tests, config.source_roots, config.registration, config.edges)
+        key = cache_key("index", snapshot.key, tests, config.source_roots, config.edges, config.other_hardware)
         stored = self.cache.get(key)
         if stored is None:
             from ..depgraph.index.build import build_index
@@ -168,7 +168,7 @@ class Project:
                 Vocabulary(snapshot, tests, self.cache)
 
             modules = self.modules(snapshot)
-            stored = build_index(snapshot, modules, tests, config.edges, self.cache, self.progress, read_tests)
+            stored = build_index(snapshot, modules, tests, config, self.cache, self.progress, read_tests)
             self.cache.put(key, stored)
         return Index(stored)
 

@@ -1,39 +1,35 @@
-"""The symbols that differ between two versions of a Python file, and how far each difference can be felt."""
+"""The symbols that differ between two versions of a Python file, and what importing it now does differently."""
 
 import ast
 import builtins
-import sys
 import warnings
-from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import Literal
 
 import msgspec
 
-from ..facts.decorators import TRANSPARENT
+from ..facts.lazy import lazy_entries
 from ..facts.records import MAIN, MODULE
 from ..python.parsing import Unparsable
-from ..python.syntax import GENERICS, Function, callee_of, last_name, split_value
-from .outline import DOCSTRING, Outline, outline_of
+from ..python.syntax import Function, chain_of, last_name, text_of
+from .bodies import code_of, edited_lines
+from .failing import Risks
+from .outline import DOCSTRING, Outline, Step, Versions, bound_by, evaluated_parts, outline_of
 
 Verb = Literal["changed", "added", "removed"]
-Scope = Literal["body", "class", "module"]
-Versions = list[tuple[str, ast.stmt]]
-_READ_BY_TOOLS = ("__", "pytest", "collect_ignore")
+Scope = Literal["docstring", "body", "definition", "class", "module", "lazy", "export"]
+_READ_BY_PYTEST = ("pytest", "collect_ignore")
+_READ_ON_IMPORT = ("__path__", "__getattr__", "__class__", "__test__", "__unittest")
 _RUN_BY_SUBCLASSING = ("__init_subclass__", "__class_getitem__", "__mro_entries__")
 _BUILT_IN_WRAPPERS = frozenset({"property", "staticmethod", "classmethod", "abstractmethod", "cached_property"})
-_OPTIONAL_STDLIB = frozenset({"tkinter", "curses", "winreg", "msvcrt", "winsound", "dbm", "__future__", "turtle"})
-
-# In every release of these libraries for years, so that naming one in a signature cannot stop an import.
-_LASTING_TYPES = frozenset({"torch.Tensor", "torch.dtype", "torch.device", "torch.Size", "numpy.ndarray"})
-_LASTING_VALUES = frozenset(
-    f"torch.{name}" for name in "bool uint8 int8 int16 int32 int64 long half float float16 bfloat16 float32".split()
-)
 
 
 class SymbolChange(msgspec.Struct, frozen=True):
-    """`scope` is who can feel it: users of the definition, users of its class, or whoever imports the module.
+    """`scope` says how far it can be felt. The lines are the old file's for a removal.
 
-    `name` is `<module>` for a statement that defines nothing. The lines are the old file's for a removal.
+    `docstring`: by users that read docstrings. `body`: by callers. `definition`: also by those that inspect it.
+    `class`: by all users of its class. `module`: by every importer.
+    `lazy`: by those that ask a lazy package for the name. `export`: by those that get it from a star import.
     """
 
     name: str
@@ -42,24 +38,40 @@ class SymbolChange(msgspec.Struct, frozen=True):
     line: int = 1
     end_line: int = 1
     is_function: bool = False
-    imports: str | None = None  # the chain, for one more name from a module that was already imported
+    is_import: bool = False
+    edited: tuple[int, ...] = ()  # the old lines of the blocks of a body that differ; none for the whole
+    keys: tuple[str, ...] | None = None  # those that differ, in a table
+
+
+class Difference(msgspec.Struct):
+    symbols: list[SymbolChange] = []
+    may_raise: bool = False
+    # What the import evaluated and now evaluates differently: statements, and definitions by qualified name.
+    undone: list[tuple[str, ast.stmt]] = []
+    done: list[tuple[str, ast.stmt]] = []
+    dropped: list[str] = []  # chains that are no longer imported, or not at that point
+    brought: list[str] = []
 
 
 def changed_symbols(old: bytes | None, new: bytes | None) -> list[SymbolChange]:
+    return compare(old, new).symbols
+
+
+def compare(old: bytes | None, new: bytes | None) -> Difference:
     """Comments and layout change nothing. Raises Unparsable for the new version; a broken old one counts as absent."""
     try:
         after = None if new is None else outline_of(new)
         try:
             before = None if old is None else outline_of(old)
         except Unparsable:
-            return [SymbolChange(MODULE, "removed" if new is None else "changed", "module")]
+            return Difference([SymbolChange(MODULE, "removed" if new is None else "changed", "module")])
         if before and after:
-            return list(_Comparison(before, after).changes())
+            return _Comparison(before, after).difference
     except RecursionError:
         raise Unparsable("it is nested too deeply") from None
     verb, only = ("added", after) if after else ("removed", before)
     symbols = [_change(name, verb, "body", found) for name, found in only.definitions.items()] if only else []
-    return [SymbolChange(MODULE, verb, "module"), *symbols]
+    return Difference([SymbolChange(MODULE, verb, "module"), *symbols])
 
 
 def _change(name: str, verb: Verb, scope: Scope, versions: Versions) -> SymbolChange:
@@ -70,21 +82,85 @@ def _change(name: str, verb: Verb, scope: Scope, versions: Versions) -> SymbolCh
 
 class _Comparison:
     def __init__(self, before: Outline, after: Outline) -> None:
-        self.before = before
-        self.after = after
+        self.before, self.after = before, after
+        self.risks = Risks(before, after)
+        self.difference = found = Difference()
+        self.rebound = self._imports()
+        names = before.definitions | after.definitions
+        self.rebound.update(name for name in names if (name in before.definitions) != (name in after.definitions))
+        self.rebound = {name for name in self.rebound if "." not in name}
+        moved = self._steps()
+        for name in names:
+            old, new = before.definitions.get(name, []), after.definitions.get(name, [])
+            is_stale = bool(self.rebound - {name}) and any(before.uses(n, self.rebound - {name}) for _, n in old)
+            if len(old) != len(new) or not all(map(self._same, old, new)) or is_stale or name in moved:
+                found.may_raise |= _compiler_warns(new)
+                self._definition(name, old, new, is_stale, name in moved)
+        found.may_raise |= after.demands > before.demands or bool(after.unbound - before.unbound)
+        found.may_raise |= bool(found.done or found.undone)
+        if before.postponed != after.postponed:
+            self._note(MODULE, "changed", "module")
+        for name in sorted(before.exported ^ after.exported):
+            if name.isidentifier() and not any(symbol.name == name for symbol in found.symbols):
+                self._note(name, "changed", "export")
 
-    def changes(self) -> Iterator[SymbolChange]:
-        may_not_import = self.after.demands > self.before.demands
-        for name in self.before.definitions | self.after.definitions:
-            old, new = self.before.definitions.get(name, []), self.after.definitions.get(name, [])
-            if len(old) != len(new) or not all(map(self._same, old, new)):
-                may_not_import |= _compiler_warns(new)
-                verb = "changed" if old and new else "added" if new else "removed"
-                yield _change(name, verb, self._scope(name, old, new), new or old)
-        yield from self._imports()
-        may_not_import |= bool(self.after.unbound - self.before.unbound)
-        if may_not_import or self._script(self.before) != self._script(self.after):
-            yield SymbolChange(MODULE, "changed", "module")
+    def _note(self, name: str, verb: Verb, scope: Scope, line: int = 1) -> None:
+        change = SymbolChange(name, verb, scope, line, line)
+        if not any(symbol.name == name and symbol.scope == scope for symbol in self.difference.symbols):
+            self.difference.symbols.append(change)
+
+    def _imports(self) -> set[str]:
+        """The names that imports now bind differently."""
+        before, after = self.before, self.after
+        rebound = {
+            name for name in before.imports | after.imports if before.imports.get(name) != after.imports.get(name)
+        }
+        for name in sorted(rebound):
+            if name == "*" or name in _READ_ON_IMPORT or (name.startswith(_READ_BY_PYTEST) and name != "pytest"):
+                self._note(MODULE, "changed", "module")
+            elif {chain for _, chain in before.imports.get(name, ())} != {c for _, c in after.imports.get(name, ())}:
+                verb = "added" if name not in before.imports else "removed" if name not in after.imports else "changed"
+                scope = "class" if "." in name else "definition"
+                self.difference.symbols.append(SymbolChange(name, verb, scope, is_import=name not in after.exported))
+                self.difference.may_raise |= verb == "removed" and name in after.exported
+            else:
+                self._note(name, "changed", "definition")
+        for name, _ in sorted(before.typing_imports ^ after.typing_imports):  # a lazy package is read by these
+            self._note(name, "changed", "lazy")
+        # `import a.b` and `import a.c` bind the same thing.
+        tops = {name for name in rebound if _binds_package(before, name) and _binds_package(after, name)}
+        self.difference.symbols = [symbol for symbol in self.difference.symbols if symbol.name not in tops]
+        return rebound - tops
+
+    def _steps(self) -> set[str]:
+        """Notes the statements and imports that come, go or move. Gives the definitions that move."""
+        before, after, found = self.before, self.after, self.difference
+        gone, come = [], []
+        for tag, start, end, new_start, new_end in SequenceMatcher(
+            None, before.script, after.script, False
+        ).get_opcodes():
+            if tag != "equal":
+                gone += before.script[start:end]
+                come += after.script[new_start:new_end]
+        stale = [step for step, node in before.statements.items() if self.rebound and before.uses(node, self.rebound)]
+        for outline, steps, into in ((before, gone, found.undone), (after, come, found.done)):
+            for step in dict.fromkeys([*steps, *stale]):
+                if step in outline.statements:
+                    self._statement(step, outline.statements[step], into)
+        found.dropped += (step.text for step in gone if step.kind == "import")
+        found.brought += (step.text for step in come if step.kind == "import")
+        moved = {step.name for step in set(gone) & set(come) if step.kind == "define"}
+        found.may_raise |= bool(moved)
+        return {name for name in moved if not all(_only_defines(node) for _, node in after.definitions[name])}
+
+    def _statement(self, step: Step, node: ast.stmt, into: list[tuple[str, ast.stmt]]) -> None:
+        beside: dict[str, list[str]] = {}
+        if not step.name and lazy_entries(node, beside):
+            for name in sorted(filter(str.isidentifier, beside)):
+                self._note(name, "changed", "lazy", node.lineno)
+        into.append((step.name, node))
+        for name in sorted(bound_by(node)):
+            self._note(step.name + name, "changed", "class" if step.name else "definition", node.lineno)
 
     def _same(self, old: tuple[str, ast.stmt], new: tuple[str, ast.stmt]) -> bool:
         if old[0] != new[0] or type(old[1]) is not type(new[1]):
@@ -93,158 +169,142 @@ class _Comparison:
             return _header(old[1]) == _header(new[1])
         return self.before.text(old[1]) == self.after.text(new[1]) or ast.dump(old[1]) == ast.dump(new[1])
 
-    def _scope(self, name: str, old: Versions, new: Versions) -> Scope:
-        owner, _, short = name.rpartition(".")
+    def _definition(self, name: str, old: Versions, new: Versions, is_stale: bool, has_moved: bool) -> None:
+        found, (owner, _, short) = self.difference, name.rpartition(".")
+        verb = "changed" if old and new else "added" if new else "removed"
         nodes = [node for _, node in old + new]
-        if name in (MAIN, DOCSTRING):
-            return "body"
-        if short == DOCSTRING:
-            return "class"
-        if not owner and short.startswith(_READ_BY_TOOLS) and not (old and new and isinstance(nodes[0], Function)):
-            return "module"
-        if short in _RUN_BY_SUBCLASSING and not (old and new):
-            return "module"
-        if not old and not owner and self._shadows(name):
-            return "module"
-        if not new and not owner and name in self.after.exported:  # a star import now fails
-            return "module"
-        if len({type(node) for node in nodes}) > 1 and not all(isinstance(node, Function) for node in nodes):
-            return "module"
-        if isinstance(nodes[0], Function):
-            return self._function_scope(owner, old, new)
-        if isinstance(nodes[0], ast.ClassDef):
-            return "module" if any(_header(node) != [[], [], []] for node in nodes) else "class" if owner else "body"
-        return self._variable_scope(owner, short, old, new)
+        change = _change(name, verb, "definition", new or old)
+        if name == MAIN or short == DOCSTRING:
+            found.may_raise |= bool(owner) and self._is_inspected(owner)
+            found.symbols.append(msgspec.structs.replace(change, scope="body" if name == MAIN else "docstring"))
+            return
+        is_edit = len(old) == len(new) == 1 and old[0][0] == new[0][0] and not has_moved
+        first, last = nodes[0], nodes[-1]
+        if is_edit and isinstance(first, Function) and isinstance(last, Function) and self._same_head(first, last):
+            self._edit(change, first, last, is_stale)
+            return
+        self._evaluated(name, old, new, again=is_stale or has_moved or {b for b, _ in old} != {b for b, _ in new})
+        is_hook = short.startswith(_READ_BY_PYTEST) or short in _READ_ON_IMPORT
+        if (not owner and is_hook) or (short in _RUN_BY_SUBCLASSING and verb != "changed"):
+            change = msgspec.structs.replace(change, scope="module")
+        elif owner and (not change.is_function or not new or any(map(_is_abstract, nodes))):
+            change = msgspec.structs.replace(change, scope="class")
+        elif is_edit and not is_stale:
+            change = msgspec.structs.replace(change, keys=_differing_keys(*nodes))
+        found.may_raise |= bool(owner) and self._may_break_class(owner, short, old, new)
+        found.may_raise |= not new and name in self.after.exported  # a star import now fails
+        found.may_raise |= not old and not owner and hasattr(builtins, name)
+        found.symbols.append(change)
+        if not owner:
+            self._lazy_names(nodes)
 
-    def _shadows(self, name: str) -> bool:
-        """Whether code that did not change was already using the name, for something else."""
-        imports = {step[2] for step in self.before.script if step[0] == "import"}
-        borrowed = name in imports or hasattr(builtins, name) or "*" in imports
-        return name in imports or (borrowed and name in self.before.loaded_names)
+    def _edit(self, change: SymbolChange, old: Function, new: Function, is_stale: bool) -> None:
+        """The body of a function."""
+        found = self.difference
+        if ast.get_docstring(old, clean=False) != ast.get_docstring(new, clean=False):
+            found.may_raise |= not _only_defines(new)  # a decorator may format it
+            found.symbols.append(msgspec.structs.replace(change, scope="docstring"))
+        if is_stale or [*map(ast.dump, code_of(old))] != [*map(ast.dump, code_of(new))]:
+            edited = () if is_stale else edited_lines(old, new)
+            found.symbols.append(msgspec.structs.replace(change, scope="body", edited=edited))
 
-    def _function_scope(self, owner: str, old: Versions, new: Versions) -> Scope:
-        before = [node for _, node in old if isinstance(node, Function)]
-        after = [node for _, node in new if isinstance(node, Function)]
-        was, now = ({ast.dump(d): d for node in side for d in node.decorator_list} for side in (before, after))
-        for dump in was.keys() ^ now.keys():
-            decorator = now.get(dump) or was[dump]
-            name = last_name(callee_of(decorator))
-            if len(after) > 1:  # a later one, such as a setter, builds on the first
-                return "module"
-            if name not in TRANSPARENT or (dump in now and name not in _BUILT_IN_WRAPPERS and not self._seen(dump)):
-                return "module"
-        was_signed = {ast.dump(part) for node in before for part in self.before.signature(node)}
-        signed = [part for node in after for part in self.after.signature(node)]
-        if not all(ast.dump(part) in was_signed or self._cannot_fail(part) for part in signed):
-            return "module"
-        abstract = any("abstract" in dump for dump in was.keys() ^ now.keys())
-        if owner and not (old and new) and self._is_inspected(owner):
-            return "module"
-        return "class" if owner and (abstract or not new) else "body"
+    def _same_head(self, old: Function, new: Function) -> bool:
+        parts = (node for part in (*old.decorator_list, *self.before.signature(old)) for node in ast.walk(part))
+        return _head(old) == _head(new) and not any(isinstance(n, ast.Name) and n.id in self.rebound for n in parts)
+
+    def _evaluated(self, name: str, old: Versions, new: Versions, again: bool) -> None:
+        """Notes a definition whose decorators, defaults, bases or value must be evaluated."""
+        found = self.difference
+        sides = [
+            {ast.dump(part): part for _, n in side for part in _parts(outline, n)}
+            for outline, side in ((self.before, old), (self.after, new))
+        ]
+        was, now = ({} if again else sides[1]), ({} if again else sides[0])
+        fresh = [part for dump, part in sides[1].items() if dump not in now]
+        lost = [part for dump, part in sides[0].items() if dump not in was]
+        decorators = [each for _, node in old + new for each in getattr(node, "decorator_list", ())]
+        is_plain = all(last_name(each) in _BUILT_IN_WRAPPERS for each in decorators) and len(new) <= 1 and len(old) <= 1
+        headers = [node for _, node in old + new if isinstance(node, ast.ClassDef) and not self._is_simple(node)]
+        found.may_raise |= not is_plain or not all(map(self.risks.cannot_fail, fresh))
+        # A call may act, and so may a decorator or a base.
+        acting = [part for part in fresh + lost if last_name(part) not in _BUILT_IN_WRAPPERS]
+        acting = [
+            part for part in acting if part in decorators or not self.risks.cannot_fail(part) or not _is_built_in(part)
+        ]
+        if (headers and fresh + lost) or any(part in decorators or _calls(part) for part in acting):
+            found.undone += [(name, node) for _, node in old]
+            found.done += [(name, node) for _, node in new]
+
+    def _is_simple(self, cls: ast.ClassDef) -> bool:
+        return not (cls.keywords or cls.decorator_list or cls.bases[1:]) and all(map(self.risks.is_type, cls.bases))
+
+    def _may_break_class(self, owner: str, name: str, old: Versions, new: Versions) -> bool:
+        """A base or a decorator may check the members as the class is created."""
+        if self._is_inspected(owner) or (name.startswith("__") and not isinstance((new or old)[0][1], Function)):
+            return True
+        has_bases = any(any(_header(node)) for _, node in self.after.definitions.get(owner, ()))
+        is_field = not all(isinstance(node, Function) for _, node in old + new)
+        return is_field and (has_bases or f"{owner}.__slots__" in self.after.definitions)
 
     def _is_inspected(self, owner: str) -> bool:
-        """Whether something looks through the class's members as it is created."""
         classes = [node for _, node in self.after.definitions.get(owner, ()) if isinstance(node, ast.ClassDef)]
-        decorators = [last_name(callee_of(decorator)) for node in classes for decorator in node.decorator_list]
-        return "runtime_checkable" in decorators or not TRANSPARENT.issuperset(decorators)
+        return any(node.keywords or node.decorator_list for node in classes)
 
-    def _seen(self, dump: str) -> bool:
-        nodes = (node for versions in self.before.definitions.values() for _, node in versions)
-        return any(ast.dump(decorator) == dump for node in nodes for decorator in getattr(node, "decorator_list", ()))
+    def _lazy_names(self, versions: list[ast.stmt]) -> None:
+        """A table of strings may say where a lazy package finds each name."""
+        tables: list[dict[str, list[str]]] = [{} for _ in versions]
+        if True in [*map(lazy_entries, versions, tables)]:
+            for name in sorted(filter(str.isidentifier, set().union(*tables))):
+                if len(versions) == 1 or any(table.get(name) != tables[0].get(name) for table in tables):
+                    self._note(name, "changed", "lazy", versions[-1].lineno)
 
-    def _variable_scope(self, owner: str, name: str, old: Versions, new: Versions) -> Scope:
-        values = [value for _, node in old + new if (value := getattr(node, "value", None))]
-        if any(runs for value in values for runs, _ in split_value(value)):
-            return "module"
-        fresh = [getattr(node, "value", None) for _, node in new]
-        fresh += [] if self.after.postponed else [getattr(node, "annotation", None) for _, node in new]
-        if not all(self._cannot_fail(part) for part in fresh if part):
-            return "module"
-        if not owner:
-            return "body"
-        # A base or a decorator may check the fields as the class is created.
-        plain = all(_header(node) == [[], [], []] for _, node in self.after.definitions.get(owner, ()))
-        plain = plain and f"{owner}.__slots__" not in self.after.definitions
-        kinds = {type(getattr(value, "value", value)) if isinstance(value, ast.Constant) else value for value in values}
-        hints = {ast.dump(getattr(node, "annotation", ast.Pass())) for _, node in old + new}
-        retuned = len(old) == len(new) == 1 and len(values) == 2 and len(kinds) == len(hints) == 1
-        return "class" if (plain or retuned) and not name.startswith("__") else "module"
 
-    def _cannot_fail(self, node: ast.expr) -> bool:
-        """Whether evaluating it is safe, given that its names are bound; that is checked for the whole module."""
-        match node:
-            case ast.Constant() | ast.Name() | ast.Lambda() | ast.UnaryOp(ast.USub(), ast.Constant(int() | float())):
-                return True
-            case ast.Tuple(parts) | ast.List(parts):
-                return all(map(self._cannot_fail, parts))
-            case ast.Set(keys) if all(isinstance(key, ast.Constant) for key in keys):
-                return True
-            case ast.Dict(keys, parts) if all(isinstance(key, ast.Constant | ast.Name | ast.Attribute) for key in keys):
-                return all(self._cannot_fail(part) for part in (*keys, *parts) if part)
-            case ast.Subscript(base, inner) if last_name(base) in GENERICS:
-                return self._cannot_fail(base) and self._cannot_fail(inner)
-            case ast.Call(ast.Name("dict" as name), [], keywords) if self._is_built_in(name):
-                return all(keyword.arg and self._cannot_fail(keyword.value) for keyword in keywords)
-            case ast.Attribute() if self._library_name(node) in _LASTING_VALUES:
-                return True
-            case ast.Attribute() | ast.BinOp() if self._is_type(node):
-                return True
-        return ast.dump(node) in self.before.evaluated_dumps
+def _binds_package(outline: Outline, name: str) -> bool:
+    bindings = outline.imports.get(name, ())
+    is_sure = any(not branch for branch, _ in bindings)
+    return is_sure and all(chain[-1] == ":" and chain[:-1].partition(".")[0] == name for _, chain in bindings)
 
-    def _is_type(self, node: ast.expr) -> bool:
-        match node:
-            case ast.Name(name):
-                return self._is_built_in(name) and isinstance(getattr(builtins, name), type)
-            case ast.BinOp(left, ast.BitOr(), right):
-                return self._is_type(left) and (ast.unparse(right) == "None" or self._is_type(right))
-        return self._library_name(node) in _LASTING_TYPES
 
-    def _is_built_in(self, name: str) -> bool:
-        return hasattr(builtins, name) and name not in self.after.definitions and not self.after.imports_of(name)
+def _is_built_in(part: ast.expr) -> bool:
+    return all(hasattr(builtins, chain_of(node.func)) for node in ast.walk(part) if isinstance(node, ast.Call))
 
-    def _library_name(self, node: ast.expr) -> str:
-        """The full name of `module.attribute`, where one unconditional import alone binds the module."""
-        match node:
-            case ast.Attribute(ast.Name(name), attribute) if name not in self.after.definitions:
-                match [*self.after.imports_of(name)]:
-                    case [("", chain)]:
-                        return f"{chain.replace(':', '.').rstrip('.')}.{attribute}"
-        return ""
 
-    def _imports(self) -> Iterator[SymbolChange]:
-        """Imports that come or go without changing which modules run, or in what order."""
-        before, after = ({step for step in side.script if step[0] == "import"} for side in (self.before, self.after))
-        sources = [{(step[1], step[3].partition(":")[0]) for step in side} for side in (before, after)]
-        self._harmless: set[tuple[str, ...]] = set()
-        for step in sorted(before ^ after):
-            _, branch, name, chain = step
-            module, _, attribute = chain.partition(":")
-            standard = module.partition(".")[0] in sys.stdlib_module_names - _OPTIONAL_STDLIB
-            familiar = attribute and all((branch, module) in side for side in sources)
-            if name == "*" or "." in name or not (standard or familiar):
-                continue
-            if step in after and not self._shadows(name) and name not in self.before.definitions:
-                self._harmless.add(step)
-                yield SymbolChange(name, "added", "body", imports=chain)
-            elif step in before and not self._is_still_wanted(name):
-                self._harmless.add(step)
-                yield SymbolChange(name, "removed", "body", imports=chain)
+def _calls(part: ast.expr) -> bool:
+    return any(isinstance(node, ast.Call) for node in evaluated_parts(part))
 
-    def _is_still_wanted(self, name: str) -> bool:
-        return name in self.after.loaded_names or name in self.after.definitions or name in self.after.exported
 
-    def _script(self, outline: Outline) -> list[tuple[str, ...]]:
-        """The steps whose order matters, among those that both versions have."""
-        steps = [step for step in outline.script if step not in self._harmless]
-        return [step for step in steps if step[0] != "define" or self._is_ordered(step[2])]
+def _parts(outline: Outline, node: ast.stmt) -> list[ast.expr]:
+    """What the definition evaluates."""
+    if isinstance(node, Function):
+        return [*node.decorator_list, *outline.signature(node)]
+    if isinstance(node, ast.ClassDef):
+        return [*node.decorator_list, *node.bases, *(keyword.value for keyword in node.keywords)]
+    hint = None if outline.postponed else getattr(node, "annotation", None)
+    return [*filter(None, (getattr(node, "value", None), hint))]
 
-    def _is_ordered(self, name: str) -> bool:
-        old, new = self.before.definitions.get(name), self.after.definitions.get(name)
-        if not old or not new or len(old) != len(new):
-            return False
-        node = new[0][1]
-        decorators = {last_name(callee_of(decorator)) for decorator in getattr(node, "decorator_list", ())}
-        return not isinstance(node, Function) or len(new) > 1 or not decorators <= TRANSPARENT
+
+def _only_defines(node: ast.stmt) -> bool:
+    if isinstance(node, ast.ClassDef):
+        return not any(_header(node))
+    return isinstance(node, Function) and all(last_name(each) in _BUILT_IN_WRAPPERS for each in node.decorator_list)
+
+
+def _is_abstract(node: ast.stmt) -> bool:
+    return any("abstract" in chain_of(each) for each in getattr(node, "decorator_list", ()))
+
+
+def _differing_keys(old: ast.stmt, new: ast.stmt) -> tuple[str, ...] | None:
+    tables = []
+    for node in (old, new):
+        value = getattr(node, "value", None)
+        if not isinstance(value, ast.Dict) or any(text_of(key) is None for key in value.keys):
+            return None
+        tables.append({text_of(key) or "": ast.dump(held) for key, held in zip(value.keys, value.values, strict=True)})
+    return tuple(sorted(key for key in tables[0] | tables[1] if tables[0].get(key) != tables[1].get(key)))
+
+
+def _head(node: Function) -> tuple[object, ...]:
+    return type(node), [*map(ast.dump, filter(None, (node.args, node.returns, *node.decorator_list)))]
 
 
 def _header(node: ast.stmt) -> list[list[str]]:

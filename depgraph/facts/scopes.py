@@ -1,25 +1,19 @@
 """Keeps the references of one piece of code, with local names told from global ones."""
 
 import ast
-import re
-import textwrap
+import builtins
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from ..python.parsing import Unparsable, parse
-from ..python.syntax import (
-    Function,
-    chain_of,
-    last_name,
-    parameters,
-    text_of,
-)
-from .records import ANY_FIELD, ANY_MEMBER, OWN_CLASS, Use, Uses
-from .strings import MAX_WORD, imports_in, meanings, pattern_of
+from ..libraries import FIXTURES
+from ..python.syntax import chain_of
+from .records import ANY_FIELD, ANY_MEMBER, KEY, OWN_CLASS, UNKNOWN, Call, Guard, Is, Lookup, Text, Use, Uses, Value
+from .strings import pattern_of
 
-_FORMAT_FIELD = re.compile(r"\{\w*\.([\w.]+)")
+BUILT_IN = frozenset(name for name in dir(builtins) if name[0] != "_" or name == "__import__")
 _IGNORED_FIELDS = {"ctx", "op", "ops", "type_comment", "kind"}
 _child_fields: dict[type, tuple[str, ...]] = {}
+_SELF = Value(Is.SELF)
 
 
 class FileContext:
@@ -29,18 +23,53 @@ class FileContext:
         self.sets_attributes = sets_attributes
         self.executes = executes  # it runs source that it puts together, which may name anything in the file
         self.constants: dict[str, str] = {}  # top-level variables that hold a known pattern
-        self.global_imports: list[tuple[str, str]] = []  # made inside functions
-        self.spawns = False
-        self.republishes = False
+        self.imported: dict[str, list[str]] = {}
+        self.built_in = set(BUILT_IN)  # those that the file does not define
+        self.loggers: set[str] = set()
+        self.spawns = self.republishes = False
 
 
-class _Scope:
+class Part:
+    """What is gathered for one `Uses`."""
+
+    __slots__ = ("calls", "lookups", "names", "own", "receivers", "refs", "texts", "words")
+
+    def __init__(self) -> None:
+        self.refs: set[tuple[int, str]] = set()
+        self.names: set[str] = set()
+        self.own: set[str] = set()
+        self.words: set[str] = set()
+        self.texts: set[tuple[int, str]] = set()
+        self.calls: dict[Call, None] = {}
+        self.lookups: dict[Lookup, None] = {}
+        self.receivers: set[tuple[str, str]] = set()
+
+    def finish(self, rebound: set[str] | frozenset[str] = frozenset()) -> Uses:
+        """A parameter in `rebound` is assigned to, so it need not be what the caller gave."""
+        calls, lookups = [*self.calls], [*self.lookups]
+        if rebound:
+            lost = {Value(Is.PARAMETER, name) for name in rebound}
+            for at, call in enumerate(calls):
+                if not lost.isdisjoint(call.arguments):
+                    arguments = tuple(UNKNOWN if value in lost else value for value in call.arguments)
+                    calls[at] = Call(call.callee, arguments, call.keywords, call.spread)
+            lookups = [Lookup(each.meaning, each.target, UNKNOWN) if each.key in lost else each for each in lookups]
+        names, own, words = sorted(self.names), sorted(self.own), sorted(self.words)
+        return Uses(sorted(self.refs), names, own, words, sorted(self.texts), calls, lookups, sorted(self.receivers))
+
+
+class Scope:
+    __slots__ = ("bound", "constants", "imports", "made", "outer", "rebound", "shared", "uses")
+
     def __init__(self, bound: Iterable[str] = ()) -> None:
         self.bound = set(bound)
+        self.rebound: set[str] = set()
         self.shared: set[str] = set()  # declared global or nonlocal
         self.imports: dict[str, list[str]] = {}
         self.constants: dict[str, str] = {}
-        self.refs: set[tuple[int, str]] = set()
+        self.made: dict[str, Value] = {}  # what a variable was given
+        self.uses: list[tuple[str, str, Part]] = []  # attributes of those variables
+        self.outer: list[tuple[str, int, str, Part]] = []  # references that were taken for global ones
 
 
 class ScopedUses:
@@ -50,31 +79,17 @@ class ScopedUses:
 
     def __init__(self, context: FileContext) -> None:
         self.context = context
-        self.scopes = [_Scope()]
-        self.refs: set[tuple[int, str]] = set()  # those that need no scope: strings and imports
-        self.names: set[str] = set()
-        self.own: set[str] = set()
-        self.words: set[str] = set()
-        self.fields: set[str] = set()
-        self.affixes: set[str] = set()  # patterns of names that are tested for; they count beside `dir`
-        self.lists_members = False
-        self.in_prose = False
-        self.given: list[str] = []  # the parameters
-        self.computed: dict[str, ast.expr] = {}  # variables that hold the result of such a lookup, and its object
-        self.forwarded = ""  # the parameter of a `__getattr__`, whose callers name the attribute themselves
+        self.scopes: list[Scope] = []  # empty at the top level
+        self.part = Part()
+        self.branches: list[tuple[Guard, Part, int, int, int]] = []
+        self.branch = -1
+        self.parameters: set[str] = set()  # of the outermost function
+        self.rebound: set[str] = set()
+        self.stored: set[str] = set()  # global names that are assigned
         self.receiver = ""
-        self.function: Function | None = None  # the innermost one
-        self.discarded: ast.AST | None = None  # the expression whose value is thrown away
-
-    def finish(self) -> Uses:
-        if self.lists_members:
-            self.refs.update((Use.PATTERN, pattern) for pattern in self.affixes)
-        refs = sorted((use, _encodable(text)) for use, text in self.refs | self.scopes[0].refs)
-        return Uses(refs, sorted(self.names), sorted(self.own), sorted(map(_encodable, self.words)))
 
     def visit(self, node: Any) -> None:
-        kind = type(node)
-        handler = self.handlers.get(kind)
+        handler = self.handlers.get(type(node))
         if handler:
             handler(self, node)
         else:
@@ -97,118 +112,176 @@ class ScopedUses:
         for node in nodes:
             self.visit(node)
 
+    def open_branch(self, guard: Guard, line: int, end_line: int) -> tuple[Part, int]:
+        """Gives what `close_branch` needs."""
+        outer = self.part, self.branch
+        self.part = Part()
+        self.branches.append((guard, self.part, self.branch, line, end_line))
+        self.branch = len(self.branches) - 1
+        return outer
+
+    def close_branch(self, outer: tuple[Part, int]) -> None:
+        self.part, self.branch = outer
+
+    def scope_of(self, name: str) -> Scope | None:
+        for scope in reversed(self.scopes):
+            if name in scope.bound or name in scope.imports:
+                return scope
+        return None
+
+    def bind(self, name: str) -> None:
+        if not self.scopes:
+            self.stored.add(name)
+            return
+        scope = self.scopes[-1]
+        if name in scope.shared:
+            scope = self.scope_of(name)
+            if scope is None:
+                self.part.refs.add((Use.REPLACE, name))
+                return
+        if name in scope.bound:
+            scope.rebound.add(name)
+            scope.constants.pop(name, None)
+        scope.bound.add(name)
+
     def refer(self, use: int, chain: str) -> None:
-        self.scopes[-1].refs.add((use, chain))
+        root, _, rest = chain.partition(".")
+        scope = self.scope_of(root)
+        if scope is None:
+            if root not in self.context.built_in or rest:
+                self.part.refs.add((use, chain))
+                if self.scopes:
+                    self.scopes[0].outer.append((root, use, rest, self.part))
+            return
+        for start in scope.imports.get(root, ()):
+            self.part.refs.add((Use.VALUE if use == Use.CALL and root in scope.bound else use, joined(start, rest)))
+        if root not in scope.bound:
+            return
+        if root == self.receiver:
+            self._on_receiver(use, rest)
+        elif rest and root in scope.made:
+            scope.uses.append((root, rest, self.part))
+        elif rest:
+            self.part.names.update(rest.split("."))
 
-    def refer_to(self, use: int, node: ast.AST) -> None:
-        """Like `visit`, but a chain, or each chain of a tuple or union, is used as `use`."""
-        if chain := chain_of(node):
-            self.refer(use, chain)
-        elif isinstance(node, ast.Tuple | ast.List | ast.BinOp):
-            for part in (node.left, node.right) if isinstance(node, ast.BinOp) else node.elts:
-                self.refer_to(use, part)
-        else:
-            self.visit(node)
+    def _on_receiver(self, use: int, rest: str) -> None:
+        own = self.part.own
+        if rest:
+            name, *attributes = rest.split(".")
+            own.add(OWN_CLASS if name == "__class__" and not attributes and use <= Use.CALL else name)
+            self.part.names.update(attributes)
+        elif use <= Use.CALL and self.receiver != "self":
+            own.add(OWN_CLASS)
+        elif use == Use.MEMBERS:
+            own.add(ANY_MEMBER)
+        elif use == Use.FIELDS:
+            own.add(ANY_FIELD)
 
-    def hint(self, node: ast.AST, use: int = Use.HINT) -> None:
-        if chain := chain_of(node):
-            self.refer(use, chain)
-        elif (text := text_of(node)) is not None:
-            for chain in re.findall(r"[A-Za-z_]\w*(?:\.\w+)*", text[:MAX_WORD]) if use != Use.MENTION else ():
-                self.refer(use, chain)
-        elif isinstance(node, ast.Call):
-            self.visit(node)
-        elif not (isinstance(node, ast.Subscript) and last_name(node.value) == "Literal"):
-            for child in ast.iter_child_nodes(node):
-                self.hint(child, use)
+    def global_chain(self, chain: str) -> str:
+        """The chain as the linker can resolve it. Empty if it starts at a local variable."""
+        root, _, rest = chain.partition(".")
+        scope = self.scope_of(root)
+        if scope is None:
+            return chain
+        starts = scope.imports.get(root, ())
+        return joined(starts[0], rest) if len(starts) == 1 and root not in scope.bound else ""
+
+    def full_name(self, chain: str) -> str:
+        """`functools.wraps` for `wraps`, if that is how the file imported it. Empty for anything of its own."""
+        root, _, rest = chain.partition(".")
+        scope = self.scope_of(root)
+        if scope and root in scope.bound:
+            return f"pytest.{chain}" if root in FIXTURES and rest else ""
+        if starts := (scope.imports if scope else self.context.imported).get(root):
+            return joined(starts[0], rest).replace(":", ".").rstrip(".")
+        return f"builtins.{chain}" if root in self.context.built_in else ""
+
+    def value_of(self, node: ast.AST) -> Value:
+        if type(node) is ast.Constant:
+            return Value(Is.LITERAL, node.value) if type(node.value) is str and _is_key(node.value) else UNKNOWN
+        kind, chain = (Is.MADE, chain_of(node.func)) if type(node) is ast.Call else (Is.NAMED, chain_of(node))
+        if not chain:
+            return UNKNOWN
+        root, _, rest = chain.partition(".")
+        scope = self.scope_of(root)
+        if scope is None:
+            return UNKNOWN if root in self.context.built_in else Value(kind, chain)
+        if root not in scope.bound:
+            return Value(kind, joined(scope.imports[root][0], rest))
+        if kind == Is.MADE or "." in rest:
+            return UNKNOWN
+        if root == self.receiver:
+            return Value(Is.SELF, rest) if rest else _SELF
+        if rest:
+            return UNKNOWN
+        if root in self.parameters and scope is self.scopes[0]:
+            return Value(Is.PARAMETER, root)
+        return scope.made.get(root, UNKNOWN)
 
     def pattern(self, node: ast.AST) -> str:
         return pattern_of(node, self._constant)
 
-    def prose(self, node: ast.AST) -> None:
-        """A message for people: a command or a path in it is advice, and is not run."""
-        was, self.in_prose = self.in_prose, True
-        self.visit(node)
-        self.in_prose = was
+    def keyed_pattern(self, node: ast.AST) -> tuple[str, str]:
+        """The pattern with `KEY` in the place of a parameter, if just one is in it, and that parameter."""
+        found: list[str] = []
 
-    def string(self, text: str) -> None:
-        if self.in_prose and " " in text:
-            return
-        if text.isidentifier():
-            self.words.add(text[:MAX_WORD])
-            return
-        if len(text) <= MAX_WORD and " " not in text and "\n" not in text:
-            self.words.add(text)
-        self.refs.update(meanings(text))
-        if self.context.executes and ("(" in text or "=" in text or "." in text):
-            names = re.findall(r"[A-Za-z_]\w*", text)
-            self.names.update(names)
-            self.scopes[0].refs.update((Use.VALUE, name) for name in names)
-        if "import " in text and any(imports_in(text)):
-            self.code_in_string(text)
-        elif "{{" in text or "{%" in text:  # a template
-            self.names.update(re.findall(r"\.([A-Za-z_]\w*)", text))
-        elif "{" in text:
-            self.names.update(name for path in _FORMAT_FIELD.findall(text) for name in path.split("."))
+        def known(name: str) -> str | None:
+            if name in self.parameters and name != self.receiver and self.scope_of(name) is self.scopes[0]:
+                found.append(name)
+                return KEY
+            return self._constant(name)
 
-    def code_in_string(self, text: str) -> None:
-        """Source for `exec`, `python -c` or a generated file."""
-        try:
-            body = parse(textwrap.dedent(text), newer_grammar=False).body
-        except Unparsable:
-            self.refs.update(imports_in(text))
-            self.names.update(re.findall(r"\.([A-Za-z_]\w*)", text))
-        else:
-            self.in_scope((), body)
+        pattern = pattern_of(node, known)
+        if len(found) == 1 and pattern.count(KEY) == 1:
+            return pattern, found[0]
+        return self.pattern(node) if found else pattern, ""
 
-    def function_body(self, function: Function, receiver: str = "") -> None:
-        names = [parameter.arg for parameter in parameters(function)]
-        if function.name in ("__getattr__", "__getattribute__", "__setattr__", "__delattr__") and names:
-            self.forwarded = names[min(1, len(names) - 1)]
-        if function.name.startswith("test") or any("fixture" in ast.unparse(d)[:40] for d in function.decorator_list):
-            self.words.update(names)
-        self.receiver = receiver or self.receiver
-        self.given = self.given or names
-        outer, self.function = self.function, function
-        self.in_scope(names, function.body, receiver)
-        self.function = outer
+    def look_up(self, meaning: int, target: str, key: Value) -> None:
+        self.part.lookups[Lookup(meaning, target, key)] = None
 
-    def in_scope(self, bound: Iterable[str], nodes: Iterable[ast.AST], receiver: str = "") -> None:
-        scope = _Scope(bound)
+    def look_up_entry(self, chain: str, key: ast.expr) -> bool:
+        """Notes `chain[key]`. False unless the chain is a global one or a field of the receiver."""
+        root, _, field = chain.partition(".")
+        table = f".{field}" if root == self.receiver and field.isidentifier() else self.global_chain(chain)
+        if not table or table in self.context.built_in:
+            return False
+        value = self.value_of(key)
+        self.look_up(Text.ENTRY, table, value if value.kind in (Is.LITERAL, Is.PARAMETER) else UNKNOWN)
+        self.refer(Use.MENTION, root if table[0] == "." and ":" not in table else chain)
+        return True
+
+    def in_scope(self, bound: Iterable[str], visit: Callable[[], None]) -> None:
+        scope = Scope(bound)
+        first = len(self.scopes[0].outer) if self.scopes else 0
         self.scopes.append(scope)
-        self.visit_all(nodes)
+        visit()
+        # A loop or a nested function can use a variable above the line that binds it.
+        for root, use, rest, part in self.scopes[0].outer[first:]:
+            if root in scope.bound:
+                part.names.update(rest.split(".") if rest else ())
+            elif root in scope.imports and root not in scope.shared:
+                part.refs.update((Use.VALUE if use == Use.CALL else use, joined(s, rest)) for s in scope.imports[root])
         self.scopes.pop()
-        outer, local = self.scopes[-1].refs, scope.bound - scope.shared
+        for root, rest, part in scope.uses:
+            name, *attributes = rest.split(".")
+            if root in scope.rebound or scope.made[root].kind != Is.MADE:
+                attributes.append(name)
+            else:
+                part.receivers.add((scope.made[root].text, name))
+            part.names.update(attributes)
+        if not self.scopes:
+            self.rebound |= scope.rebound & self.parameters
         for name in scope.shared & scope.imports.keys():
-            self.context.global_imports += [(name, chain) for chain in scope.imports[name]]
-        for use, chain in scope.refs:
-            root, _, rest = chain.partition(".")
-            for start in scope.imports.get(root, ()):
-                self.refs.add((use, f"{start}{'.' if rest and start[-1] != ':' else ''}{rest}"))
-            if root in local:
-                self._local_use(use, rest, root == receiver)
-            elif root not in scope.imports or root in scope.shared:
-                outer.add((use, chain))
-
-    def _local_use(self, use: int, rest: str, on_receiver: bool) -> None:
-        attributes = rest.split(".") if rest else []
-        if on_receiver and attributes:
-            name = attributes.pop(0)
-            self.own.add(OWN_CLASS if name == "__class__" and not attributes and use == Use.VALUE else name)
-        elif on_receiver and use == Use.VALUE and self.receiver != "self":
-            self.own.add(OWN_CLASS)
-        elif on_receiver and use == Use.MEMBERS:
-            self.own.add(ANY_MEMBER)
-        elif on_receiver and use == Use.FIELDS:
-            self.own.add(ANY_FIELD)
-        self.names.update(attributes)
+            self.context.imported.setdefault(name, []).extend(scope.imports[name])
 
     def _constant(self, name: str) -> str | None:
-        for scope in reversed(self.scopes):
-            if name in scope.bound:
-                return scope.constants.get(name)
-        return self.context.constants.get(name)
+        scope = self.scope_of(name)
+        return (scope or self.context).constants.get(name)
 
 
-def _encodable(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="replace").decode()
+def joined(start: str, rest: str) -> str:
+    return f"{start}{'.' if rest and start[-1] != ':' else ''}{rest}"
+
+
+def _is_key(text: str) -> bool:
+    return len(text) <= 120 and text.isprintable()

@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -19,11 +19,36 @@ from .text import read_as, text_facts
 _FILES_PER_TASK = 40
 _FILES_PER_READ = 8000  # bounds the source held in memory
 _WORTH_A_POOL = 2_000_000  # bytes
+_DEPGRAPH = Path(__file__).parents[1]
 Task = list[tuple[str, str, bytes | None]]  # cache key, suffix, source
 
 
-def load_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str, FileFacts]:
-    return decode_facts(encoded_facts(snapshot, cache, progress))
+class FactsOnDemand(Mapping[str, FileFacts]):
+    """The facts of a snapshot's Python files, for a reader that needs only a few."""
+
+    def __init__(self, snapshot: Snapshot, cache: Cache) -> None:
+        self._snapshot, self._cache = snapshot, cache
+        self._known: dict[str, FileFacts] = {}
+
+    def __getitem__(self, path: str) -> FileFacts:
+        if path not in self._known:
+            stored = self._cache.get(f"facts:{_version()}:{self._snapshot.files[path]}.py")
+            source = None if stored else self._snapshot.read_many([path]).get(path)
+            self._known[path] = msgspec.msgpack.decode(stored, type=FileFacts) if stored else _facts(".py", source)
+        return self._known[path]
+
+    def __contains__(self, path: object) -> bool:
+        return isinstance(path, str) and path.endswith(".py") and path in self._snapshot.files
+
+    def __iter__(self) -> Iterator[str]:
+        return (path for path in self._snapshot.files if path.endswith(".py"))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _version() -> str:
+    return source_version(*(_DEPGRAPH / name for name in ("facts", "python", "libraries.py", "libraries.toml")))
 
 
 def decode_facts(encoded: dict[str, bytes]) -> dict[str, FileFacts]:
@@ -32,7 +57,7 @@ def decode_facts(encoded: dict[str, bytes]) -> dict[str, FileFacts]:
 
 
 def encoded_facts(snapshot: Snapshot, cache: Cache, progress: Progress) -> dict[str, bytes]:
-    version = source_version(Path(__file__).parent, Path(__file__).parents[1] / "python")
+    version = _version()
     plain = (path for path in sorted(snapshot.files) if snapshot.modes.get(path) not in (SYMLINK, SUBMODULE))
     suffixes = {path: suffix for path in plain if (suffix := read_as(path))}
     keys = {path: f"facts:{version}:{snapshot.files[path]}{suffix}" for path, suffix in suffixes.items()}

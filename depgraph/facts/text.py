@@ -1,52 +1,92 @@
-"""The facts of files that are not Python: includes, and the modules and paths that scripts and settings name."""
+"""The facts of files that are not Python: includes, and the modules and paths that any other text names."""
 
 import re
 
 from ...core.files import decode
-from .records import MODULE, FileFacts, Kind, Symbol, Use, Uses
-from .strings import INCLUDE, MAX_WORD, imports_in, meanings
+from .records import MODULE, FileFacts, Kind, Signal, Symbol, Text, Uses
+from .strings import INCLUDE, MAX_WORD, imports_in, meanings, pickled_in
 
 INCLUDING = tuple(f".{suffix}" for suffix in "c cc cpp cxx cu cuh h hh hpp hxx hip inc inl mu muh mm metal".split())
 NATIVE = (*INCLUDING, ".rs", ".pyx", ".pxd", ".pxi", ".f90", ".s", ".S", ".ptx", ".cmake", ".proto")
-SCRIPTS = (".sh", ".bash")
-TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".mako", ".tmpl", ".ipynb")
-_SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf")
+SCRIPTS = (".sh", ".bash", ".mk")
+DOCUMENTS = (".md", ".rst", ".mdx", ".ipynb")
+TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".mako", ".tmpl")
+_SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".env", ".xml", ".properties", ".gin")
+_PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".ckpt", ".npy")
 READABLE = (*INCLUDING, *SCRIPTS, *TEMPLATES, *_SETTINGS, ".pyx", ".pxd")
 PROGRAM_FOLDERS = ("bin", "scripts")  # a file there with no suffix is a script
+MAKEFILES = ("Makefile", "GNUmakefile", "makefile", "justfile")
 
-_LIST = ".txt"  # of other files, if it is short
+_LIST = ".txt"  # of other files or of words, if it is short
 _MAX_LIST = 65536
 _MANIFEST = re.compile(r"^\[(?:project|build-system|package|workspace|metadata)\]", re.MULTILINE)
-_TOKEN = re.compile(r"[\w.:/-]+")
+_TOKEN = re.compile(r"[\w.:/*-]+")
+_ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export +)?(\w+) *[:?]?= *["']?([\w./-]+)["']?[ \t]*$""")
+_VARIABLE = re.compile(r"\$\{(\w+)[^{}]*\}|\$\((\w+)\)|\$(\w+)")
+_IMPORTED_BY_C = re.compile(r"""(?:PyImport_\w+|module_?::import\w*|\.import)\s*\(\s*"([\w.]+)"\s*[,)]""")
 
 
 def read_as(path: str) -> str | None:
     """The suffix that says how to get a file's facts; None if it has none."""
     folder, _, name = path.rpartition("/")
-    if name.endswith((".py", _LIST, *READABLE)):
+    if name.endswith((".py", _LIST, *READABLE, *DOCUMENTS, *_PICKLES)):
         return name[name.rfind(".") :]
-    return ".sh" if "." not in name and folder.rpartition("/")[2] in PROGRAM_FOLDERS else None
+    if name.startswith(".env"):
+        return ".env"
+    is_program = "." not in name and folder.rpartition("/")[2] in PROGRAM_FOLDERS
+    return ".sh" if is_program or name in MAKEFILES else None
 
 
 def text_facts(suffix: str, source: bytes) -> FileFacts:
-    text = decode(source)
     uses = Uses()
-    symbols = [Symbol(MODULE, Kind.CODE, 1, uses)]
-    if suffix == _LIST:
-        lines = text.splitlines() if len(text) <= _MAX_LIST else ()
-        uses.refs = sorted({ref for line in lines for ref in meanings(line.strip()) if ref[0] == Use.PATH})
-        return FileFacts(symbols)
-    if "\0" in text:
-        return FileFacts(symbols, error=(1, "it is not UTF-8 text"))
+    facts = FileFacts([Symbol(MODULE, Kind.CODE, 1, uses)], spawns=suffix in SCRIPTS)
+    if suffix in _PICKLES:
+        uses.texts = sorted(set(pickled_in(source)))
+        return facts
+    text = decode(source)
+    if suffix in DOCUMENTS or (suffix == _LIST and ">>> " in text):
+        _read_code(text.replace("\\n", "\n").replace('"', "\n") if suffix == ".ipynb" else text, uses)
+    elif suffix == _LIST:
+        lines = [line.strip() for line in text.splitlines()] if len(text) <= _MAX_LIST else []
+        uses.texts = sorted({ref for line in lines for ref in meanings(line) if ref[0] in (Text.PATH, Text.DOTTED)})
+        uses.words = sorted({word for line in lines for word in line.split()[:4] if word.isidentifier()})
+    elif "\0" in text:
+        facts.error = (1, "it is not UTF-8 text")
+    elif suffix in INCLUDING:
+        imported = _IMPORTED_BY_C.findall(text) if "mport" in text else []
+        uses.texts = sorted({*((Text.INCLUDE, n) for n in INCLUDE.findall(text)), *((Text.LOAD, n) for n in imported)})
+        uses.words = sorted(set(re.findall(r'"([A-Za-z_]\w*)"', text))) if imported else []
+    elif not _MANIFEST.search(text):
+        _read_tokens(_expand(text) if suffix in SCRIPTS else text, suffix, uses)
+    return facts
+
+
+def _read_tokens(text: str, suffix: str, uses: Uses) -> None:
+    tokens = {token for token in _TOKEN.findall(text) if len(token) <= MAX_WORD and not token[0].isdigit()}
+    texts = {meaning for token in tokens - {"README.md"} for meaning in meanings(token)}  # that one is for people
     if suffix in NATIVE:
-        uses.refs = [(Use.IMPORT, name) for name in sorted(set(INCLUDE.findall(text)))]
-    if suffix not in INCLUDING and not _MANIFEST.search(text):
-        tokens = {token for token in _TOKEN.findall(text) if len(token) <= MAX_WORD and not token[0].isdigit()}
-        refs = {meaning for token in tokens - {"README.md"} for meaning in meanings(token)}  # that one is for people
-        if suffix in SCRIPTS or suffix in _SETTINGS:
-            refs.update(meaning for line in text.splitlines() if " -" in line for meaning in meanings(line))
-        python = [ref for ref in imports_in(text) if ref[0] >= Use.DOTTED] if suffix in (*SCRIPTS, ".pyx") else []
-        uses.refs += sorted(refs.union(python))
-        if suffix not in SCRIPTS or python:
-            uses.words = sorted({word for token in tokens for word in token.split(".") if word.isidentifier()})
-    return FileFacts(symbols, spawns=suffix in SCRIPTS)
+        texts.update((Text.INCLUDE, name) for name in INCLUDE.findall(text))
+    if suffix in SCRIPTS or suffix in _SETTINGS:
+        texts.update(meaning for line in text.splitlines() if " -" in line for meaning in meanings(line))
+    python = [*imports_in(text)] if suffix in (*SCRIPTS, ".pyx") else []
+    uses.texts = sorted(texts.union(python))
+    if suffix not in SCRIPTS or python:
+        uses.words = sorted({word for token in tokens for word in token.split(".") if word.isidentifier()})
+    if suffix in SCRIPTS:
+        uses.names = [Signal.SPAWN]
+
+
+def _read_code(text: str, uses: Uses) -> None:
+    """What the examples in a document import, and any name that they may then use."""
+    uses.texts = sorted(set(imports_in(re.sub(r"(?m)^[ \t]*(?:>>>|\.\.\.) ", "", text))))
+    if uses.texts:
+        uses.names = sorted(set(re.findall(r"\.([A-Za-z_]\w*)", text)))
+
+
+def _expand(script: str) -> str:
+    """Variables that the script sets once are put in; any other is a computed part."""
+    values: dict[str, str] = {}
+    for name, value in _ASSIGNMENT.findall(script):
+        values[name] = "*" if name in values else value
+    expanded = _VARIABLE.sub(lambda found: values.get(found[found.lastindex or 0], "*"), script)
+    return expanded.replace('"', "").replace("'", "").replace("\t@", "\t")

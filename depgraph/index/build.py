@@ -7,12 +7,14 @@ from itertools import accumulate, chain
 import msgspec
 
 from ...core.cache import Cache
-from ...core.config.settings import Edge
+from ...core.config.settings import Config
 from ...core.git.snapshot import Snapshot
 from ...core.progress import Progress
 from ..facts.store import decode_facts, encoded_facts
-from ..link.graph import NOWHERE, Graph
+from ..link.graph import Graph
+from ..link.imports import imports_of
 from ..link.linker import Linker
+from ..link.marks import NOWHERE, Rule
 from ..processes import collector_off, compute_aside, usable_cores
 from ..python.modules import ModuleMap
 from .stored import NO_CONDITION, StoredIndex
@@ -24,7 +26,7 @@ def build_index(
     snapshot: Snapshot,
     modules: ModuleMap,
     tests: list[str],
-    edges: Iterable[Edge],
+    config: Config,
     cache: Cache,
     progress: Progress,
     meanwhile: Callable[[], object] = lambda: None,
@@ -32,8 +34,8 @@ def build_index(
     """Linking uses one core. `meanwhile` is work that can wait, done now only if there is another core for it."""
 
     def link() -> tuple[bytes, Linker]:
-        linker = Linker(decode_facts(facts), modules, snapshot.files, tests, edges)
-        return msgspec.msgpack.encode(_store(linker, tests, linker.graph.solve(linker.roots))), linker
+        linker = Linker(decode_facts(facts), modules, snapshot.files, tests, config, snapshot.read_many)
+        return msgspec.msgpack.encode(_store(linker, tests, _solve(linker))), linker
 
     with collector_off():
         facts = encoded_facts(snapshot, cache, progress)
@@ -45,6 +47,18 @@ def build_index(
     return stored
 
 
+def _solve(linker: Linker) -> list[int]:
+    """Each test starts once in every view: in each hardware's world, crossing gaps and then not."""
+    roots, graph = [], linker.graph
+    for present in linker.hardware.present:
+        for assumed in ([present, linker.choices.gap], [present]):
+            roots += [graph.hub(Rule.REFERENCE, [root, *assumed]) for root in linker.roots]
+    reached = graph.solve(roots)
+    for root in roots:
+        graph.edges[root].clear()
+    return reached
+
+
 def _store(linker: Linker, tests: list[str], reached: list[int]) -> StoredIndex:
     graph = linker.graph
     paths = [NOWHERE, *(path for path in graph.nodes if path != NOWHERE)]
@@ -54,8 +68,12 @@ def _store(linker: Linker, tests: list[str], reached: list[int]) -> StoredIndex:
             path_of[node] = position
     distinct: dict[int, int] = {}
     bitset_of = [distinct.setdefault(bits, len(distinct)) for bits in reached]
-    width = len(tests) // 8 + 1
-    sources, conditions = _reversed_edges(graph)
+    views = 2 * len(linker.hardware.present)
+    width = len(tests) * views // 8 + 1
+    sources, conditions, edge_rules = _reversed_edges(graph)
+    node_rules = bytearray(len(reached))
+    for node, rule in graph.rules.items():
+        node_rules[node] = rule
     return StoredIndex(
         tests=tests,
         paths=paths,
@@ -66,30 +84,44 @@ def _store(linker: Linker, tests: list[str], reached: list[int]) -> StoredIndex:
         first_edge=_pack(accumulate(map(len, sources), initial=0)),
         sources=_pack(chain.from_iterable(sources)),
         conditions=conditions,
+        node_rules=bytes(node_rules),
+        edge_rules=edge_rules,
+        views=views,
+        world_of=linker.hardware.world_of,
+        assumed=[linker.choices.gap, *linker.hardware.present, *linker.hardware.conditions],
         bitsets=memoryview(b"".join(bits.to_bytes(width, "little") for bits in distinct)),
         used_names=memoryview("\n".join(["", *filter(str.isidentifier, linker.used_names), ""]).encode()),
-        name_patterns=sorted({*linker.patterns, *linker.own_patterns}),
-        reads=list(linker.indirect.reads.items()),
-        loads=linker.indirect.loads,
-        configured=[(list(edge.target), node) for edge, node in linker.configured],
+        name_patterns=sorted({*linker.members.patterns, *(n for n in linker.members.on_self if "*" in n and n != "*")}),
+        reads=list(linker.files.reads.items()),
+        loads=linker.scans.loads,
+        configured=linker.configured.targets,
+        imports=msgspec.Raw(
+            msgspec.msgpack.encode(
+                {path: found for path in linker.names.facts if (found := imports_of(linker.names, path))}
+            )
+        ),
+        preparing={
+            p: file.prepares for p, file in linker.names.facts.items() if file.prepares and linker.is_test_side(p)
+        },
         unparsable={path: file.error for path, file in linker.names.facts.items() if file.error},
     )
 
 
-def _reversed_edges(graph: Graph) -> tuple[list[list[int]], memoryview]:
+def _reversed_edges(graph: Graph) -> tuple[list[list[int]], memoryview, bytes]:
     sources: list[list[int]] = [[] for _ in graph.edges]
     for source, targets in enumerate(graph.edges):
         for target in targets:
             sources[target].append(source)
     places = []
-    for cause, _, target in graph.conjunctions:
+    for cause, _, target, _ in graph.conjunctions:
         places.append(len(sources[target]))
         sources[target].append(cause)
     first = list(accumulate(map(len, sources), initial=0))
     conditions = array("I", [NO_CONDITION]) * first[-1]
-    for place, (_, condition, target) in zip(places, graph.conjunctions, strict=True):
-        conditions[first[target] + place] = condition
-    return sources, memoryview(conditions).cast("B")
+    rules = bytearray(first[-1])
+    for place, (_, condition, target, rule) in zip(places, graph.conjunctions, strict=True):
+        conditions[first[target] + place], rules[first[target] + place] = condition, rule
+    return sources, memoryview(conditions).cast("B"), bytes(rules)
 
 
 def _pack(numbers: Iterable[int]) -> memoryview:

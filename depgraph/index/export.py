@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import networkx as nx
 
 from ..facts.records import MODULE
-from ..link.graph import BUILT, LIVE, MEMBERS, MENTIONED, TEXT, TOUCHED
+from ..link.marks import BUILT, LIVE, MEMBERS, MENTIONED, TEXT, TOUCHED
 from .lookup import Index
 
 

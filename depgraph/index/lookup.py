@@ -1,6 +1,7 @@
 """The index of one snapshot: for every node of the graph, the tests that reach it.
 
-A set of tests is an integer, with one bit for each position in `Index.tests`.
+A set of tests is an integer, with one bit for each position in `Index.tests`. Each node has such a set for every
+*view*: on any hardware or on one backend's, and with or without the tests that get there only across a gap.
 """
 
 import fnmatch
@@ -15,9 +16,9 @@ from ...core.findings import Step
 from ...core.globs import matcher
 from ..facts.records import MODULE
 from ..facts.text import NATIVE
-from ..link.graph import ATTRIBUTE, NOWHERE, TEST, TEXT, TOUCHED
+from ..link.marks import ATTRIBUTE, BRANCH, ENTRY, NOWHERE, TEST, TEXT, TOUCHED, Rule
 from ..paths import Claim, Read
-from .stored import StoredIndex
+from .stored import NO_CONDITION, ImportOrder, StoredIndex
 
 
 class Place(NamedTuple):
@@ -39,7 +40,10 @@ class Index:
         self.tests = stored.tests
         self.unparsable = stored.unparsable
         self.everyone = (1 << len(self.tests)) - 1
-        self._width = len(self.tests) // 8 + 1
+        self.assumed = frozenset(stored.assumed)
+        self.restricted = sorted(stored.world_of)  # the backends on which some code is for other hardware
+        self.preparing = stored.preparing
+        self._width = len(self.tests) * stored.views // 8 + 1
         self._positions = {path: position for position, path in enumerate(stored.paths)}
         self._path_of, self._line_of = stored.path_of.cast("I"), stored.line_of.cast("I")
         self._bitset_of, self._first_edge = stored.bitset_of.cast("I"), stored.first_edge.cast("I")
@@ -57,13 +61,18 @@ class Index:
     def paths(self, bits: int) -> list[str]:
         return [path for path, digit in zip(self.tests, bin(bits)[:1:-1], strict=False) if digit == "1"]
 
-    def bits(self, node: int) -> int:
-        start = self._bitset_of[node] * self._width
-        return int.from_bytes(self._stored.bitsets[start : start + self._width], "little")
+    def view(self, backend: str | None = None, sure: bool = False) -> int:
+        """The first view, which is the default everywhere, holds all the others."""
+        return 2 * self._stored.world_of.get(backend or "", 0) + sure
 
-    def union(self, nodes: Iterable[int]) -> int:
+    def bits(self, node: int, view: int = 0) -> int:
+        start, first = self._bitset_of[node] * self._width, view * len(self.tests)
+        data = self._stored.bitsets[start + first // 8 : start + (first + len(self.tests)) // 8 + 1]
+        return int.from_bytes(data, "little") >> first % 8 & self.everyone
+
+    def union(self, nodes: Iterable[int], view: int = 0) -> int:
         distinct = {self._bitset_of[node]: node for node in nodes}  # most of a file's nodes share a few sets
-        return reduce(or_, map(self.bits, distinct.values()), 0)
+        return reduce(or_, (self.bits(node, view) for node in distinct.values()), 0)
 
     # Nodes
 
@@ -95,6 +104,22 @@ class Index:
         start, end = self._first_edge[node], self._first_edge[node + 1]
         return zip(self._sources[start:end], self._conditions[start:end], strict=True)
 
+    def rule(self, source: int, target: int) -> Rule:
+        """The rule that made an edge."""
+        start, end = self._first_edge[target], self._first_edge[target + 1]
+        edge = start + self._sources[start:end].tolist().index(source)
+        if self._conditions[edge] != NO_CONDITION:
+            return Rule(self._stored.edge_rules[edge])
+        rule = self.rule_from(source)
+        return Rule.IMPORT if rule == Rule.REFERENCE and self.place(target).label == MODULE else rule
+
+    def rule_from(self, node: int) -> Rule:
+        return Rule(self._stored.node_rules[node])
+
+    @cached_property
+    def imports(self) -> ImportOrder:
+        return msgspec.msgpack.decode(self._stored.imports, type=ImportOrder)
+
     @property
     def size(self) -> int:
         return len(self._path_of)
@@ -115,7 +140,7 @@ class Index:
 
     def loaders(self, stem: str) -> list[int]:
         """The computed imports that would find a module at `stem`."""
-        return [node for prefix, node in self._stored.loads.items() if stem.startswith(prefix)]
+        return [node for glob, nodes in self._stored.loads.items() if fnmatch.fnmatchcase(stem, glob) for node in nodes]
 
     def readers(self, path: str) -> Readers:
         """What reads a file, which need not exist yet, as data or as text."""
@@ -153,7 +178,20 @@ class Index:
         """The nodes that a change to a definition's body affects. A nested function is part of its holder."""
         while name and name not in self.labels(path):
             name = name.rpartition(".")[0]
-        return self.find(path, name, name + TOUCHED) if name else []
+        return self.find(path, name, name + TOUCHED) + self.entry_nodes(path, name) if name else []
+
+    def entry_nodes(self, path: str, table: str) -> list[int]:
+        return [node for label, node in self.labels(path).items() if label.startswith(table + ENTRY)]
+
+    def nodes_at(self, path: str, function: str, line: int) -> list[int]:
+        """The innermost guarded part of a function that holds a line, or else the function."""
+        spans = []
+        for label, node in self.labels(path).items():
+            if label.startswith(function + BRANCH):
+                first, last, *_ = map(int, label.rpartition(BRANCH)[2].split("-"))
+                spans += [(last - first, node)] if first <= line <= last else []
+        shortest = [node for length, node in spans if length == min(spans)[0]]
+        return shortest + self.find(path, function + TOUCHED) if spans else self.symbol_nodes(path, function)
 
     def file_nodes(self, path: str) -> list[int]:
         """The nodes that any change to a file may affect."""

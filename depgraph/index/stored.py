@@ -19,10 +19,21 @@ class StoredIndex(msgspec.Struct, gc=False):
     # The same, by edge, grouped by the node that the edge leads to:
     sources: memoryview
     conditions: memoryview
-    bitsets: memoryview  # the distinct bitsets, all of one width
+    node_rules: bytes  # the rule of the plain edges that leave each node
+    edge_rules: bytes  # the rule of each edge that has a condition
+    bitsets: memoryview  # the distinct bitsets, all of one width; each holds every view, one after the other
+    views: int
+    world_of: dict[str, int]  # by backend, where some conditions are false
+    assumed: list[int]  # nodes that a view reaches by itself
     used_names: memoryview  # every attribute name that any code uses, between newlines
     name_patterns: list[str]
     reads: list[tuple[Read, int]]
-    loads: dict[str, int]  # the start of a stem, and the node that imports such modules
+    loads: dict[str, list[int]]  # a glob of stems, and the nodes that import such modules
     configured: list[tuple[list[str], int]]  # the targets of each configured edge
     unparsable: dict[str, tuple[int, str]]
+    imports: msgspec.Raw  # an `ImportOrder`
+    preparing: dict[str, list[str]]  # on the tests' side, the lines that may stub modules or set the environment
+
+
+# For each file, the files that its top level imports, in order, each with whether that is sure to happen.
+ImportOrder = dict[str, list[tuple[str, bool]]]

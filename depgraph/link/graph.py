@@ -1,20 +1,9 @@
 """The graph of what reaches what, and the fixpoint that carries every test through it at once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-# A node is named by a path and a label. A symbol's label is its qualified name; these mark the other nodes.
-LIVE = "()"  # the class has instances, or the module is passed around as an object
-BUILT = "(...)"  # the class is called, so its constructor runs
-MEMBERS = ".*"  # every member of the class or module is used
-MENTIONED = "?"  # code needs the name to exist, or looks for it in vain
-TOUCHED = "!"  # code depends on the definition without running it
-TEXT = "<text>"  # the file is read
-TEST = "<test>"  # the root of a test file
-LAUNCHED = "<launched>"  # the file runs as a program
-NOWHERE = ""  # the path of nodes that belong to no file
-ATTRIBUTE = "."  # with NOWHERE, before a name: code uses an attribute of that name
-IMPORTED = "import "  # with NOWHERE, before a name: code imports a module of that name
+from .marks import Rule
 
 
 class Graph:
@@ -22,7 +11,9 @@ class Graph:
         self.nodes: dict[str, dict[str, int]] = defaultdict(dict)
         self.lines: list[int] = []
         self.edges: list[list[int]] = []
-        self.conjunctions: list[tuple[int, int, int]] = []
+        self.conjunctions: list[tuple[int, int, int, Rule]] = []
+        self.rules: dict[int, Rule] = {}  # of the edges that leave a node
+        self._steps: dict[tuple[Rule, int], int] = {}
 
     def add(self, line: int = 0) -> int:
         """A node that only passes on what reaches it."""
@@ -37,15 +28,29 @@ class Graph:
             node = labels[label] = self.add(line)
         return node
 
-    def both(self, cause: int, condition: int, target: int) -> None:
+    def hub(self, rule: Rule, targets: Iterable[int] = ()) -> int:
+        """A new node that leads to `targets` by `rule`."""
+        node = self.add()
+        self.rules[node] = rule
+        self.edges[node] += targets
+        return node
+
+    def by(self, rule: Rule, target: int) -> int:
+        """A node that stands for `target`, so that an edge to it says which rule made it."""
+        node = self._steps.get((rule, target))
+        if node is None:
+            node = self._steps[rule, target] = self.hub(rule, [target])
+        return node
+
+    def both(self, cause: int, condition: int, target: int, rule: Rule) -> None:
         """A test reaches `target` if it reaches both others. A chain is told through `cause`."""
-        self.conjunctions.append((cause, condition, target))
+        self.conjunctions.append((cause, condition, target, rule))
 
     def solve(self, roots: Sequence[int]) -> list[int]:
         """For each node, a bitset of the positions of the roots that reach it."""
         edges = self.edges
         partners: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        for cause, condition, target in self.conjunctions:
+        for cause, condition, target, _ in self.conjunctions:
             partners[cause].append((condition, target))
             partners[condition].append((cause, target))
         order = self._sources_first(roots)
@@ -82,7 +87,7 @@ class Graph:
         """Reverse postorder, so that one sweep carries the bits along every edge that closes no cycle."""
         successors = self.edges.copy()
         extra: dict[int, list[int]] = defaultdict(list)
-        for _, condition, target in self.conjunctions:  # a class comes alive later than its methods' names are used
+        for _, condition, target, _ in self.conjunctions:  # a class comes alive later than its methods' names are used
             extra[condition].append(target)
         for condition, targets in extra.items():
             successors[condition] = successors[condition] + targets

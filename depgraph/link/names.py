@@ -1,31 +1,40 @@
 """What a global name stands for, through imports, re-exports, star imports and lazy modules."""
 
 from collections import defaultdict
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
-from ..facts.records import FileFacts, Kind, Symbol, Use
+from ..facts.records import FileFacts, Kind, Symbol, Text, Use, every_uses
+from ..facts.scopes import BUILT_IN
 from ..python.modules import ModuleMap, stem_of
-from .graph import IMPORTED, MENTIONED, NOWHERE, Graph
+from .graph import Graph
+from .marks import IMPORTED, MENTIONED, NOWHERE
 
 
 class Definition:
     """A symbol in its file, with its node."""
 
-    __slots__ = ("members", "node", "owner", "path", "symbol")
+    __slots__ = ("members", "node", "owner", "path", "symbol", "used")
 
     def __init__(self, path: str, symbol: Symbol, node: int, owner: "Definition | None") -> None:
         self.path = path
         self.symbol = symbol
         self.node = node
+        self.used = -1  # the node for any use of it, once that is known
         self.owner = owner  # its class or its module; a module has none
         self.members: dict[str, Definition] = NO_MEMBERS
+
+    @property
+    def name(self) -> str:
+        return self.symbol.name.rpartition(".")[2]
 
     @property
     def is_class(self) -> bool:
         return self.symbol.kind == Kind.CLASS
 
 
+_OWN = ("__file__", "__name__", "__package__")
 NO_MEMBERS: dict[str, Definition] = {}
 Origin = int  # numbers an imported chain together with the stems at which it starts
 
@@ -37,19 +46,34 @@ class Meaning(NamedTuple):
     modules: list[str]  # stems
     outside: list[str]  # dotted names; a bare module's ends in a dot
     needs: list[int]  # the nodes that looking it up depends on
+    hops: list[tuple[str, str]]  # the files that pass the name on or lack it, each with the name there
+
+
+class _OnDemand(dict[str, list[Definition]]):
+    def __init__(self, define: Callable[[str], list[Definition]]) -> None:
+        self.define = define
+
+    def __missing__(self, path: str) -> list[Definition]:
+        self[path] = self.define(path)
+        return self[path]
 
 
 class Names:
-    def __init__(self, facts: dict[str, FileFacts], modules: ModuleMap, graph: Graph) -> None:
+    """A file's facts are first asked for when a name leads there."""
+
+    def __init__(self, facts: Mapping[str, FileFacts], modules: ModuleMap, graph: Graph) -> None:
         self.facts = facts
         self.modules = modules
         self.graph = graph
-        self.definitions = {path: self._define(path, file) for path, file in facts.items() if path.endswith(".py")}
+        self.definitions = _OnDemand(lambda path: self._define(path, facts[path]))
+        self._resolved: dict[object, tuple[list[Definition], list[str]]] = {}
         self._meanings: dict[Origin | tuple[str, str], Meaning] = {}
         self._origins: dict[tuple[str, tuple[str, ...]], Origin] = {}
         self._origins_in: dict[str, dict[str, Origin]] = defaultdict(dict)  # by folder and chain
         self.origins = cache(self._single_imports)
+        self.asked_for: Callable[[Definition, str], int] = lambda hook, _: hook.node  # a `__getattr__`, for a name
         self._stars: dict[str, list[str]] = {}
+        self._by_name: dict[str, dict[str, list[Definition]]] = {}
         self._exports = cache(self.exported)
         self._imports: dict[tuple[str, str], tuple[list[str], list[int]]] = {}
 
@@ -58,11 +82,13 @@ class Names:
 
     def file_of(self, stem: str) -> str | None:
         path = self.modules.file_of.get(stem)
-        return path if path in self.definitions else None
+        return path if path and self.is_python(path) else None
 
-    def mention(self, path: str, name: str) -> None:
-        """Whoever names it has imported its module, so the module's node serves."""
-        self.graph.nodes[path][name + MENTIONED] = self.definitions[path][0].node
+    def is_python(self, path: str) -> bool:
+        return path.endswith(".py") and path in self.facts
+
+    def mention(self, path: str, name: str) -> int:
+        return self.graph.node(path, name + MENTIONED)
 
     def may_know(self, path: str, name: str) -> bool:
         """A quick no for built-in names."""
@@ -113,13 +139,13 @@ class Names:
     def executed(self, stem: str) -> list[int]:
         """The top level that importing `stem` runs; it leads on to the packages above."""
         path = self.file_of(stem) or next(self.modules.packages_above(stem), None)
-        return [self.module(path).node] if path in self.definitions and path else []
+        return [self.module(path).node] if path and self.is_python(path) else []
 
     def global_name(self, path: str, name: str) -> Meaning:
         key = self.origins(path).get(name, (path, name))
         meaning = self._meanings.get(key)
         if meaning is None:
-            meaning = self._meanings[key] = Meaning([], [], [], [])
+            meaning = self._meanings[key] = Meaning([], [], [], [], [])
             file, own = self.facts[path], self.definitions[path][0].members.get(name)
             borrows = name in file.imported or file.stars or file.republishes or path.endswith("__init__.py")
             if own and not borrows:
@@ -132,11 +158,7 @@ class Names:
         meaning = self._meanings.get((stem, name))
         if meaning is None:
             path = self.file_of(stem)
-            is_plain = path and self.facts[path].lazy is None and stem not in self.modules.folders
-            if path and is_plain and name in self.origins(path):  # it means the same from outside as inside
-                self.mention(path, name)
-                return self.global_name(path, name)
-            meaning = self._meanings[stem, name] = Meaning([], [], [], [])
+            meaning = self._meanings[stem, name] = Meaning([], [], [], [], [])
             self._search(path, stem, name, meaning, set())
         return meaning
 
@@ -162,8 +184,10 @@ class Names:
             named = [star[:-1] for star in file.stars]
             below: list[str] = []
             if file.republishes:
-                refs = [ref for symbol in file.symbols for ref in symbol.uses.refs]
-                named += [text.partition(":")[0] for use, text in refs if use in (Use.DOTTED, Use.LOAD, Use.IMPORT)]
+                everything = [*every_uses(file)]
+                named += [c.partition(":")[0] for uses in everything for use, c in uses.refs if use == Use.IMPORT]
+                texts = (text for uses in everything for meaning, text in uses.texts if meaning <= Text.TRY_LOAD)
+                named += [text.partition(":")[0] for text in texts if "*" not in text]
                 folder = f"{path.rpartition('/')[0]}/".lstrip("/")
                 inside = (stem for stem in self.modules.file_of if stem.startswith(folder))
                 below = [stem for stem in inside if self.modules.is_package(stem) or "/" not in stem[len(folder) :]]
@@ -204,8 +228,8 @@ class Names:
         file, own = self.facts[path], self.module(path).members.get(name)
         if own:
             into.definitions.append(own)
-        elif not from_inside or name == "__doc__":
-            self.mention(path, name)
+        if not own and (not from_inside or name == "__doc__"):
+            into.hops.append((path, name))
         for chain in file.imported.get(name, ()):
             self._follow_import(path, chain, into, seen)
         for source in self._starred(path):
@@ -231,8 +255,8 @@ class Names:
 
     def _search_lazily(self, path: str, name: str, into: Meaning, seen: set[tuple[str, str]]) -> None:
         """The module computes the attribute: from the strings beside its name, or else from wherever it is defined."""
-        if hook := self.module(path).members.get("__getattr__"):
-            into.needs.append(hook.node)
+        for hook in self.global_name(path, "__getattr__").definitions:
+            into.needs.append(self.asked_for(hook, name))
         before = len(into.definitions)
         beside = (self.facts[path].lazy or {}).get(name, [])
         renamed = [text for text in beside if text.isidentifier()]
@@ -249,16 +273,17 @@ class Names:
                         into.modules.append(stem)
         if len(into.definitions) == before and not into.modules:
             folder = path.rpartition("/")[0]
-            definers = [found for word in (name, *renamed) for found in self._by_name.get(word, ())]
-            into.definitions.extend(found for found in definers if found.path.startswith(folder))
+            definers = [found for word in (name, *renamed) for found in self._named_in(folder).get(word, ())]
+            into.definitions.extend(definers)
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[Definition]]:
-        table = defaultdict(list)
-        for definitions in self.definitions.values():
-            for name, definition in definitions[0].members.items():
-                table[name].append(definition)
-        return table
+    def _named_in(self, folder: str) -> dict[str, list[Definition]]:
+        if folder not in self._by_name:
+            table = self._by_name[folder] = defaultdict(list)
+            for path in self.facts:
+                if path.startswith(folder) and path.endswith(".py"):
+                    for name, definition in self.module(path).members.items():
+                        table[name].append(definition)
+        return self._by_name[folder]
 
     def start(self, path: str, chain: str) -> tuple[Meaning, list[str]]:
         """What the start of a chain means, and the attributes that follow it."""
@@ -267,10 +292,19 @@ class Names:
         if not colon:
             return self.global_name(path, parts[0]), parts[1:]
         stems = self.modules.stems(dotted, path)
-        return Meaning([], stems, [] if stems else [f"{dotted}."], []), parts
+        return Meaning([], stems, [] if stems else [f"{dotted}."], [], []), parts
 
     def resolve(self, path: str, chain: str) -> tuple[list[Definition], list[str]]:
         """The definitions and the outside names that a whole chain may be. `?` is anything that cannot be told."""
+        root, _, rest = chain.partition(".")
+        origin = self.origins(path).get(root)
+        key = (path, chain) if origin is None else (origin, rest)
+        found = self._resolved.get(key)
+        if found is None:
+            found = self._resolved[key] = self._resolve(path, chain)
+        return found
+
+    def _resolve(self, path: str, chain: str) -> tuple[list[Definition], list[str]]:
         meaning, rest = self.start(path, chain)
         pending, definitions, outside = [(meaning, rest)], [], []
         while pending:
@@ -285,4 +319,6 @@ class Names:
                     definitions.append(definition)
                 else:
                     outside.append("?")
-        return definitions, outside if definitions or outside else [chain]
+        if definitions or outside:
+            return definitions, outside
+        return [], [f"builtins.{chain}" if chain.partition(".")[0] in BUILT_IN or chain in _OWN else "?"]

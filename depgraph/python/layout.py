@@ -26,6 +26,7 @@ class PytestSettings(msgspec.Struct):
     norecursedirs: list[str] = []
     addopts: list[str] = []
     named: list[str] = []  # the modules and classes that other settings name, for pytest or a plugin to load
+    words: list[str] = []  # of those settings: fixtures, and the values of variables
 
 
 class Layout(msgspec.Struct):
@@ -145,8 +146,8 @@ def _read_setup_py(layout: Layout, folder: str, text: str) -> None:
     for mapping in re.findall(r"package_dir\s*=\s*\{([^}]*)\}", text):
         _add_package_dirs(layout, folder, re.findall(r"""["']([\w.]*)["']\s*:\s*["']([^"']*)["']""", mapping))
     _add_entry_points(layout, "console_scripts", _ENTRY_POINT.findall(text))
-    for entries in re.findall(r"""pytest11["']?\s*[:=]\s*\[([^\]]*)\]""", text):
-        layout.pytest_plugins += re.findall(r"=\s*([\w.]+)", entries)
+    for group, entries in re.findall(r"""([\w.]+)["']?\s*[:=]\s*\[([^\]]*)\]""", text.partition("entry_points")[2]):
+        _add_entry_points(layout, group, re.findall(r"""["']([\w.-]+)\s*=\s*([\w.:]+)["' ]""", entries))
 
 
 def _pairs(text: str) -> list[tuple[str, str]]:
@@ -185,5 +186,5 @@ def _add_pytest(layout: Layout, folder: str, table: Mapping[str, Any]) -> None:
     others = [word for key in table if key.lower() not in _NAME_NO_CODE for word in words(key)]
     named = re.findall(r"[A-Za-z_]\w*(?:\.\w+)+", " ".join(others + re.findall(r"--ds[= ](\S+)", " ".join(options))))
     layout.pytest.append(
-        PytestSettings(folder, testpaths, words("python_files"), words("norecursedirs"), options, named)
+        PytestSettings(folder, testpaths, words("python_files"), words("norecursedirs"), options, named, others)
     )

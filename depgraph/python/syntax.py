@@ -5,12 +5,6 @@ from collections.abc import Iterator
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-# Calls that keep their arguments without running them.
-HOLDERS = frozenset(
-    {"partial", "partialmethod", "field", "property", "staticmethod", "classmethod", "TypeVar", "defaultdict"}
-)
-_COLLECTIONS = frozenset({"dict", "list", "set", "frozenset", "tuple", "OrderedDict", "MappingProxyType"})
-_DISPLAYS = (ast.Dict, ast.List, ast.Set, ast.Tuple)
 GENERICS = frozenset(
     "Optional Union List Dict Tuple Set FrozenSet Type Callable Iterable Iterator Sequence Mapping MutableMapping "
     "Literal Generator AsyncGenerator AsyncIterator Awaitable ClassVar Final Deque Collection Annotated "
@@ -107,48 +101,3 @@ def heads_of(statement: ast.stmt) -> list[ast.AST]:
         elif not isinstance(child, ast.stmt):
             heads.append(child)
     return heads
-
-
-def split_value(node: ast.expr) -> Iterator[tuple[bool, ast.expr]]:
-    """The parts of an expression, each with whether evaluating it can run code or fail for its value."""
-    match node:
-        case ast.Constant() | ast.Lambda() | ast.UnaryOp(ast.USub(), ast.Constant(int() | float())):
-            yield False, node
-        case ast.Name() | ast.Attribute():
-            yield not chain_of(node), node
-        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-            for item in items:
-                yield from split_value(item)
-        case ast.Dict(keys, values):
-            for key, value in zip(keys, values, strict=True):
-                yield from (*split_value(key), *split_value(value)) if key else [(True, ast.Starred(value))]
-        case ast.IfExp(test, body, orelse):
-            yield from ((True, test), *split_value(body), *split_value(orelse))
-        case ast.Subscript(base, inner) if last_name(base) in GENERICS:
-            yield from ((False, base), *split_value(inner))
-        case ast.Call(callee, arguments, keywords) if _only_keeps(node):
-            yield False, callee
-            for argument in arguments:
-                yield from split_value(argument)
-            for keyword in keywords:
-                yield from split_value(keyword.value) if keyword.arg else [(True, keyword.value)]
-        case _:
-            yield True, node
-
-
-def copied_table(node: ast.expr) -> str:
-    """The chain of the container that `*x`, `list(x)` or `x.keys()` copies from; nothing in it runs."""
-    match node:
-        case ast.Starred(inner) | ast.Call(ast.Attribute(inner, "keys" | "values" | "items" | "copy"), [], []):
-            pass
-        case ast.Call(ast.Name(name), [inner], []) if name in _COLLECTIONS or name == "sorted":
-            pass
-        case _:
-            return ""
-    chain = chain_of(inner)
-    return chain if chain.rpartition(".")[2].isupper() else copied_table(inner)
-
-
-def _only_keeps(call: ast.Call) -> bool:
-    name = last_name(call.func)
-    return name in HOLDERS or (name in _COLLECTIONS and all(isinstance(arg, _DISPLAYS) for arg in call.args))

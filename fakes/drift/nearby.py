@@ -13,7 +13,7 @@ from ...depgraph.changes.symbols import SymbolChange, changed_symbols
 from ...depgraph.facts.records import MODULE
 from ...depgraph.index.lookup import Index
 from ...depgraph.index.stored import NO_CONDITION
-from ...depgraph.link.graph import LAUNCHED, LIVE, MEMBERS, MENTIONED
+from ...depgraph.link.marks import LAUNCHED, LIVE, MEMBERS, symbol_of
 from ...depgraph.python.parsing import Unparsable
 from ...suites.project import Change, Project
 from .interpreter.program import TEST_SIDE, Program
@@ -123,13 +123,13 @@ class Search:
         module = index.find(path, MODULE)
         if symbol.name == MODULE:  # nearly every test imports a central module; removed names are sought apart
             return module if index.union(module).bit_count() <= MANY_IMPORTERS else []
+        if symbol.scope in ("docstring", "lazy", "export"):
+            return []
         if symbol.verb != "added":
-            # The mention of a name that is imported elsewhere is the module's own node, which every importer reaches.
-            mentions = [node for node in index.find(path, symbol.name + MENTIONED) if node not in module]
-            nodes = index.symbol_nodes(path, symbol.name) + mentions
+            nodes = index.symbol_nodes(path, symbol.name)
             return nodes + (index.symbol_nodes(path, owner) if owner and symbol.verb == "removed" else [])
         if symbol.is_function:  # it may be abstract, or override something
-            matters = symbol.scope != "body" or name.startswith("__") or index.is_name_used(name)
+            matters = symbol.scope == "class" or name.startswith("__") or index.is_name_used(name)
         else:  # it may be a field that a constructor now requires
             lines = head.text(path).splitlines()[symbol.line - 1 : symbol.end_line]
             matters = not re.search(rb"=(?!\s*(\w+\.)?field\()|default", b" ".join(lines))
@@ -165,7 +165,7 @@ class Search:
             path, label, _ = index.place(source)
             if not mask:
                 continue
-            if condition != NO_CONDITION and not path:
+            if condition != NO_CONDITION and not path and (label or index.place(condition).label.endswith(LIVE)):
                 # The interpreter calls a method only on an object that it saw made, so the way back is through the
                 # class. Every use of the method's name would lead to nearly every test.
                 if self._is_followed(condition):
@@ -176,8 +176,10 @@ class Search:
                     mask = sum(index.bit_of[test] for test in index.paths(mask) if self._has_fakes(test))
                 yield source, mask, 0
             elif self._is_followed(source) and (not is_module_object or path == here):
-                is_code = bool(path) and not label.endswith((LIVE, MEMBERS)) and not label.isupper()
-                yield source, mask, int(is_code)  # a table of classes or functions is no call
+                symbol = symbol_of(label)
+                is_code = bool(path) and not label.endswith((LIVE, MEMBERS, "]")) and not symbol.isupper()
+                # A table of classes or functions is no call, nor is a step within one function.
+                yield source, mask, int(is_code and (path != here or symbol != symbol_of(name)))
 
     def _spelling(self, name: int) -> int:
         """The tests whose own code, or whose helpers' code, uses an attribute's name."""

@@ -9,6 +9,7 @@ from ...core.text import nearest
 from ...depgraph.index.lookup import Index
 from ...suites.affected.causes import Inquiry
 from ...suites.affected.finding import body_causes
+from ...suites.affected.standing import standings
 from ...suites.planning.selection import Narrowing
 from ...suites.project import Change, Project
 
@@ -29,8 +30,10 @@ def impact_with_deferrable(
         path, name = locate(inquiry.index, head, symbol)
         causes = [] if ignored(path) else body_causes(inquiry, path, name)
         causes = narrowing.suppose(inquiry, path, name, causes) if narrowing else causes
-        deferrable[symbol] = sorted(narrowing.deferred if narrowing else ())
-        answers[symbol] = sorted(inquiry.registry.tests.keys() & frozenset().union(*(c.tests for c in causes)))
+        found = standings(inquiry.registry, causes)
+        unsure = {test for test, by_suite in found.items() if not all(how.is_sure for how in by_suite.values())}
+        answers[symbol] = sorted(found)
+        deferrable[symbol] = sorted(unsure.union(narrowing.deferred if narrowing else ()))
     return answers, deferrable
 
 

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from ...core.git.snapshot import SUBMODULE, FileChange
 from ...core.globs import matcher
 from ...core.toml import parse_toml
-from ...depgraph.facts.records import MODULE
+from ...depgraph.facts.records import MODULE, Signal
 from ...depgraph.facts.text import NATIVE, READABLE
-from ...depgraph.link.graph import IMPORTED, NOWHERE
+from ...depgraph.link.marks import IMPORTED, NOWHERE
 from ...depgraph.paths import is_test_side
 from .causes import Cause, Inquiry
 
@@ -38,7 +38,7 @@ _UNREAD = [
 _PICTURES = "**/{artwork,assets,figures,logo,logos,screenshots}/**/*.{png,jpg,jpeg,gif,svg}"
 _BUILD_SCRIPTS = ("CMakeLists.txt", "meson.build", "setup.py")
 _LINTERS = ("ruff", "black", "isort", "mypy", "pyright", "pylint", "codespell", "typos", "towncrier", "yapf", "ty")
-_CREDITS = ("authors", "maintainers", "classifiers", "keywords", "urls")
+_CREDITS = ("description", "license", "readme", "version", "authors", "maintainers", "classifiers", "keywords", "urls")
 
 
 def is_unread(inquiry: Inquiry, path: str) -> bool:
@@ -69,7 +69,8 @@ def environment_cause(inquiry: Inquiry, file: FileChange) -> Cause | None:
         return inquiry.everything(path, f"{path} configures every test")
     if is_packaging(inquiry, path):
         if _only_linters_differ(inquiry, path):
-            return Cause(path, f"{path} changed only for linters or the package index", frozenset())
+            readers = inquiry.index.attribute(Signal.METADATA)
+            return inquiry.reaching(path, f"{path} changed only for linters or the package index", readers)
         return inquiry.everything(path, f"{path} is a packaging or lock file, which every test depends on")
     return None
 

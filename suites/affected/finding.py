@@ -12,7 +12,8 @@ from ..project import Change, Project
 from ..registry.model import SuiteKey
 from .causes import Cause, Inquiry
 from .file_causes import environment_cause, is_unread, unowned_causes
-from .source_causes import code_causes, place_causes, symbol_cause, text_causes
+from .source_causes import code_causes, place_causes, text_causes
+from .symbol_causes import symbol_cause
 
 
 class JobUse(NamedTuple):
@@ -57,9 +58,6 @@ def body_causes(inquiry: Inquiry, path: str, name: str) -> list[Cause]:
 
 def _standing_causes(inquiry: Inquiry, causes: list[Cause]) -> list[Cause]:
     standing = list(_behind_unparsable_files(inquiry)) if any(c.tests or c.symbol for c in causes) else []
-    documents = frozenset(path for path in inquiry.registry.tests if not path.endswith(".py"))
-    if documents and causes:
-        standing.append(Cause("", "the code in a document is not followed", documents))
     if always := inquiry.project.config.always_run:
         tests = frozenset(filter(matcher(always), inquiry.registry.tests))
         standing.append(Cause("", "it is listed under `always_run`", tests))
@@ -84,6 +82,8 @@ def _causes_of(
     else:
         readers, has_reader = inquiry.index.readers(path)
         yield inquiry.reaching(path, f"{path} {_verb(file)}", readers)
+        if path in inquiry.registry.tests:
+            yield Cause(path, f"{path} {_verb(file)}", frozenset([path]))
         if namesakes := _named_after(inquiry, path):
             yield Cause(path, f"{path} {_verb(file)}, and is named after this test", namesakes)
             has_reader = has_reader or _SNAPSHOTS in path

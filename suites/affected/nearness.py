@@ -7,6 +7,7 @@ import msgspec
 from ...depgraph.facts.records import MODULE
 from ...depgraph.index.chains import approaches
 from ...depgraph.index.lookup import Index
+from ...depgraph.link.marks import symbol_of
 from .causes import Cause
 
 _EFFORT = 6000  # edges searched for tests that are near but not direct
@@ -49,9 +50,9 @@ def _sentence(cause: Cause, steps: int | None, user: str) -> str:
     text = cause.text[0].upper() + cause.text[1:] if cause.text.startswith(("the ", "it ")) else cause.text
     if not cause.nodes or cause.widening:
         return f"{text}."
-    if cause.on_import and (steps is None or user == MODULE):
+    if cause.on_import and (steps is None or symbol_of(user) == MODULE):
         return f"{text}, which this test {'imports' if steps == 1 else 'imports indirectly'}."
-    who = "this test" if not user or user.startswith("<") else f"`{user.rstrip('().*')}`"
+    who = "this test" if not user or user.startswith("<") else f"`{symbol_of(user)}`"
     if cause.as_text:
         return f"{text}, and {who} reads it."
     how = "reaches it indirectly" if steps is None else "uses it" if steps == 1 else f"reaches it in {steps} steps"

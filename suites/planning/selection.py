@@ -7,20 +7,27 @@ from typing import Protocol
 import msgspec
 
 from ...core.errors import InputError
-from ..affected.boundaries import passers_by
+from ...core.text import plural
 from ..affected.causes import Cause, Inquiry
 from ..affected.finding import CiOwner, find_causes
-from ..affected.hardware import bystanders
 from ..affected.nearness import Nearness, nearest_causes
+from ..affected.standing import standings
 from ..project import Change, Project
 from ..ranking.odds import rank
 from ..registry.model import Entry, Registry, SuiteKey
 from .budget import Budget
+from .canaries import stand_in
 from .plan import STATUS_ORDER, Placement, Plan, PlannedSuite, PlannedTest, RecordedBasis, Status, Widening
 from .shards import make_shards
 from .warnings import warnings_for
 
 _MAX_RERUN = 20
+GAP_ALLOWANCE = 5  # of the tests that reach a change only across a gap, the best ranked that run
+_GAP_NOTE = " It gets there only by a name from outside the repository."
+_GAP_WARNING = (
+    "Deferred until after the merge: {} that can reach the change only by a name from outside the repository, "
+    "such as a checkpoint's. A recording tells which of them do."
+)
 
 
 class Narrowing(Protocol):
@@ -93,18 +100,20 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
     signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates, unlikely)
     signals = {path: signals[path] for path in recorded.varied(list(signals))} if recorded else signals
     planner.promote(signals, project.config.promote_minutes * 60)
+    waiting_for_a_name = 0
     if options.defer and not options.everything:
         planner.put_off(unlikely)
-        planner.thin_out(passers_by(project, change, causes), "It only loads that code on its way in.")
-        for backend, idle in bystanders(project, change, causes).items():
-            indirect = {path for path in idle if not nearest[path].direct}
-            planner.thin_out(indirect, f"On {backend}, that code is for other hardware.", backend)
+        waiting_for_a_name = planner.defer_gaps(signals)
+    covered = stand_in(project, change, causes, planner.placements, planner.only_raising, planner.across_gap)
+    signals = {path: found for path, found in signals.items() if path in planner.placements}
     if options.defer and options.budget and not options.everything:
-        planner.defer(signals, options.budget)
+        planner.defer(signals, options.budget, {each.by for each in covered})
     tests = tuple(planner.planned_test(path, found) for path, found in signals.items())
     suites = _planned_suites(tests, registry)
     waiting = [test.path for test in tests if test.status in ("gated", "nightly")]
     warnings = [*warnings_for(project, change, tests), *(options.narrowing.warnings if options.narrowing else ())]
+    if waiting_for_a_name:
+        warnings.append(_GAP_WARNING.format(plural(waiting_for_a_name, "test file")))
     return Plan(
         base=change.base and change.base.commit,
         head=change.head.commit,
@@ -122,6 +131,7 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
         dropped_by_recordings=tuple(sorted(recorded.dropped - signals.keys())) if recorded else (),
         added_by_recordings=tuple(sorted(recorded.added & signals.keys())) if recorded else (),
         recorded=recorded.basis if recorded else None,
+        covered=covered,
     )
 
 
@@ -136,17 +146,19 @@ class _Planner:
         self.options = options
         self._usual: dict[SuiteKey, Status] = {key: self._suite_status(key) for key in registry.suites}
         self._chosen = {key for key in registry.suites if not options.backends or key[0] in options.backends}
-        anywhere = set(options.must_run).union(*(cause.tests for cause in causes if cause.suites is None))
         self._notes: dict[str, str] = {}
         self.placements: dict[str, list[Placement]] = {}
-        for path in sorted(nearest.keys() & registry.tests.keys()):
-            suites = self._chosen
-            if path not in anywhere:
-                suites = suites & {key for cause in causes if path in cause.tests for key in cause.suites or ()}
+        self.only_raising: set[tuple[str, SuiteKey]] = set()
+        self.across_gap: set[tuple[str, SuiteKey]] = set()
+        for path, by_suite in standings(registry, causes, options.must_run).items():
             entries = registry.tests[path].entries
-            placed = [self._place(path, entry) for entry in entries if entry.key in suites]
+            placed = [self._place(path, e) for e in entries if e.key in by_suite and e.key in self._chosen]
             if placed or not entries:
                 self.placements[path] = placed
+            self.only_raising.update((path, key) for key, how in by_suite.items() if how.may_raise and not how.is_sure)
+            self.across_gap.update(
+                (path, key) for key, how in by_suite.items() if how.is_deferrable and not how.is_sure
+            )
 
     def costs(self) -> dict[str, float]:
         """What it takes to learn whether each test fails: its cheapest run, of those on a GPU if it has any."""
@@ -171,26 +183,28 @@ class _Planner:
                 for one in self.placements[path]
             ]
 
-    def thin_out(self, alike: set[str], note: str, backend: str | None = None) -> None:
-        """Of tests that would all fail alike, each suite runs its quickest."""
-        alike, covered = alike - self.options.must_run.keys(), set()
-        places = [
-            (one.seconds, path, at)
-            for path in alike & self.placements.keys()
-            for at, one in enumerate(self.placements[path])
-            if backend in (None, one.backend)
-        ]
-        for _, path, position in sorted(places):
-            placement = self.placements[path][position]
-            self._notes[path] = f" {note}"
-            if placement.status == "run" and self._on_gpu(placement):
-                if (placement.backend, placement.name) in covered:
-                    self.placements[path][position] = msgspec.structs.replace(placement, status="deferred")
-                covered.add((placement.backend, placement.name))
+    def defer_gaps(self, order: Iterable[str]) -> int:
+        """Gives how many files wait."""
+        allowance, waiting = GAP_ALLOWANCE, 0
+        for path in order:
+            placed = self.placements[path]
+            across = [one for one in placed if one.status == "run" and (path, one.key) in self.across_gap]
+            if not across:
+                continue
+            self._notes[path] = _GAP_NOTE
+            if allowance:
+                allowance -= 1
+                self.only_raising -= {(path, one.key) for one in across}
+                continue
+            waiting += 1
+            self.placements[path] = [
+                msgspec.structs.replace(one, status="deferred") if one in across else one for one in placed
+            ]
+        return waiting
 
-    def defer(self, order: Iterable[str], budget: Budget) -> None:
+    def defer(self, order: Iterable[str], budget: Budget, canaries: set[str]) -> None:
         ranked = {path: self.placements[path] for path in order}
-        direct = {path for path in ranked if self.nearest[path].direct}
+        direct = {path for path in ranked if self.nearest[path].direct} | canaries
         totals = self.full_seconds(gpu_only=False), self.full_seconds(gpu_only=True)
         self.placements |= budget.apply(ranked, direct, self.registry, *totals)
 

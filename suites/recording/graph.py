@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...depgraph.facts.records import MAIN, MODULE
 from ...depgraph.index.lookup import Index
-from ...depgraph.link.graph import TEST
+from ...depgraph.link.marks import BRANCH, TEST, symbol_of
 from ..affected.causes import Cause
 from ..affected.nearness import nearest_causes
 from .blocks import TOP
@@ -31,6 +31,7 @@ def users(
     pending, visited = list(cause.nodes), set(cause.nodes)
     while pending:
         path, label, _ = index.place(node := pending.pop())
+        label = symbol_of(label) if BRANCH in label else label
         if label in (MODULE, MAIN, TEST):
             found.add((path, TOP))
             continue
@@ -39,7 +40,9 @@ def users(
             if path != cause.path or label not in beyond:
                 continue
         names.update(re.findall(r"\w+", label))
-        fresh = {source for source, _ in index.incoming(node)} - visited
+        # A way that no test can take may still start in a function, but not in a lookup that nothing makes.
+        sources = (source for source, _ in index.incoming(node))
+        fresh = {source for source in sources if index.bits(source) or index.path_of(source)} - visited
         visited |= fresh
         pending += fresh
         if len(visited) > MAX_NODES:

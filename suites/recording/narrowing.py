@@ -152,7 +152,9 @@ class _Judge:
                 left -= graph.nearest_users(self.inquiry.index, cause, self._vouching, self.runs.tests(reach.close))
             if reach.unrun and reach.unrun not in unrun and not cause.tests.isdisjoint(self._vouching):
                 unrun.append(reach.unrun)
-            narrowed.append(msgspec.structs.replace(cause, tests=cause.tests - left))
+            # A trace closes a gap: a test that was seen to get there cannot wait.
+            deferrable = {backend: tests & idle for backend, tests in cause.deferrable.items()}
+            narrowed.append(msgspec.structs.replace(cause, tests=cause.tests - left, deferrable=deferrable))
         return narrowed, unrun, _tests_of(causes) - reached
 
     def additions(self, overlooked: Iterable[tuple[str, str, set[str]]], narrowed: list[Cause]) -> list[Cause]:

@@ -28,6 +28,7 @@ def pytest_configure(config):
         owner = getattr(owner, part)
     setattr(owner, config.name, None)
 """
+LATER = "class Later:\n    def __init__(self, name, space):\n        self.space = space\n"
 LOCK = "[[package]]\nname = 'sphinx'\ndependencies = [{ name = 'shop' }]"
 CASES = {
     "a decorated autograd step": ({"shop/__init__.py": AUTOGRAD}, "shop.Op.apply()"),
@@ -51,7 +52,7 @@ CASES = {
         "shop.work()",
     ),
     "a lazy loader": (
-        {"shop/__init__.py": "from .core import work\nimport z\nx = z.LazyLoader('x', globals(), 'x')"},
+        {"shop/__init__.py": f"from .core import work\n{LATER}x = Later('x', globals())"},
         "shop.work()",
     ),
     "a documentation tool that builds on the project": (

@@ -21,20 +21,21 @@ HEAD = "from app.utils import is_hip, _is_npu\n_is_hip = is_hip()\n_use_fast = s
 BACKEND = "class Backend:\n    def run(self):\n        return helper()\n\ndef helper():\n    return 1\n"
 BY_NAME = "def rocm():\n    from app.rocm.backend import Backend\n    return Backend()\nTABLE = {'a': rocm}\n"
 SERVERS = {f"tests/test_{name}.py": SERVER_TEST for name in "abc"}
-WAITING = {("cuda", "tests/test_b.py"), ("cuda", "tests/test_c.py")}
 
 
-def deferred(repo, files, path="app/core.py", edit=("1", "2")):
-    usual = {"suitegate.toml": SETTINGS, "app/__init__.py": "", "app/rocm/__init__.py": "", "app/utils.py": ""}
+def spared(repo, files, path="app/core.py", edit=("1", "2")):
+    """The tests that run on AMD and not on CUDA."""
+    utils = "import os\ndef is_hip(): return os.hip\n_is_npu = os.npu"
+    usual = {"suitegate.toml": SETTINGS, "app/__init__.py": "", "app/rocm/__init__.py": "", "app/utils.py": utils}
     repo.commit(usual | SERVERS | {"app/server.py": "from app.core import serve\nserve()"} | files)
     repo.replace(path, *edit)
     tests = repo.json("select")["tests"]
-    assert {test["path"] for test in tests} >= SERVERS.keys()
-    return {(one["backend"], test["path"]) for test in tests for one in test["suites"] if one["status"] == "deferred"}
+    assert {test["path"] for test in tests if test["status"] == "run"} >= SERVERS.keys()
+    return {test["path"] for test in tests if [one["backend"] for one in test["suites"]] == ["amd"]}
 
 
 @pytest.mark.parametrize(
-    ("body", "waits"),
+    ("body", "is_spared"),
     [
         ("if is_hip(): f(1)", True),
         ("if _is_hip and x: f(1)", True),
@@ -55,9 +56,9 @@ def deferred(repo, files, path="app/core.py", edit=("1", "2")):
         ("if _is_hip: f(1)\n    g(1)", False),
     ],
 )
-def test_an_edit_in_a_branch_for_other_hardware(repo, body, waits):
+def test_an_edit_in_a_branch_for_other_hardware(repo, body, is_spared):
     old, new = (f"def serve():\n    {text}\n" for text in (body, body.replace("1", "2")))
-    assert deferred(repo, {"app/core.py": HEAD + old}, edit=(old, new)) == (WAITING if waits else set())
+    assert spared(repo, {"app/core.py": HEAD + old}, edit=(old, new)) == (set(SERVERS) if is_spared else set())
 
 
 @pytest.mark.parametrize(
@@ -71,15 +72,15 @@ def test_an_edit_in_a_branch_for_other_hardware(repo, body, waits):
     ],
 )
 def test_an_edit_that_only_looks_idle(repo, old, new):
-    assert deferred(repo, {"app/core.py": f"{HEAD}def serve():\n    {old}\n"}, edit=(old, new)) == set()
+    assert spared(repo, {"app/core.py": f"{HEAD}def serve():\n    {old}\n"}, edit=(old, new)) == set()
 
 
 @pytest.mark.parametrize(
-    ("core", "edit", "waits"),
+    ("core", "edit", "is_spared"),
     [
-        (BY_NAME + "def serve(): TABLE[name]().run()", ("1", "2"), True),
-        (BY_NAME + "def serve(): TABLE[name]().run()", ("class", "print()\nclass"), True),
-        ("from app.rocm.backend import Backend\ndef serve(): x and Backend().run()", ("1", "2"), True),
+        (BY_NAME + "def serve(): TABLE[name]().run()", ("1", "2"), False),
+        (BY_NAME + "def serve(): TABLE[name]().run()", ("class", "print()\nclass"), False),
+        ("from app.rocm.backend import Backend\ndef serve(): x and Backend().run()", ("1", "2"), False),
         ("from app.rocm.backend import Backend\ndef serve(): x and Backend()", ("class", "print()\nclass"), False),
         ("from app.rocm.backend import helper\ndef serve(): helper()", ("1", "2"), False),
         ("from app.rocm.backend import helper\ndef serve():\n    if _is_hip: helper()", ("1", "2"), True),
@@ -91,15 +92,26 @@ def test_an_edit_that_only_looks_idle(repo, old, new):
         ("from app.rocm.backend import Backend\nclass Own(Backend): ...\ndef serve(): Own().run()", ("1", "2"), False),
     ],
 )
-def test_an_edit_in_a_file_for_other_hardware(repo, core, edit, waits):
+def test_an_edit_in_a_file_for_other_hardware(repo, core, edit, is_spared):
     files = {"app/core.py": HEAD + core, "app/rocm/backend.py": BACKEND}
-    assert deferred(repo, files, "app/rocm/backend.py", edit) == (WAITING if waits else set())
+    assert spared(repo, files, "app/rocm/backend.py", edit) == (set(SERVERS) if is_spared else set())
 
 
-def test_direct_users_and_tests_that_pretend_still_run(repo):
+@pytest.mark.parametrize(
+    "pretence",
+    [
+        "monkeypatch.setattr(core, '_is_hip', True)",
+        "monkeypatch.setattr('app.utils.is_hip', lambda: True)",
+        "core._is_hip = True",
+        "monkeypatch.setattr(os, 'hip', True)",
+        "monkeypatch.setattr(core, name, True)",
+    ],
+)
+@pytest.mark.parametrize("edit", [("f(1)", "f(2)"), ("    pass", "    pass\n    if _is_hip: g()")])
+def test_a_test_that_pretends_runs_on_both(repo, pretence, edit):
     files = {
-        "app/core.py": f"{HEAD}def serve():\n    if _is_hip: f(1)\ndef outer(): serve()",
-        "tests/test_direct.py": "from app.core import serve\ndef test(): serve()",
-        "tests/test_pretends.py": "from app import core\ndef test(monkeypatch): core.outer()",
+        "app/core.py": f"{HEAD}def serve():\n    if _is_hip:\n        f(1)\n    pass",
+        "tests/test_pretends.py": f"from app import core\ndef test(monkeypatch):\n    {pretence}\n    core.serve()",
     }
-    assert deferred(repo, files) == WAITING
+    assert spared(repo, files, edit=edit) == set(SERVERS)
+    assert "tests/test_pretends.py" in repo.selected("--backend", "cuda")

@@ -20,9 +20,10 @@ def test_only_what_cannot_reach_a_test_runs_nothing(repo, path, runs):
     assert bool(repo.selected()) == runs
 
 
-def test_a_new_maintainer_runs_nothing_but_a_new_version_does(repo):
-    repo.commit(SHOP | {"pyproject.toml": "[project]\nversion = '1'\nmaintainers = []"})
-    repo.replace("pyproject.toml", "[]", "[{name = 'A'}]")
-    assert not repo.selected()
+def test_a_new_version_runs_those_that_ask_for_it_and_a_new_dependency_runs_all(repo):
+    asks = {"tests/test_about.py": "from importlib.metadata import version\ndef test(): version('shop')"}
+    repo.commit(SHOP | asks | {"pyproject.toml": "[project]\nversion = '1'\ndependencies = []"})
     repo.replace("pyproject.toml", "'1'", "'2'")
-    assert repo.selected()
+    assert repo.selected() == set(asks)
+    repo.replace("pyproject.toml", "[]", "['six']")
+    assert repo.selected() > set(asks)

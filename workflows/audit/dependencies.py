@@ -14,7 +14,7 @@ from functools import cache
 from ...depgraph.facts.records import MODULE
 from ...depgraph.facts.text import NATIVE, SCRIPTS
 from ...depgraph.index.lookup import Index
-from ...depgraph.link.graph import LAUNCHED
+from ...depgraph.link.marks import LAUNCHED
 from ...depgraph.paths import is_test_side
 from ..files.sources import Sources
 

@@ -23,7 +23,7 @@ case(
 )
 case(
     "new data that a pattern finds",
-    tax(READER.format("Path(__file__).parent / f'rates_{name}.json'")) | HIT | MISS,
+    tax(READER.format("Path(__file__).parent / f'rates_{name.lower()}.json'")) | HIT | MISS,
     "shop/rates_us.json",
     "{}",
 )

@@ -1,7 +1,7 @@
 """Which edits to a module reach the users of one name, and which reach every importer."""
 
 import pytest
-from reach_cases import HIT, MISS, RATE, Cases, hit, tax, uses
+from reach_cases import HIT, IDLE, MISS, RATE, Cases, hit, tax, uses
 
 CASES = Cases()
 case = CASES.add
@@ -59,25 +59,30 @@ case("an annotation that fails on import", IMPORTER, edit=("def rate()", "def ra
 case("a new import", IMPORTER, edit=("def rate", "import missing\ndef rate"))
 case("code that parses and does not compile", IMPORTER, edit=("return 1", "await x"))
 case("a new standard import", tax() | HIT | MISS, edit=("def rate():\n    return 1", "import os\ndef rate():\n    os"))
-case("a docstring", tax() | HIT | MISS, edit=("    return 1", '    """Doc."""\n    return 1'))
+READS_DOCS = uses("from shop.tax import rate", "rate.__doc__") | uses("from shop.tax import rate", "rate()", "miss")
+case("a docstring", tax() | READS_DOCS, edit=("    return 1", '    """Doc."""\n    return 1'))
 case(
     "a comment and layout",
     tax() | uses("from shop.tax import rate", "rate()", "miss"),
     edit=("return 1", "return (1)  # x"),
 )
-for imports, parameter, may_fail in [
-    ("import torch", "x: torch.dtype | None = torch.bfloat16", False),
-    ("import numpy as np", "x: np.ndarray | int = dict(a=1)", False),
-    ("import torch", "x: torch.Tensr", True),
-    ("import torch", "x: torch.float32 | None", True),
-    ("import shop as torch", "x: torch.Tensor", True),
-    ("try:\n    import torch\nexcept ImportError:\n    torch = None", "x: torch.Tensor", True),
-]:
-    case(
-        f"a new parameter `{parameter}` after `{imports}`",
-        tax(f"{imports}\n{RATE}") | HIT | uses("from shop.tax import other", "other()", "hit2" if may_fail else "miss"),
-        edit=("def rate()", f"def rate({parameter})"),
-    )
+
+
+@pytest.mark.parametrize(
+    ("imports", "parameter", "may_fail"),
+    [
+        ("import torch", "x: torch.dtype | None = torch.bfloat16", False),
+        ("import numpy as np", "x: np.ndarray | int = dict(a=1)", False),
+        ("import torch", "x: torch.Tensr", True),
+        ("import torch", "x: torch.float32 | None", True),
+        ("import shop as torch", "x: torch.Tensor", True),
+        ("try:\n    import torch\nexcept ImportError:\n    torch = None", "x: torch.Tensor", True),
+    ],
+)
+def test_a_new_parameter_that_may_stop_the_import_needs_a_canary(repo, imports, parameter, may_fail):
+    repo.commit(IDLE | tax(f"{imports}\n{RATE}") | MISS)
+    repo.replace("shop/tax.py", "def rate()", f"def rate({parameter})")
+    assert repo.selected() == (set(MISS) if may_fail else set())
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -14,7 +14,7 @@ SHOP = """
     import functools
 
     def price(kind):
-        if kind == "a":
+        if kind.lower() == "a":
             return 10
         return 20
 

@@ -1,0 +1,67 @@
+"""One of many entries, picked by a name that may come from outside the repository, as a checkpoint picks a model.
+
+A test is sure to reach an entry that its code spells out, or that its own strings resemble. It reaches the others
+across a gap, which makes it deferrable.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from ..link.marks import Rule
+from ..link.reach import Reach
+from .base import LinkRule
+
+MANY = 8  # up to this many entries, all are reached
+Option = tuple[Sequence[str], int]  # the keys of an entry, and its node
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SHORTEST_FAMILY = 3
+
+
+class Choices(LinkRule):
+    def prepare(self) -> None:
+        self.gap = self.graph.add()  # reached only in the views that cross gaps
+        self._families: dict[str, int] = {}
+        self._labels: dict[str, list[int]] = defaultdict(list)  # ids in tests, each with the nodes that hold it
+
+    def choose(self, source: int, options: Sequence[Option], rule: Rule) -> None:
+        graph = self.graph
+        if len(options) <= MANY:
+            graph.edges[source] += (graph.by(rule, node) for _, node in options)
+            return
+        graph.both(source, self.gap, graph.hub(rule, (node for _, node in options)), Rule.GAP)
+        families = _families([key for keys, _ in options for key in keys])
+        for keys, node in options:
+            for key in keys:
+                graph.both(source, self.linker.spelled(key), node, rule)
+            for family in {families[key] for key in keys} - {""}:
+                if family not in self._families:
+                    self._families[family] = graph.add()
+                graph.both(source, self._families[family], node, Rule.RESEMBLANCE)
+
+    def note_test_code(self, node: int, reach: Reach) -> None:
+        """A model's id or a flag is no identifier."""
+        for word in reach.words:
+            if ("/" in word or "-" in word) and not word.endswith(".py"):
+                self._labels[word].append(node)
+
+    def link(self) -> None:
+        lengths = sorted({len(family) for family in self._families})
+        for label, holders in self._labels.items():
+            words = [word.lower() for word in _WORD.findall(label)]
+            rests = {"".join(words[start:]) for start in range(len(words))}
+            found = {self._families.get(rest[:length]) for rest in rests for length in lengths} - {None}
+            for holder in holders if found else ():
+                self.graph.edges[holder] += filter(None, found)
+
+
+def _families(keys: list[str]) -> dict[str, str]:
+    """For each key, its first words: as few as set it apart from most of the others."""
+    words = {key: [word.lower() for word in _WORD.findall(key)] for key in keys}
+    starts = {key: ["".join(each[:count]) for count in range(1, len(each) + 1)] for key, each in words.items()}
+    shared = Counter(start for each in starts.values() for start in each)
+    most = max(MANY // 2, len(words) // 8)
+    telling = {
+        key: [s for s in each if len(s) >= _SHORTEST_FAMILY and shared[s] <= most] for key, each in starts.items()
+    }
+    return {key: each[0] if each else "" for key, each in telling.items()}
