@@ -8,13 +8,22 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 TESTS ?= -n auto --maxprocesses 8 --dist loadfile
 LOWEST := $(CURDIR)/.venv-lowest
 
-.PHONY: demo test test-lowest test-image test-runners lint
+# Torch is a large download, so it is left out when TESTS names only folders that do not use it.
+TORCH := $(if $(filter tests/%,$(TESTS)),$(filter tests/ tests/kernels% tests/fakes% tests/service tests/service/ tests/service/demo% tests/suites%,$(TESTS)),all)
+BROWSER := $(if $(shell command -v chromium || command -v chromium-browser),browser)
+BASE ?= HEAD
 
-demo: .venv/demo-ready
+.PHONY: demo test test-affected test-lowest test-image test-runners lint
+
+demo: .venv/kernels-ready
 	$(BIN)/suitegate demo
 
-test: .venv/test-ready
+test: .venv/test-ready $(if $(TORCH),.venv/kernels-ready) $(BROWSER:%=.venv/%-ready)
 	$(ONE_THREAD) $(BIN)/pytest -q -ra $(TESTS)
+
+test-affected: .venv/test-ready $(BROWSER:%=.venv/%-ready)
+	if $(BIN)/suitegate select --base $(BASE) --format json | grep -q '"path": "tests/kernels/'; then $(MAKE) .venv/kernels-ready; fi
+	$(ONE_THREAD) $(BIN)/pytest -q -ra --affected-base $(BASE) $(TESTS)
 
 test-lowest: $(LOWEST)/ready
 	PATH="$(LOWEST)/bin:$$PATH" $(ONE_THREAD) $(LOWEST)/bin/pytest -q -ra $(TESTS)
@@ -25,7 +34,7 @@ test-image:
 test-runners: .venv/test-ready
 	bash tests/runners/check.sh
 
-lint: .venv/test-ready
+lint: .venv/test-ready .venv/kernels-ready .venv/lint-ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright --pythonpath $(BIN)/python
@@ -33,17 +42,18 @@ lint: .venv/test-ready
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/demo-ready: pyproject.toml tests/constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[kernels]' pytest
+# One extra of pyproject.toml. The demo needs pytest too.
+.venv/%-ready: pyproject.toml tests/constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[$*]' pytest
 	touch $@
 
 .venv/test-ready: pyproject.toml tests/constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[kernels,server,test,lint]'
+	$(INSTALL) '.[server,test]'
 	if command -v npm >/dev/null; then bash tests/support/install_github_tools.sh; fi
 	touch $@
 
 $(LOWEST)/ready: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet --disable-pip-version-check uv
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[kernels,server,test]'
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[browser,kernels,server,test]'
 	touch $@

@@ -58,7 +58,7 @@ jobs:
           python-version: "3.12"
       - name: Install the project
         run: |
-          python -m pip install -e '.[kernels,server,test,lint]'
+          python -m pip install -e '.[browser,kernels,server,test,lint]'
           bash tests/support/install_github_tools.sh
       - uses: ./ # zizmor: ignore[self-repository] actionlint does not know `$/`
         with:

@@ -12,7 +12,7 @@ from ..github.runners import labels_of
 from ..github.runs import log_reader
 from ..github.workspace import Workspace
 from ..logs.records import LogReport
-from ..reports.results import GOOD, Outcome, Place, Result, worst_of
+from ..reports.results import GOOD, Place, Result, worst_of
 from .outputs import settings_digest
 
 MAX_RED_LOGS = 20
@@ -51,16 +51,13 @@ class LoggedResults:
                 self.results = worst_of([*self.results.values(), *found]) | earlier
 
     def _results_in(self, log: LogReport, job: WorkflowJob, places: list[Place], failed: set[str]) -> list[Result]:
-        outcomes: dict[str, Outcome] = dict.fromkeys(log.skipped, "skipped")
-        outcomes |= dict.fromkeys(log.passed, "passed")
-        outcomes |= dict.fromkeys(failed, "failed")
-        results = []
+        outcomes, results = log.outcomes(), []
         for path, name, backend in places:
             outcome, suite = outcomes.get(path), self._suites.get((backend, name))
             # A log does not show the runner's GPUs, so where nothing passed they may have been missing.
             doubtful = outcome == "skipped" and suite and suite.gpus and not log.passed
             failed_otherwise = outcome in GOOD and job.red and not failed
-            if outcome and not doubtful and not failed_otherwise:
+            if outcome and outcome != "never ran" and not doubtful and not failed_otherwise:
                 results.append(Result(path, name, backend, self._commit, outcome, job.name, settings_digest(suite)))
         return results
 

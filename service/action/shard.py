@@ -29,9 +29,10 @@ from ...suites.running.verdict import DESELECTED
 from ...workflows.pipelines.hardware import backend_of
 from ..github.locks import digest
 from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
+from ..logs.records import Outcome
 from ..planning.projects import open_project
 from ..render.run import Console, results_text
-from ..reports.results import GOOD, RESULTS_ARTIFACT, RESULTS_FILE, Outcome, Result, ShardResults
+from ..reports.results import GOOD, RESULTS_ARTIFACT, RESULTS_FILE, Result, ShardResults
 from .environment import annotate, artifact_path, run_attempt, say, variable
 from .outputs import Shard, SuiteSettings
 

@@ -10,6 +10,7 @@ from ...core.text import some
 from ...suites.planning.plan import Plan
 from ..github.records import WorkflowJob, WorkflowRun
 from ..github.runs import latest_runs
+from ..logs.records import Outcome
 from ..reports.report import MergeVerdict, Report
 from ..reports.results import (
     GOOD,
@@ -17,7 +18,6 @@ from ..reports.results import (
     RESULTS_FILE,
     SHARD_RESULTS,
     WORST_FIRST,
-    Outcome,
     Place,
     Result,
     ShardResults,

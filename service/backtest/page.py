@@ -13,7 +13,7 @@ from ...core.text import one_line
 from . import wording
 from .records import Backtest
 
-WIDTH = 1000  # of a chart's own coordinates, as is its height; the page stretches both
+WIDTH = 1000  # in the chart's own coordinates, which the page stretches
 _LABEL_GAP = 8  # per cent of a chart's height
 
 

@@ -78,7 +78,7 @@ class Access:
         return InputError(message, f"Ask {' or '.join([*filter(None, helpers), 'someone with write access'])}.")
 
     def _require_seen_head(self) -> None:
-        """The commenter vouches for the code that they saw. A commit's own dates are its author's to choose."""
+        """Refuse if a fork was pushed to after the comment. GitHub's push time counts: commit dates can be forged."""
         head, written = self._pull.head, self._comment.updated_at
         if not self._pull.from_fork:
             return
@@ -100,7 +100,7 @@ class Access:
         rest = timedelta(minutes=min(self._workspace.settings.cooldown_minutes if own is None else own, 24 * 60))
         written = self._comment.updated_at
         replies = self._workspace.client.recent_comments(written - rest, REPLY) if rest else []
-        # The reply's marker opens with the comment that it answers: one comment's commands count once.
+        # A reply's marker holds the id of the comment that it answers. Commands of one comment share a cooldown.
         spent = [
             reply.created_at
             for reply in replies

@@ -1,36 +1,23 @@
 """Answers a comment. The reply is the record that a command was carried out, so a second delivery does nothing."""
 
-from collections.abc import Callable
+from typing import get_args
 
+from ...core.config.github import CommandName
 from ...core.errors import InputError
-from ...core.text import markdown_code, markdown_sentence, some
+from ...core.text import markdown_code, markdown_sentence, markdown_table, some
 from ..github.client import is_person
 from ..github.locks import digest
 from ..github.records import Comment, Event
 from ..github.reruns import start
 from ..github.transport import GitHubError, Unavailable
 from ..github.workspace import Workspace
-from . import reports, running
 from .access import Access
-from .parsing import HELP, commands_in
+from .commands import HANDLERS
+from .parsing import HELP, commands_in, spelling
 from .replies import REPLY, line_marker, refresh, run_ids, set_note, unstarted
-from .request import Answer, Request
+from .request import Answer, Request, refusal
 
 MAX_COMMANDS = 5
-_RUNNING: dict[str, Callable[[Request], Answer]] = {
-    "rerun-test": running.rerun_test,
-    "rerun-group": running.rerun_group,
-    "rerun-failed-ci": running.rerun_failed_ci,
-    "tag-run-ci-label": running.tag_run_ci_label,
-    "tag-and-rerun-ci": running.tag_and_rerun_ci,
-}
-_REPORTING: dict[str, Callable[[Request], Answer]] = {
-    "plan": reports.plan,
-    "why": reports.why,
-    "triage": reports.triage,
-    "postmortem": reports.postmortem,
-    HELP: reports.usage,
-}
 
 
 def on_comment(workspace: Workspace, event: Event) -> list[str]:
@@ -53,7 +40,7 @@ def on_comment(workspace: Workspace, event: Event) -> list[str]:
     commands, extra = commands[:MAX_COMMANDS], commands[MAX_COMMANDS:]
     for command in commands:
         request = Request(workspace, pull, comment, command, access)
-        if command.name in _REPORTING:
+        if command.name == HELP or HANDLERS[command.name].only_reports:
             _carry_out(request)  # changes nothing, and may take longer than a lock lasts
         else:
             with workspace.client.lock(f"commands of {login}"):
@@ -80,18 +67,26 @@ def _carry_out(request: Request) -> None:
 
 
 def _answer(request: Request) -> Answer:
-    name = request.command.name
     try:
-        if name in _REPORTING:
+        if request.command.name == HELP:
             request.access.to_report()
-            return _REPORTING[name](request)
-        if request.pull.state != "open":
+            return _usage(request)
+        handler = HANDLERS[request.command.name]
+        if not handler.only_reports and request.pull.state != "open":
             raise InputError("This pull request is closed.", "Reopen it, or ask on an open one.")
-        return _RUNNING[name](request)
+        if handler.permission:
+            handler.permission(request.access)
+        return handler.answer(request)
     except Unavailable:
         raise
     except InputError as error:
-        return running.refusal(error)
+        return refusal(error)
+
+
+def _usage(request: Request) -> Answer:
+    names = [name for name in get_args(CommandName) if name not in request.workspace.settings.disabled_commands]
+    rows = ([markdown_code(f"{spelling(n)} {HANDLERS[n].arguments}".strip()), HANDLERS[n].effect] for n in names)
+    return Answer(markdown_table(["Command", "What it does"], rows))
 
 
 def _start_lines(request: Request, reply: Comment, answer: Answer) -> None:

@@ -11,9 +11,10 @@ from markdown_it import MarkdownIt
 from ...core.config.github import CommandName
 
 MAX_COMMENT = 65_536  # GitHub's own limit
-REPORTS = ("plan", "why", "triage", "postmortem")  # written after /suitegate
 HELP = "help"
-_OWN_WORD = {f"/{name}": name for name in get_args(CommandName) if name not in REPORTS}
+# The bot's workflow starts only for comments with these prefixes or `/suitegate`, so other commands follow that word.
+_OWN_WORD = {f"/{name}": name for name in get_args(CommandName) if name.startswith(("rerun-", "tag-"))}
+_SUBCOMMANDS = set(get_args(CommandName)).difference(_OWN_WORD.values())
 _WRAPPING = "\"'`,\u2018\u2019\u201c\u201d"
 # Emphasis and links stay as typed, since globs and `__init__.py` would be taken for them.
 _MARKDOWN = MarkdownIt("commonmark").disable(["emphasis", "link", "image", "autolink", "entity", "text_join"])
@@ -29,7 +30,7 @@ class Command(NamedTuple):
 
 
 def spelling(name: str) -> str:
-    return f"/suitegate {name}" if name in (*REPORTS, HELP) else f"/{name}"
+    return f"/{name}" if f"/{name}" in _OWN_WORD else f"/suitegate {name}"
 
 
 def commands_in(comment: str) -> list[Command]:
@@ -75,4 +76,4 @@ def _command(words: list[str]) -> Command | None:
     if first != "/suitegate":
         return None
     name = arguments[0].lower() if arguments else HELP
-    return Command(name, arguments[1:]) if name in REPORTS else Command(HELP)
+    return Command(name, arguments[1:]) if name in _SUBCOMMANDS else Command(HELP)

@@ -41,7 +41,7 @@ def reply_text(command: str, batches: Sequence[Batch], problems: Sequence[tuple[
 
 
 def _inert(text: str) -> str:
-    """A rerun workflow looks for its marker anywhere in the comment, code spans included."""
+    """Keep text from passing for a marker: the rerun workflow searches the whole comment, code spans included."""
     return text.replace("<!--", "<!-")
 
 

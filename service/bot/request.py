@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from ...core.errors import InputError
 from ...core.git.snapshot import Snapshot
+from ...core.text import markdown_sentence
 from ..github.records import Comment, Pull
 from ..github.reruns import Batch
 from ..github.workspace import Workspace
@@ -29,3 +31,7 @@ class Answer:
     done: bool = True  # False: nothing came of the command
     spent: bool = False  # it takes runners, so the cooldown starts
     batches: list[Batch] = field(default_factory=list)  # to start once the reply is there
+
+
+def refusal(error: InputError) -> Answer:
+    return Answer(f"⛔ {markdown_sentence(f'{error.message} {error.remedy}'[:2000])}", done=False)

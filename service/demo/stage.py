@@ -19,7 +19,7 @@ from ...core.text import printable
 from .history import PullRequest
 from .repository import GIT_ENVIRONMENT
 
-Outcome = tuple[Path, subprocess.CompletedProcess[str]]  # where a command ran, and what it did
+Ran = tuple[Path, subprocess.CompletedProcess[str]]  # where a command ran, and what it did
 _PROGRAMS = {"python": [sys.executable], "suitegate": [sys.executable, "-m", "suitegate"]}
 
 
@@ -33,7 +33,7 @@ class Stage:
         self.commits = commits
         self.repo = Repository.open(folder)
         self.cache = Cache(cache)
-        self._early: dict[tuple[str, str], Future[Outcome]] = {}
+        self._early: dict[tuple[str, str], Future[Ran]] = {}
         own = {key: value for key, value in os.environ.items() if not key.startswith(("GIT_", "GITHUB_", "PYTEST_"))}
         self._environment = own | GIT_ENVIRONMENT
         self._environment |= {
@@ -81,7 +81,7 @@ class Stage:
     def running_ahead(self, commands: Sequence[tuple[PullRequest, str]], scratch: Path) -> Iterator[None]:
         """Meanwhile run slow commands on another core, each in a clone at its commit. `run` shows and checks them."""
 
-        def in_clone(commit: str, line: str, folder: Path) -> Outcome:
+        def in_clone(commit: str, line: str, folder: Path) -> Ran:
             self.git("clone", "--quiet", "--no-checkout", "--no-local", str(self.folder.resolve()), str(folder))
             Repository.open(folder).run("checkout", "--quiet", "--detach", commit, env=GIT_ENVIRONMENT)
             return folder, self._execute(line, folder)

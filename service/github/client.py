@@ -24,7 +24,7 @@ Lock = Callable[[str], AbstractContextManager[object]]
 BODY_LIMIT = 65_536
 CHECK_LIMIT = 65_535
 ARTIFACT_LIMIT = 64 << 20
-DISPATCH_PATIENCE = 15  # looks for a run that a failed request may have started
+DISPATCH_PATIENCE = 15  # how often to look for a run that a failed request may have started
 
 
 class Client:
@@ -93,7 +93,7 @@ class Client:
         return (item.body or "").startswith(marker) and self.may_be_us(item.user)
 
     def may_be_us(self, user: User | None) -> bool:
-        """Any bot may: the Action and the server take over from each other."""
+        """Whether suitegate may be the author. Any bot counts: the Action and the server can replace each other."""
         return user is not None and (user.type == "Bot" or user.login == self._login)
 
     def can_write(self, login: str) -> bool:
@@ -272,7 +272,7 @@ class Client:
             try:
                 with zipfile.ZipFile(packed) as archive:
                     member = archive.getinfo(name)
-                    # The other methods expand a whole block whatever size is asked for.
+                    # Other compression methods expand a whole block, whatever size is asked for.
                     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                         raise KeyError(name)
                     if member.file_size <= limit:

@@ -26,7 +26,7 @@ Logs = Literal["all", "failed", "several failed", "first failed"]
 
 PULL_EVENTS = ("pull_request", "pull_request_target")
 BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
-# A workflow's token has 1,000 requests an hour, which these bound what one triage may spend.
+# These bound the requests of one triage, since a workflow's token has only 1,000 an hour.
 RECENT, RECENT_PULL_RUNS, RECENT_MAIN_RUNS, LONGEST_CANCELLED = timedelta(hours=48), 12, 4, 4
 _MOST_LOGS = {"several failed": 10, "first failed": 4}
 LOG_DELAY, LOG_PATIENCE = timedelta(minutes=2), 10  # a log is stored only after its job has ended
@@ -152,7 +152,7 @@ def _read_log(workspace: Workspace, job: WorkflowJob, files: Callable[[], Collec
     key = cache_key("job log", client.html_url, job.id, version=version)
     if stored := workspace.cache.get(key):
         return msgspec.json.decode(stored, type=LogReport)
-    paths = files()  # may fetch, which the download's address would not outlast
+    paths = files()  # first, since a fetch could take longer than the download's address lasts
     just_ended = job.conclusion != "cancelled" and job.completed_at and client.now() - job.completed_at < LOG_DELAY
     report = client.transport.poll(lambda: _download_log(client, job, paths), LOG_PATIENCE if just_ended else 1)
     if report and report.outcome != "unknown":  # else the download may have broken off

@@ -15,6 +15,6 @@ def triage_run(workspace: Workspace, run: Run, records: RunRecords) -> Triage:
     planned = workspace.plan(change, defer=False)
     affected = {test.path: test.reason for test in planned.plan.tests}
     drifted = {test: found.message for found in planned.findings if found.level == "error" for test in found.tests}
-    # The plan's silence on a test that it does not know must not clear the change.
+    # A test that this revision lacks is in no plan, but that does not show that the change is innocent.
     known = failing <= workspace.project.registry(change.head).tests.keys()
     return triage(run, records, affected if known else None, drifted, [file.path for file in change.files])

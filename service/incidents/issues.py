@@ -143,7 +143,7 @@ def note_passes(workspace: Workspace, tracked: Tracked, run: Run) -> list[str]:
         if set(passed) >= set(state.tests):
             state.fixed, current.open = run.commit, False
             current.text = postmortem_text(found) if found else current.text
-            _tell(workspace, current, state.pulls)  # first: nothing looks at a closed issue again
+            _tell(workspace, current, state.pulls)  # first, since a closed issue is never read again
         _save(workspace, current, found)
     return [f"Closed {current.url}: it passes at {run.commit[:10]}."] if state.fixed else []
 

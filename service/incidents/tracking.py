@@ -20,7 +20,7 @@ from .issues import add_sighting, covering, note_passes, open_incident
 from .state import load_incidents
 
 MAX_CONFIRMED, MAX_OPENED = 3, 5  # faults taken up from one run; the next run takes up the rest
-TRIED_FOR = timedelta(days=1)  # in which a test is not started again on the same commit
+TRIED_FOR = timedelta(days=1)  # a test is not started twice on one commit within this time
 
 
 def observe(workspace: Workspace, run: WorkflowRun) -> list[str]:

@@ -136,7 +136,7 @@ class ConsoleReader:
         self._errors, self._failures_before_step = [], self._tally.failure_count
 
     def _explain_step(self, cause: Raised, messages: list[str], last: bool) -> None:
-        """A step that failed with no test runner's word for it, or a bare traceback."""
+        """Record the failure of a step that no test runner reported, or that shows only a traceback."""
         scripts = [self._tally.paths.resolve(frame.path) for frame in cause.frames]
         test = next(filter(looks_like_test, scripts), "")
         if test and (self._errors or (last and not self._tally.report.formats)):

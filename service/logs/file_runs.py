@@ -155,6 +155,6 @@ class FileRun:
         return new
 
     def _pass_current(self) -> None:
-        """A file that ended, and that the runner left without a word, has passed."""
+        """Count the current file as passed: it has ended, and the runner reported no failure."""
         if self._current_ended and self._current not in self._decided:
             self.on_passed(self._current, {})

@@ -1,4 +1,4 @@
-"""Read JUnit XML as a stream."""
+"""Read JUnit XML as a stream, since a report can be larger than memory. junitparser loads the whole tree."""
 
 from typing import BinaryIO
 from xml.parsers import expat

@@ -9,6 +9,7 @@ MAX_LINE = 4000  # the rest of a longer line is dropped
 MAX_LOG = 4 << 30
 MAX_LOG_LINES = 50_000_000
 
+# `click.unstyle` would leave links and Buildkite's timestamps in.
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[ -/]?[@-~]|[_\]][^\x07\x1b\n]{0,500}\x07|\(B)")
 # `gh run view --log` puts the job and the step before GitHub's timestamp.
 _TIMESTAMP = re.compile(

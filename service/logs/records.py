@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-Outcome = Literal["passed", "failed", "unknown"]
+Outcome = Literal["passed", "failed", "skipped", "never ran"]  # of one test file
 FailureKind = Literal["failed", "timeout", "interrupted", "step"]
 
 
@@ -30,7 +30,7 @@ class LogReport(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One job's log or result file. Only a log read to its runner's closing summary can have passed."""
 
     source: str
-    outcome: Outcome
+    outcome: Literal["passed", "failed", "unknown"]
     formats: list[str] = []
     failures: list[Failure] = []
     passed: list[str] = []
@@ -43,3 +43,13 @@ class LogReport(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def failure_of(self, path: str) -> Failure | None:
         return next((failure for failure in self.failures if failure.path == path), None)
+
+    def outcomes(self) -> dict[str, Outcome]:
+        """Each test file's outcome. Where the log gives several for a file, the later in this list counts."""
+        kinds: dict[Outcome, list[str]] = {
+            "never ran": self.never_ran,
+            "skipped": self.skipped,
+            "passed": self.passed,
+            "failed": [failure.path for failure in self.failures if failure.path],
+        }
+        return {path: outcome for outcome, paths in kinds.items() for path in paths}

@@ -55,14 +55,14 @@ class Report(msgspec.Struct, kw_only=True):
     version: int = VERSION
     plan: Plan
     findings: list[Finding] = []
-    head: CommitId  # of a pull request, its own: the plan is for the merge commit
+    head: CommitId  # a pull request's own head, although the plan is for its merge commit
     pull: int | None = None
     base_branch: str = ""
     parent: int | None = None  # the pull request that this one is stacked on
     inherited: list[str] = []  # tests that only the parent's changes affect
     earlier: list[Result] = []  # results of earlier runs that stand, so that their files do not run again
-    attempt: int = 1  # of the run, when this was planned
-    closed: bool = False  # the pull request was, when this was planned
+    attempt: int = 1  # the run's attempt in which this was planned
+    closed: bool = False  # whether the pull request was closed when this was planned
     shadow: bool = False
     comment: bool = True
     verdict: MergeVerdict | None = None
@@ -126,7 +126,7 @@ def new_audit_findings(project: Project, base: Snapshot, head: Snapshot) -> list
 
 def _add_inherited(workspace: Workspace, report: Report, base: str, backends: Sequence[str]) -> None:
     owner = workspace.client.repository.partition("/")[0]
-    # A release branch is no parent: what sets it apart was never on its way to the default branch.
+    # Only a base with a pull request is a parent: a release branch's commits will never reach the default branch.
     if parent := next(workspace.client.pulls(head=f"{owner}:{report.base_branch}"), None):
         theirs = workspace.plan(workspace.change(workspace.main, base), None, backends, defer=False).plan
         own = set(report.plan.paths())
@@ -150,7 +150,7 @@ def fetch_report(client: Client, run_id: int) -> Report | None:
 
 
 def usable_report(client: Client, run_id: int) -> Report | None:
-    """The same, where a report that cannot be read is as good as none."""
+    """As `fetch_report`, but None for a report that cannot be read."""
     try:
         return fetch_report(client, run_id)
     except Unavailable:

@@ -1,16 +1,15 @@
 """What became of each test file in each suite, as the data that a shard hands to the verdict."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 import msgspec
 
 from ...core.versioned import Format
 from ...suites.planning.plan import Plan
+from ..logs.records import Outcome
 
 RESULTS_ARTIFACT, RESULTS_FILE = "suitegate-results", "results.json"
 
-Outcome = Literal["failed", "never ran", "skipped", "passed"]
 WORST_FIRST: tuple[Outcome, ...] = ("failed", "never ran", "skipped", "passed")
 GOOD: tuple[Outcome, ...] = ("skipped", "passed")
 Place = tuple[str, str, str]  # a file, its suite and that suite's backend
@@ -23,7 +22,7 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     commit: str  # the one that was checked out: for a pull request, its merge commit
     outcome: Outcome
     job: str = ""
-    settings: str = ""  # a digest of those that it ran by
+    settings: str = ""  # a digest of the suite's settings in that run
 
     @property
     def place(self) -> Place:

@@ -29,6 +29,6 @@ def failure_rates(records: RunRecords) -> dict[str, float]:
 
 
 def _logs(records: RunRecords, trusted: bool) -> Iterator[LogReport]:
-    """A pull request writes its own logs, and a forged duration could push a test over a budget."""
+    """The jobs' logs. `trusted` leaves out pull requests, which could forge a duration to evade a budget."""
     runs = [run for run in records.in_order() if run.pr is None or not trusted]
     return (job.log for run in runs for job in run.jobs if job.log)

@@ -52,7 +52,7 @@ class Run(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     @property
     def code(self) -> tuple[str, str]:
-        """Equal for runs that surely tested the same tree."""
+        """A key that is equal for runs that certainly tested the same tree."""
         return self.commit, self.main_commit or f"run {self.id}"
 
     def vouches_for(self, workflow: str) -> bool:

@@ -7,7 +7,7 @@ from collections import Counter
 MAX_STEPS = 20_000  # for one event in one workflow, with matrices, calls and actions expanded
 _PER_WORKFLOW = 40_000  # for all the events, labels and filters that are tried
 _IN_ALL = 100_000
-_ONCE_SPENT = 200  # for each workflow, so that the small ones are still read
+_ONCE_SPENT = 200  # steps for each further workflow once the total is used up, so that small ones are still read
 
 
 class Allowance:

@@ -171,7 +171,7 @@ def read_workflows(shell: Shell, allowance: Allowance) -> list[Workflow]:
 
 
 def _home(sources: Sources, paths: list[str]) -> Home:
-    """A clone does not say whose it is, but workflows that guard against forks do."""
+    """The repository's name. A clone does not record it, but conditions that guard against forks do."""
     text = "\n".join(sources.text(path) or "" for path in paths)
     names = (
         _REPOSITORY.findall(text) or [f"{owner}/repository" for owner in _OWNER.findall(text)] or ["owner/repository"]

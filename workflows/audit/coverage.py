@@ -44,13 +44,13 @@ class Coverage:
         pulls = model.started_by("pull_request")
         usual = [(pipeline, model.triggers(pipeline, "pull_request")[0]) for pipeline in pulls]
         self._add(usual + [(pipeline, Trigger("merge_group")) for pipeline in model.started_by("merge_group")])
-        # A label that few pull requests get closes no gap, but the tests behind it have gaps of their own.
+        # A run that needs a rare label closes no gap. Tests that only run with that label are still audited.
         widest = [(pipeline, model.widest(pipeline)) for pipeline in pulls]
         self._add([(pipeline, trigger) for pipeline, trigger in widest if trigger.labels - model.usual_labels])
         self._join_backends()
 
     def site(self, key: Key) -> Site | None:
-        """Of the places where a test runs, the one whose filter is most its own."""
+        """Of the places where a test runs, the one whose filter belongs most closely to it."""
         sites = [site for home in self.homes[key] if (site := self._site(key, *home)).gates]
         return max(sites, key=lambda site: self._rank(site, key), default=None)
 
@@ -113,7 +113,7 @@ class Coverage:
                     first, so_far = merged.get(identity, (batch, 0))
                     merged[identity] = first, so_far | mask
             for batch, mask in merged.values():
-                # A nightly workflow often also runs when its own file is edited. That makes it no gate of its tests.
+                # A nightly workflow often also runs when its own file is edited. That filter does not gate its tests.
                 tries_itself = "schedule" in pipeline.events and not mask & self._not_ci
                 self.batches += [] if settled or batch.is_opaque else [(batch, mask)]
                 for key in batch.entries.keys() - settled:

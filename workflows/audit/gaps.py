@@ -11,7 +11,7 @@ from ..filters.path_filters import PathFilter
 from ..gates.executed import Key
 from .coverage import Coverage, Site
 
-_FOLDERS_PER_FILTER = 3  # the others are put together
+_FOLDERS_PER_FILTER = 3  # further folders are reported as one gap
 
 
 @dataclass

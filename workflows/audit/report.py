@@ -20,12 +20,10 @@ from ..pipelines.pipeline import BEFORE_MERGE
 from .baseline import Accepted, Baseline
 from .coverage import Coverage
 from .dependencies import Dependencies
-from .filter_rules import all_filters, dead_filters, negated_filters
 from .gaps import Gap, GapFinder, common_folder
-from .job_rules import early_stops, skipped_checks
 from .recent_commits import recent_commits
-from .registry_rules import Dispatch, missing_entry_points, unregistered_tests
 from .remedies import Edit, Move, Remedies
+from .rules import Subject, check_all
 
 RECENT_COMMITS = 300
 _UNREADABLE = "unreadable-workflow"
@@ -58,7 +56,7 @@ class Audit:
         self.paths = self.model.sources.paths
         self.tip = snapshot.commit or project.repo.find("HEAD")
         self.history = recent_commits(project.repo, self.tip, commits) if self.tip and commits else []
-        self.filters = all_filters(self.model)
+        self.filters = _all_filters(self.model)
 
     @cached_property
     def accepted(self) -> list[Accepted]:
@@ -101,17 +99,7 @@ class Audit:
 
     @cached_property
     def _others(self) -> list[Finding]:
-        model, dispatch = self.model, Dispatch(self.model)
-        found = [
-            *unregistered_tests(model),
-            *missing_entry_points(model),
-            *dispatch.unlisted(self.project.config),
-            *dispatch.undispatched(),
-            *skipped_checks(model),
-            *negated_filters(model, self.filters),
-            *dead_filters(model, self.filters, self.project.repo, self.tip if self.history else None),
-            *early_stops(model),
-        ]
+        found = list(check_all(Subject(self.project, self.model, self.filters, self.tip if self.history else None)))
         order = list(dict.fromkeys(finding.rule for finding in found))
         return [*self._unreadable(), *sorted(found, key=lambda f: (f.level, order.index(f.rule), -len(f.tests)))]
 
@@ -249,9 +237,21 @@ def _rule(gap: Gap) -> str:
 
 
 def _identity(finding: Finding) -> Accepted:
+    """What a baseline knows a finding by. Unless its rule is named here, that is its file and its message."""
     if finding.rule in ("undispatched-suite", "undispatched-test", "unlisted-suite"):
         return Accepted(finding.rule, finding.suite or "", finding.tests)
     named = re.search("`([^`]*)`", finding.message)
     if finding.rule in ("dead-filter", "negated-filter", "skipped-check") and named:
         return Accepted(finding.rule, f"{finding.path}: {named[1]} ({finding.level})")
-    return Accepted(finding.rule, f"{finding.path}: {finding.message}" if finding.rule == _UNREADABLE else finding.path)
+    if finding.rule in ("unregistered-test", "missing-entry-point", "stops-at-first-failure"):
+        return Accepted(finding.rule, finding.path)
+    return Accepted(finding.rule, f"{finding.path}: {finding.message}")
+
+
+def _all_filters(model: GateModel) -> list[PathFilter]:
+    found: dict[PathFilter | None, object] = {}
+    for workflow in model.workflows:
+        found |= dict.fromkeys(workflow.path_filter(event) for event in workflow.on)
+    for pipeline in model.pipelines:
+        found |= dict.fromkeys(model.probe(pipeline, model.forced(pipeline)).asked)
+    return [gate for gate in found if gate]

@@ -34,7 +34,7 @@ class _Seen(NamedTuple):
 
 
 def ci_suites(simulation: Simulation, tests: Collection[str], layout: Layout) -> list[SuiteRule]:
-    """Those of the Buildkite steps; failing that, one for each kind of hardware that the workflows test on."""
+    """The suites of the Buildkite steps, or else one for each kind of hardware that the workflows test on."""
     reader = CommandReader(simulation.sources, tests, layout.pytest)
     by_step = [rule for step in simulation.steps if (rule := _step_suite(step, reader))]
     return by_step or _hardware_suites(simulation, reader)
@@ -68,7 +68,7 @@ def _step_suite(step: Step, reader: CommandReader) -> SuiteRule | None:
 
 
 def _hardware_suites(simulation: Simulation, reader: CommandReader) -> list[SuiteRule]:
-    """They all have the default suite's name, and are all per-commit: a test is never left without a run."""
+    """One per-commit suite for each kind of hardware, under the default name, so that every test has a run."""
     early = list(_seen_on(simulation, reader, BEFORE_MERGE))
     members = _by_backend(early)
     late = list(_seen_on(simulation, reader, ("push", "schedule")))
@@ -88,7 +88,7 @@ def _hardware_suites(simulation: Simulation, reader: CommandReader) -> list[Suit
 
 
 def _by_backend(seen: list[_Seen]) -> dict[str, set[str]]:
-    """A command that is not understood counts only on a backend where none is."""
+    """The tests by backend. A command that is not understood counts only on a backend that has no understood one."""
     understood = {each.backend for each in seen if each.known}
     members: dict[str, set[str]] = {}
     for each in seen:
@@ -121,7 +121,7 @@ def _tries(workflow: Workflow, event: Event) -> list[Trigger]:
 
 
 def _only_tries_itself(workflow: Workflow) -> bool:
-    """A nightly workflow often also runs when its own file is edited."""
+    """Whether this is a nightly workflow that a pull request starts only by editing the workflow's own file."""
     gate, paths = workflow.path_filter("pull_request"), workflow.shell.sources.paths
     try:
         return bool(gate and workflow.crons and not gate.select(paths) & ~paths.folder_mask(".github"))

@@ -106,7 +106,7 @@ def _closed_filters(
 def _is_closed(gate: PathFilter, changes: Changes) -> bool:
     try:
         return not changes.matching(gate)
-    except Unreadable:  # the pipeline notes where
+    except Unreadable:  # the pipeline reports this problem itself
         return False
 
 

@@ -17,6 +17,7 @@ from ..files.problems import known_parts, readable, unknown_in
 from ..files.sources import Sources
 from ..pipelines.pipeline import PLANNED, StepRun
 from ..shell.interpreter import UNREAD
+from ..shell.options import split_options, values_of
 from ..shell.state import UNSET, Command
 from ..shell.wrappers import INERT, PYTEST, PYTHON, is_launcher, program, unwrap
 
@@ -105,7 +106,7 @@ class CommandReader:
     def _suitegate(self, arguments: Sequence[str], folder: str) -> Iterator[Invocation]:
         if arguments[:1] not in (("run",), ("record",)):
             return
-        suites = [value for option, value in pairwise(_split_options(arguments)) if option == "--suite"]
+        suites = values_of(arguments, "--suite")
         planned = "--plan" in arguments or "--base" in arguments or any(map(unknown_in, arguments))
         stops = "--fail-fast" if "--fail-fast" in arguments else ""
         named = frozenset(test for word in arguments[1:] if "/" in word for test in self._under(folder, word))
@@ -160,7 +161,7 @@ class CommandReader:
         if path in self.tests:
             yield Invocation(frozenset([path]), as_script=True)
             return
-        words = _split_options(arguments)
+        words = split_options(arguments)
         asked = [value for option, value in pairwise(words) if re.fullmatch(r"--?(test-)?suites?", option)]
         is_runner = _ABOUT_TESTS.search(program(path)) and not _ONLY_LOOKS.match(program(path))
         if path not in self.files or not (is_runner or asked):
@@ -207,16 +208,14 @@ class CommandReader:
         if not targets and (unknown := unknown_in(folder)):
             yield self._anything(unknown.reason)
         elif known or not vague:
-            self._note_search(folder, known or self._default_targets(folder), arguments, options)
+            self._note_search(folder, known or self._default_targets(folder), arguments)
             tests = self._collected(folder, known or self._default_targets(folder), options)
             picks = [*options.get("-k", []), *options.get("-m", []), *(word for word in known if "::" in word)]
             yield Invocation(frozenset(self._picked(tests, options)), partial=bool(picks), stops_early=stops)
 
-    def _note_search(
-        self, folder: str, targets: Sequence[str], arguments: Sequence[str], options: dict[str, list[str]]
-    ) -> None:
+    def _note_search(self, folder: str, targets: Sequence[str], arguments: Sequence[str]) -> None:
         paths = tuple(self._locate(folder, target.partition("::")[0]) for target in targets)
-        settings = (setting.partition("=") for key in ("-o", "--override-ini") for setting in options.get(key, []))
+        settings = (setting.partition("=") for setting in values_of(arguments, "-o", "--override-ini"))
         names = tuple(name for key, _, value in settings if key == "python_files" for name in value.split())
         self.searches.add(Search(paths, collecting_options(arguments), names))
 
@@ -251,7 +250,7 @@ class CommandReader:
         return [f"/{path}" for path in settings.testpaths] if settings else ["."]
 
     def _unittest(self, arguments: Sequence[str], folder: str) -> Invocation:
-        options = dict(pairwise(arguments))
+        options = dict(pairwise(split_options(arguments)))
         names = [word for word in arguments if not word.startswith("-") and word != "discover"]
         stops = next((word for word in arguments if word in ("-f", "--failfast")), "")
         if unknown := next(filter(None, map(unknown_in, names)), None):
@@ -298,10 +297,6 @@ class CommandReader:
         from_root = self.files.locate("", path)
         exists = from_root in self.files or (from_root and self.files.is_folder(from_root))
         return from_root if exists and (folder.startswith("/") or "/" in path) else located
-
-
-def _split_options(arguments: Sequence[str]) -> list[str]:
-    return [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
 
 
 def _subjects(words: Sequence[str]) -> list[str]:

@@ -41,7 +41,7 @@ class TestRun(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Execution:
     jobs: list[JobRun]
     batches: list[Batch]
 
@@ -80,7 +80,7 @@ class Outcome:
 class Probe:
     """A pipeline's outcome when one changed file opens certain gates, and the gates that it asked about."""
 
-    outcome: Outcome
+    outcome: Execution
     asked: Mapping[PathFilter, bool]
 
 
@@ -108,7 +108,7 @@ class GateModel:
         """What was wrong with the files that have been read so far."""
         return sorted(self.sources.problems | self.simulation.sources.problems)
 
-    def run(self, files: Files, labels: Collection[str] | None = None, event: Event = "pull_request") -> Outcome:
+    def run(self, files: Files, labels: Collection[str] | None = None, event: Event = "pull_request") -> Execution:
         """With no `labels` given, a pull request carries the usual ones."""
         changes = Changes(statuses_of(files))
         jobs = [
@@ -117,9 +117,9 @@ class GateModel:
             for trigger in self.triggers(pipeline, event, labels)
             for job in self.simulation.actual(pipeline, trigger, changes)
         ]
-        return Outcome(jobs, self.mapper.batches(jobs))
+        return Execution(jobs, self.mapper.batches(jobs))
 
-    def everything(self, labels: Collection[str] | None = None, event: Event = "pull_request") -> Outcome:
+    def everything(self, labels: Collection[str] | None = None, event: Event = "pull_request") -> Execution:
         """What runs when every path filter matches."""
         outcomes = [
             self.probe(pipeline, trigger).outcome
@@ -139,11 +139,11 @@ class GateModel:
         return [Trigger(event, frozenset(self.usual_labels if labels is None else labels))]
 
     def probe(self, pipeline: Pipeline, trigger: Trigger, opened: Iterable[PathFilter] | None = None) -> Probe:
-        """`opened` None opens every gate."""
+        """What the pipeline runs when exactly the gates in `opened` are open. None opens every gate."""
         gates = None if opened is None else frozenset(opened)
         if (pipeline, trigger, gates) not in self._probes:
             jobs, asked = self.simulation.assuming(pipeline, trigger, gates)
-            self._probes[pipeline, trigger, gates] = Probe(Outcome(jobs, self.mapper.batches(jobs)), asked)
+            self._probes[pipeline, trigger, gates] = Probe(Execution(jobs, self.mapper.batches(jobs)), asked)
         return self._probes[pipeline, trigger, gates]
 
     def widest(self, pipeline: Pipeline) -> Trigger:
@@ -169,7 +169,7 @@ class GateModel:
         return frozenset(label for label in frozenset().union(*widest.values()) if reach(label) * 2 < reach(""))
 
     @cached_property
-    def potential(self) -> Outcome:
+    def potential(self) -> Execution:
         """What the jobs could run under any event, whatever their conditions say."""
         outcomes = [
             self.probe(pipeline, self.forced(pipeline)).outcome for pipeline in self.pipelines if pipeline.events
@@ -182,7 +182,7 @@ class GateModel:
         return Trigger(events[0] if events else "manual", forced=True)
 
     def default_keys(self, test: str) -> list[Key]:
-        """The default suite's backends are only read off the runners, so a run on any of them counts for all."""
+        """The test on each backend of the default suite. Those backends are guesses, so a run on one counts for all."""
         return [(entry.backend, test) for entry in self.registry.tests[test].entries if entry.suite == DEFAULT_SUITE]
 
     def schedule_of(self, keys: Collection[Key]) -> Schedule | None:
@@ -205,8 +205,8 @@ class GateModel:
         return runs
 
 
-def _joined(outcomes: list[Outcome]) -> Outcome:
-    return Outcome([job for each in outcomes for job in each.jobs], [b for each in outcomes for b in each.batches])
+def _joined(outcomes: list[Execution]) -> Execution:
+    return Execution([job for each in outcomes for job in each.jobs], [b for each in outcomes for b in each.batches])
 
 
 def statuses_of(files: Files) -> dict[str, Status]:

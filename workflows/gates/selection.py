@@ -53,7 +53,7 @@ def ci_owners(project: Project, change: Change, near: Sequence[GateModel] = ()) 
         for path in changed.intersection([pipeline.path for pipeline in model.pipelines]).union(*used.values()):
             owners.setdefault(path, Owned())
         for batch in model.potential.batches:
-            # What a manual or scheduled job may run, for all that is known, is no reason to run it before a merge.
+            # A manual or scheduled job whose tests are unknown is no reason to run tests before a merge.
             for path in () if batch.is_opaque and batch.job.workflow not in automatic else used[batch.job]:
                 owned = owners[path]
                 owned.unknown = owned.unknown or (

@@ -48,6 +48,6 @@ class Simulation:
         gates = self.assuming(pipeline, trigger, None)[1]
         try:
             jobs, asked = self.assuming(pipeline, trigger, [gate for gate in gates if changes.matching(gate)])
-        except Unreadable:  # the pipeline notes where
+        except Unreadable:  # the pipeline reports this problem itself
             return pipeline.run(trigger, changes)
         return jobs if asked.keys() <= gates.keys() else pipeline.run(trigger, changes)

@@ -47,7 +47,7 @@ class Step:
     run_all: tuple[PathFilter, ...]
     labels: Sequence[str] = ()
     reads_file_lists: bool = False
-    name_by_line: str = ""  # where its label is taken: a second name, which settings and baselines may hold
+    name_by_line: str = ""  # label and line number, which stored settings and baselines may use as its name
 
     @property
     def events(self) -> frozenset[Event]:
@@ -107,7 +107,7 @@ def read_steps(shell: Shell) -> list[Step]:
 
 
 def _named_apart(steps: list[Step]) -> Iterator[Step]:
-    """A step whose label is taken on its backend adds its device or its file, which outlast an edit above it."""
+    """Make step names unique on a backend by adding the device or the file, which are stabler than a line."""
     first = {(step.backend, step.name): step for step in reversed(steps)}
     taken = set(first)
     for step in steps:

@@ -52,6 +52,11 @@ class JobRun:
     runs_on: tuple[str, ...] = ()  # the parts of `runner`: its labels, and `group:NAME`
 
     @property
+    def id(self) -> str:
+        """The name without matrix values or the jobs of a called workflow."""
+        return self.base_name.partition(" /")[0]
+
+    @property
     def base_name(self) -> str:
         """The name up to its matrix values."""
         return self.name.partition(" (")[0]

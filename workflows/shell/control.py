@@ -90,7 +90,7 @@ class ControlFlow(ABC):
             return (then if condition else otherwise)(state)
         forks = [state.fork(condition.reason), state.fork(condition.reason)]
         outcomes = [(forks[0], then(forks[0])), (forks[1], otherwise(forks[1]))]
-        # A branch that ends in an error is a guard: the run that is modelled gets past it.
+        # A branch that ends in an error is taken for a guard, which the modelled run passes.
         alive = [(fork, status) for fork, status in outcomes if not (fork.jump == "exit" and status is False)]
         self.may_fail |= len(alive) < 2
         if not alive:

@@ -78,7 +78,7 @@ class _Interpreter(ControlFlow):
         self.spend(len(text) * 4)  # before parsing, so that a huge script is not parsed at all
         tree = parse(text.replace("\r\n", "\n"))
         status = self.block(tree.children, state)
-        if tree.has_error and status is False:  # what was misread must not close a gate
+        if tree.has_error and status is False:  # a script that did not parse must not close a gate
             state.jump = ""
             return Unknown("a script that cannot be parsed")
         return status

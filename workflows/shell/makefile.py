@@ -1,4 +1,4 @@
-"""The recipe lines that `make TARGET` would run."""
+"""The recipe lines that `make TARGET` would run. `make -n` is not asked, since it runs `$(shell …)`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The commands that `tox` would run."""
+"""The commands that `tox` would run. tox itself is not asked, since it would run the repository's `toxfile.py`."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import configparser
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice, pairwise, product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 from ...core.toml import parse_toml
 from ..files.problems import Unknown, unknown_in
+from .options import split_options, values_of
 from .words import MAX_WORD
 
 _MOST_ENVIRONMENTS = 256
@@ -33,10 +34,10 @@ class _Settings(NamedTuple):
 def tox_recipes(read: Callable[[str], str | None], arguments: Sequence[str], toxenv: str) -> list[Recipe] | None:
     """One recipe for each environment that is asked for. None: the settings or the choice are not understood."""
     at = arguments.index("--") if "--" in arguments else len(arguments)
-    options, extra = [part for word in arguments[:at] for part in word.split("=", 1)], list(arguments[at + 1 :])
+    options, extra = split_options(arguments[:at]), list(arguments[at + 1 :])
     if _RUNS_NOTHING.intersection(options):
         return []
-    asked = [value for option, value in pairwise(options) if option == "-e"]
+    asked = values_of(options, "-e")
     asked += [word[2:] for word in options if re.fullmatch(r"-e\S+", word)]
     asked = asked or [toxenv] * bool(toxenv)
     if any(map(unknown_in, [*options, *asked])) or any(word in _PICKS_OTHERWISE for word in options) or "ALL" in asked:

@@ -34,7 +34,7 @@ class Bisected(NamedTuple):
     refuted: bool = False  # no commit of the window can be the culprit
 
 
-class _Outcome(NamedTuple):
+class _Attempt(NamedTuple):
     status: int
     failures: list[Failure]
     tail: str  # the end of the output
@@ -44,7 +44,7 @@ class _Outcome(NamedTuple):
         return {without_details(failure.error) for failure in self.failures}
 
     def showing(self, test: str, error: str) -> set[str]:
-        """Those of its errors that are the failure sought. Either may be cut short, and `error` may be empty."""
+        """The errors of this attempt that match `error`. Either text may be cut short, and `error` may be empty."""
         sought, name = without_details(error), posixpath.basename(test)
         if sought in self.errors:
             return {sought}
@@ -63,7 +63,7 @@ class _Outcome(NamedTuple):
 def bisect(
     project: Project, window: Window, command: str, error: str, suspects: Sequence[int], culprit: int | None
 ) -> Bisected:
-    """Only a command that is seen to have the failure sought may overturn `culprit`, the ranking's answer."""
+    """Bisect with the command. Its result replaces `culprit` only if the command showed the failure in question."""
     last = len(window.commits) - 1
     with _worktree(project, window.id_at(last)) as folder:
         trial = _Trial(project, window, command, folder)
@@ -78,7 +78,7 @@ def bisect(
         wanted = shown or bad.errors
 
         def probe(position: int) -> bool | None:
-            """With two breaks in one file, only this error counts."""
+            """Whether the commit has this error. Other errors in the same test file are ignored."""
             outcome = trial.run(position)
             status, errors = outcome.status, outcome.errors
             other = bool(status and wanted and errors and not wanted & errors)
@@ -121,7 +121,7 @@ class _Trial:
         self.count = 0
         self.failed_otherwise = False
 
-    def run(self, position: int) -> _Outcome:
+    def run(self, position: int) -> _Attempt:
         self.count += 1
         commit = self._window.id_at(position)
         with self._project.progress(f"Testing {commit[:10]}", 1), tempfile.TemporaryFile() as output:
@@ -137,7 +137,7 @@ class _Trial:
             tail = output.read().decode(errors="replace")
             output.seek(0)
             failures = read_log(output, commit).failures
-        return _Outcome(SKIP if status in NOT_RUNNABLE else status, failures, tail)
+        return _Attempt(SKIP if status in NOT_RUNNABLE else status, failures, tail)
 
     def _check_out(self, position: int) -> None:
         repo, inside = self._project.repo, ("-C", str(self._folder), *_NO_HOOKS)

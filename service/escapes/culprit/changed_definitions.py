@@ -52,7 +52,7 @@ class Touch:
 
     @cached_property
     def gained(self) -> Counter[str]:
-        """The names that it mentions more often than before."""
+        """The names that the definition mentions more often after the commit than before."""
         return Counter(names_in(self.added)) - Counter(names_in(self.removed))
 
     @cached_property
@@ -61,7 +61,7 @@ class Touch:
 
     @cached_property
     def names(self) -> set[str]:
-        """Those in the changed lines."""
+        """The names in the changed lines."""
         return {*names_in(self.added), *names_in(self.removed)}
 
     @cached_property
@@ -140,7 +140,7 @@ def _significant(text: str) -> list[str]:
 
 
 def touches_of(repo: Repository, commits: Sequence[Commit]) -> list[list[Touch]]:
-    """For each of `commits`, which are oldest first."""
+    """The definitions that each commit changes. `commits` are oldest first."""
     found: list[list[Touch]] = [[] for _ in commits]
     work: list[tuple[int, Edit, str]] = []
     latest_name: dict[str, str] = {}

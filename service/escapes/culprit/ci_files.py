@@ -7,7 +7,7 @@ from ....suites.affected.finding import find_causes
 from ....suites.project import Change, Project
 
 SHARED = 0.15  # the nearness of a file that every test depends on
-OWN = 0.4  # of one that only some suites use
+OWN = 0.4  # the nearness of a file that only some suites use
 
 
 def surroundings(project: Project, bad: Snapshot, test: str, paths: Iterable[str]) -> dict[str, float]:

@@ -13,7 +13,7 @@ _CONDITION = 0.5
 
 
 def _outgoing(index: Index) -> list[list[tuple[int, int]]]:
-    """For each node, those that it leads to, each with its condition. The index keeps only the way back."""
+    """The edges that leave each node, with their conditions. The index stores only incoming edges."""
     edges: list[list[tuple[int, int]]] = [[] for _ in range(index.size)]
     for target in range(index.size):
         for source, condition in index.incoming(target):
@@ -22,6 +22,7 @@ def _outgoing(index: Index) -> list[list[tuple[int, int]]]:
 
 
 def costs_from(index: Index, test: str) -> dict[int, float]:
+    """Dijkstra's search, by hand: networkx has no edges that wait until another node is reached."""
     edges = _outgoing(index)
     costs: dict[int, float] = {}
     waiting: dict[int, list[tuple[float, int]]] = defaultdict(list)

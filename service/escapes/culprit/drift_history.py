@@ -42,16 +42,16 @@ def fits(fault: Fault, clues: Clues) -> bool:
 
 
 def is_among(fault: Fault, others: Sequence[Fault]) -> bool:
-    """A fault on a path that must run is not the same as one that was safely behind a branch."""
+    """Whether `fault` is in the list. A fault that is certain differs from the same one behind a branch."""
     return any(other.key == fault.key and (other.certain or not fault.certain) for other in others)
 
 
 class DriftHistory:
-    """Unlike a check, this keeps doubtful and silenced faults: a real failure settles the doubt."""
+    """Drift at each commit. Doubtful and silenced faults are kept, since the test is known to have failed."""
 
     def __init__(self, project: Project, good: str) -> None:
         self._project = project
-        # It shares parsed files among the commits, and tells a removed module from another distribution's.
+        # Shares parsed files among the commits, and tells a removed module from a third party's.
         self._good = Program(project.snapshot(good), project.modules(project.snapshot(good)))
         self._faults: dict[tuple[str, Version], list[Fault]] = {}
 
@@ -66,7 +66,7 @@ class DriftHistory:
         return examine_all(self._project, self._program(snapshot), [test])[test].faults
 
     def has(self, fault: Fault, commit: str, test: Version) -> bool:
-        """The fault's own entry is tried first: a long file costs many times as much."""
+        """Whether the commit has the fault. The test case that showed it is checked first, which is far quicker."""
         if (commit, test) not in self._faults and (snapshot := self._snapshot(commit, test)).is_regular(test.path):
             found = examine_all(self._project, self._program(snapshot), [test.path], {test.path: [fault.entry]})
             if is_among(fault, found[test.path].faults):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from .words import names_in, words_in
 
-# In each, the group holds the names that were wanted and absent, or given and unwanted.
+# Each pattern's group captures the names that the error calls missing or unexpected.
 _MISSING = [
     re.compile(pattern)
     for pattern in (

@@ -15,7 +15,7 @@ from .error_names import Clues
 from .reach import Reach
 from .words import names_in, words_in
 
-MAX_RAISERS = 3  # a message that more places have names none of them
+MAX_RAISERS = 3  # a message that is raised in more places than this points at none of them
 _ESCAPE = re.compile(r"\\[a-zA-Z]")  # `\bname` in a pattern is `name`
 _INSTALLED = re.compile(r"-packages/(\w+)")
 _MODEL = re.compile(r"""["'][\w.-]+/([\w.-]*\d[\w.-]*)["']""")  # such as "org/Name-7B"
@@ -41,12 +41,12 @@ class Subject:
         }
 
     def survey(self, paths: Iterable[str]) -> None:
-        """Learn which of the changed `paths` are the test's surroundings."""
+        """Note which of the changed `paths` are CI scripts, workflows or pins that the test depends on."""
         self.surroundings = surroundings(self._project, self._bad, self.test, paths)
 
     @cached_property
     def _paths(self) -> set[str]:
-        """The ends of the paths that the test spells out, as one that scans source does."""
+        """The partial paths written in the test. A test that scans source code has these."""
         return set(re.findall(r"""(?<![\w-])([\w-]+/[\w-]+\.\w+)["']""", self._source))
 
     @cached_property
@@ -56,12 +56,12 @@ class Subject:
 
     @cached_property
     def distinctive(self) -> set[str]:
-        """The test's names of several words."""
+        """The names in the test that consist of several words, and so are unlikely to match by chance."""
         return {name for name in self._names if len(words_in(name)) > 1 and len(name) > 6}
 
     @cached_property
     def quoted(self) -> set[str]:
-        """Those of them that are a string by themselves."""
+        """The distinctive names that make up a whole string literal in the test."""
         return self.distinctive.intersection(re.findall(r"""["'](\w+)["']""", self._source))
 
     @cached_property

@@ -90,7 +90,7 @@ class Inquiry:
         ]
 
     def _place_faults(self) -> None:
-        """The fault that gives this error decides; any other only adds weight."""
+        """Blame the commit whose drift fault explains the error. Other faults only raise their commits' scores."""
         clues, dated = self.subject.clues, self._dated_faults()
         proving = [(f, origin) for f, origin in dated if is_named(f, clues) or (is_sure(f) and fits(f, clues))]
         # Of several that fit, the earliest in the window is the one that turned the test red.

@@ -24,19 +24,19 @@ PLAUSIBLE = 1.0
 
 _VARIABLES_SOUGHT = 3
 _STATEMENT = 300  # characters that hold the message of a `raise`
-_VARIABLE = re.compile(r"\b([A-Z][A-Z\d]*_[A-Z\d_]+)\]?(?:=|: )[\"']?(\w*)")  # of the environment, and its value
+_VARIABLE = re.compile(r"\b([A-Z][A-Z\d]*_[A-Z\d_]+)\]?(?:=|: )[\"']?(\w*)")  # an environment variable and its value
 _UNPACKING = re.compile(r"^\(?\*?\w+(?:, \*?\w+)+,?\)? = |^return \(?[^,\n(]+,", re.MULTILINE)
 
 
 class Sign(NamedTuple):
     weight: float
-    text: str  # empty where it is too faint to be worth telling
+    text: str  # empty if the evidence is too weak to show
     touch: Touch | None = None
     is_general: bool = False  # it would be as true of any other failure of this test
 
     @property
     def interest(self) -> float:
-        """How much it tells a reader."""
+        """How useful this evidence is to a reader of the report."""
         return self.weight / 2 if self.is_general else self.weight
 
 
@@ -97,7 +97,7 @@ class _Scale:
         signals = (*by_error, self._shared_names, self._scanned, self._shared_topics, self._environment)
         found = [max(signal(self.near[position]), key=lambda sign: sign.weight, default=None) for signal in signals]
         found += [self._reach(own), self._test_edit(position)]
-        if position != self.window.added_at:  # whose title speaks of the test as a matter of course
+        if position != self.window.added_at:  # the title of the commit that added the test always matches it
             found.append(self._topic(position, own))
         # A pull request that edits the test has usually run it, on top of the commits before it.
         # One that adds it surely has, and what merged earlier can have broken it only in a race.
@@ -123,7 +123,7 @@ class _Scale:
         return Sign(2 if bodies else 0.5, f"It edits {_quoted(bodies) + ' in ' if bodies else ''}the test file.")
 
     def _missing(self, near: list[Near]) -> Iterator[Sign]:
-        """The error says that a name is absent: somebody began to want it, or took it away."""
+        """Evidence for a missing name: the commit began to use that name, or removed it."""
         for touch, nearness in near:
             for name in self.clues.missing:
                 weight = 5 + 9 * nearness
@@ -144,7 +144,7 @@ class _Scale:
                     yield Sign(weight / 3, f"It changes a line with `{name}` in {touch.label}.", touch)
 
     def _raising(self, near: list[Near]) -> Iterator[Sign]:
-        """The message is the repository's own: somebody wrote it, or began to call what raises it."""
+        """Evidence for a message of the repository's own: the commit wrote it, or added a call that raises it."""
         literal, kind = self.clues.literal, self.clues.kind
         for touch, nearness in near:
             if touch.path == self.window.test:
@@ -152,7 +152,7 @@ class _Scale:
             if literal and literal in touch.added and literal not in touch.before:
                 yield Sign(8 + 4 * nearness, f"It adds the error's message to {touch.label}.", touch)
             for name in self.subject.raisers & touch.gained.keys():
-                # The import that came with a call may be nearer than the call, and says less.
+                # A new import may be nearer to the test than the new call, but is weaker evidence.
                 beside = [(other, n) for other, n in near if other.path == touch.path and name in other.gained]
                 caller = max(beside, key=lambda pair: (pair[0].is_definition, pair[1]))[0]
                 text = f"It makes {caller.label} call `{name}`, which raises this error."
@@ -161,7 +161,7 @@ class _Scale:
             if kind and not self.clues.missing and touch.added.count(statement) > touch.removed.count(statement):
                 raising = [words_in(rest[:_STATEMENT]) for rest in touch.added.split(statement)[1:]]
                 likeness = max(len(self.clues.words & words) for words in raising) / max(len(self.clues.words), 4)
-                # The more it reads like the error, the surer it is that the test got there, however far that is.
+                # The closer the text is to the error, the surer it is that the test ran this code, however far away.
                 weight = math.sqrt(nearness ** (1 - likeness)) * (1.5 + 10 * likeness)
                 alike = ", worded like the error" * (likeness >= 0.5)
                 yield Sign(weight, f"It adds `{statement.strip()}` to {touch.label}{alike}.", touch)
@@ -205,7 +205,7 @@ class _Scale:
                 yield Sign(weight, text if weight > 1.5 else "", touch)
 
     def _scanned(self, near: list[Near]) -> Iterator[Sign]:
-        """A test that scans source counts what it has in quotes, so it breaks when that count moves."""
+        """Evidence for a test that scans source code: the commit changed how often one of its strings occurs."""
         for touch, nearness in near:
             names = self.subject.quoted & {*touch.gained, *touch.lost} if nearness > READ / 2 else set()
             if names and not looks_like_test(touch.path) and self.subject.reach.only_reads(touch.path, touch.symbol):

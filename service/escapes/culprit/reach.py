@@ -15,11 +15,11 @@ from ....depgraph.index.lookup import Index
 from ....suites.project import Project
 from .distances import FAR, costs_from
 
-READ = 0.3  # source that is only read as text, with many other files
+READ = 0.3  # the nearness of a file that the test only reads as text
 
 
 def _index_with(project: Project, snapshot: Snapshot, test: str) -> Index:
-    """A failing file is a test, whatever the settings say."""
+    """The index, with the failing file counted as a test even if the settings leave it out."""
     if test not in project.registry(snapshot).tests:
         config = msgspec.structs.replace(project.config, tests=(glob.escape(test),), not_tests=())
         project = Project(project.repo, config, project.cache, project.progress)
@@ -67,11 +67,11 @@ class Reach:
         return self._nearness[path, symbol]
 
     def only_reads(self, path: str, symbol: str) -> bool:
-        """Whether the test comes to a Python file's text sooner than to its code."""
+        """Whether the test is nearer to reading this Python file as text than to running its code."""
         return path.endswith(".py") and self._cheapest(self._readers(path)) < self._cost(path, symbol)
 
     def describe(self, path: str, symbol: str) -> str:
-        """The end of "which the test …"."""
+        """How the test reaches it, as words that complete "which the test …"."""
         if not path.endswith(".py"):
             return "depends on"
         if self.only_reads(path, symbol):

@@ -132,7 +132,7 @@ def _findings(inquiry: Inquiry, error: str, url: str) -> Postmortem:
     )
     changed = window.commits[inquiry.culprit.position].paths if inquiry.culprit else []
     if inquiry.fault:
-        # The failure settles any doubt about the fault that explains it.
+        # The test did fail, so the fault that explains the failure is no longer in doubt.
         fault = msgspec.structs.replace(inquiry.fault, doubt=0) if inquiry.proof else inquiry.fault
         found.finding = inquiry.drift.finding(fault, found.bad, found.test, changed)
     for fault, since in inquiry.other_faults:

@@ -18,7 +18,7 @@ REPAIRS_TRIED = 4
 ORIGINS_TRIED = 3
 MAX_REPEATS = 3
 GUESSES_SINCE = timedelta(days=90)  # an older repair that only its title suggests is not worth telling
-_SURELY = 4  # the promise of a small commit that edits only tests and calls itself a fix
+_SURELY = 4  # the score of a small commit that edits only tests and calls itself a fix
 _REPAIR = re.compile(r"\b(?:(?:hot)?fix\w*|repair\w*|unbreak|broken|stale|restore)\b", re.IGNORECASE)
 
 
@@ -80,7 +80,7 @@ def _from_history(project: Project, drift: DriftHistory, edits: list[tuple[Commi
 
 
 def _origin(project: Project, drift: DriftHistory, fault: Fault, fix: Commit, test: str) -> Commit | None:
-    """The commit that brought a fault changed how often its member is mentioned, in one of its files."""
+    """The commit that brought a fault: one that changed how often its files mention the member."""
     paths = list(dict.fromkeys(place.path for place in (fault.chain[-1], fault.real) if place))
     member, version = next(reversed(names_in(fault.member)), ""), Version(test)
     for commit in log(project.repo, f"-{ORIGINS_TRIED}", f"-S{member}", f"{fix.id}^", paths=paths) if member else ():

@@ -56,7 +56,7 @@ class Gates:
 
     @cached_property
     def _verdicts(self) -> list[Verdict]:
-        """The one that matters first: other hardware seldom blocks a merge."""
+        """The gates' verdict for each backend. The main backend comes first, since others seldom block a merge."""
         found = explain(self._model, self.test, self.change.files, self.labels)
         return sorted(found, key=lambda v: (v.backend not in _USUAL_BACKENDS, v.kind != "runs", v.backend != "cuda"))
 
@@ -121,7 +121,7 @@ class Gates:
         return self._stopped_short(run) if self._verdicts[0].kind == "runs" else None
 
     def _stopped_short(self, run: Run) -> Escape | None:
-        """The filters were open, yet the test's job never got going."""
+        """The escape where the filters matched, but the test's job never started."""
         verdict = self._verdicts[0]
         own = [job for job in run.jobs if (verdict.suite or verdict.job) in job.name or job.name == verdict.job]
         causes = {job.name: known_cause(failure) for job, failure in run.failures()}
@@ -166,7 +166,7 @@ class Gates:
         return self._unexplained(f"{where}No gate skips it for this change: the job `{verdict.job}` runs it.", verdict)
 
     def _never_executed(self, verdict: Verdict) -> Escape | None:
-        """No gate matters to a test that nothing would execute anyway."""
+        """The escape where no job would execute the test, whatever the gates say."""
         file = self._model.registry.tests.get(self.test)
         if self._lacks_main:
             reason = f"The suite `{verdict.suite}` runs files as scripts, and this one has no `__main__` block"
@@ -213,7 +213,7 @@ class Gates:
         ]
 
     def _triggered_suites(self, escape: Escape) -> list[str]:
-        """Those on the test's own runner."""
+        """The suites that the culprit triggered on the test's own runner."""
         suites = self._model.registry.suites
         own = suites.get((escape.backend, escape.suite))
         runs = self._model.run(self.change.files, self.labels).runs

@@ -58,7 +58,7 @@ class FixFinder:
             return None
 
     def _first_without(self, fault: Fault, span: str) -> Commit | None:
-        """Halve the later edits of the files of the fault, for as long as the test stays where it is."""
+        """Bisect the later edits of the fault's files for the first without it. Stops where the test is moved."""
         edits = log(self._repo, span, paths=self._paths)[::-1]
         present = takewhile(lambda c: all(edit.new or edit.path != self._test for edit in c.edits), edits)
         edits, test = list(present), Version(self._test)
@@ -78,7 +78,7 @@ class FixFinder:
         return log(self._repo, "-E", f"--grep={self._culprit.commit[:9]}", *number, "-20", span)
 
     def _answers(self, commit: Commit) -> bool:
-        """It names the culprit, and either reverts it or edits the test."""
+        """Whether the commit names the culprit, and either reverts it or edits the test."""
         return bool(re.match(r"\W*revert\b", commit.title, re.IGNORECASE)) or not set(self._files).isdisjoint(
             commit.paths
         )
@@ -102,7 +102,7 @@ class FixFinder:
         )[::-1]
 
     def _passing_pulls(self, records: RunRecords, tips: list[Tip]) -> Iterator[Holder]:
-        """A pass proves a fix only on code that has the culprit."""
+        """The pull requests on which the test passed although they contain the culprit."""
         for tip in tips:
             for run in records.runs:
                 passed = tip.pr and run.pr == tip.pr and run.commit == tip.commit and run.passed(self._test)
@@ -122,7 +122,7 @@ class FixFinder:
                     yield Holder(*tip, "merged into the bad commit, it removes the drift finding.")
 
     def _with_own_edits(self, tips: list[Tip]) -> list[Tip]:
-        """The tips that edit a file of the fault, those that edit the test first. Merely being old is no edit."""
+        """The branches whose own commits edit a file of the fault. Those that edit the test come first."""
         paths, main = [path for path in self._paths if "\n" not in path], self._main_tip()
         tips = [tip for tip in tips if tip.commit != main]
         asked = "".join(f"{commit}:{path}\n" for commit in [self._bad, *(tip.commit for tip in tips)] for path in paths)

@@ -8,7 +8,7 @@ from ....core.text import markdown_code, markdown_text
 from ..records import CommitRef
 from ..wording import clip, link
 
-# Any user name or token in the remote's address is left behind.
+# Drops any user name or token from the remote's address.
 _REMOTE = re.compile(
     r"(?:(?:https?|ssh)://)?(?:[^/]*@)?(?P<host>[\w.-]*github[\w.-]*)[:/](?P<name>[\w.-]+/[\w.-]+?)(?:\.git)?/?"
 )

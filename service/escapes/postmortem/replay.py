@@ -54,7 +54,7 @@ class Replayed(msgspec.Struct, kw_only=True):
 def case_of(found: Postmortem) -> Case:
     if not found.culprit:
         raise InputError("There is no culprit, so there is no case to save.", "Widen the range with --good.")
-    # A test that merged after the change was the later of the two, and its own merge had to catch the conflict.
+    # If the test merged after the change, it was the test's own merge that had to catch the conflict.
     commit = found.culprit if found.test_at_culprit or not found.test_added else found.test_added
     return Case(
         culprit=commit.commit,

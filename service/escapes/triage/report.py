@@ -22,7 +22,7 @@ _HEADINGS: dict[Cause, str] = {
 
 
 def _groups(triage: Triage) -> list[list[Verdict]]:
-    """Verdicts on the same fault are told once."""
+    """The verdicts, grouped so that each fault is reported once."""
     groups: dict[tuple[str, str], list[Verdict]] = {}
     for verdict in triage.verdicts:
         groups.setdefault((verdict.cause, verdict.failure.signature), []).append(verdict)

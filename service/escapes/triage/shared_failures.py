@@ -11,7 +11,7 @@ from ...runs.records import Job, Run, RunRecords
 from .known_causes import known_cause
 from .verdicts import Evidence, Incident
 
-# Unless the default branch showed it, a signature that returns after this long is a new matter.
+# A signature that returns after this long is a new incident, unless the default branch showed it.
 QUIET = timedelta(hours=48)
 
 
@@ -43,7 +43,7 @@ class Episode:
 
     @property
     def commits(self) -> list[str]:
-        """The default-branch commits that were under the failing runs."""
+        """The default-branch commits that the failing runs were based on."""
         return list(dict.fromkeys(filter(None, (seen.run.main_commit for seen in self.sightings))))
 
     @property
@@ -138,10 +138,3 @@ def _passed_like(other: Run, run: Run, job: Job, test: str) -> bool:
         return other.pr is None and other.passed(test) and not other.full
     again = (rerun for rerun in other.jobs if rerun.name == job.name)
     return any(test in rerun.log.passed if rerun.log else rerun.conclusion == "success" for rerun in again)
-
-
-def flaky_tests(records: RunRecords) -> dict[str, list[Evidence]]:
-    found: dict[str, list[Evidence]] = defaultdict(list)
-    for flake in flakes(records):
-        found[flake.test].append(flake.evidence)
-    return dict(found)

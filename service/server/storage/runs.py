@@ -11,11 +11,12 @@ import sqlalchemy as sa
 from ....core.text import printable
 from ...escapes.triage.shared_failures import flakes as find_flakes
 from ...escapes.triage.verdicts import Triage
+from ...logs.records import Outcome
 from ...runs.records import RUN_RECORDS, Job, Run, RunRecords
 from .database import Database
 from .schema import flakes, results, runs
 
-Outcome = Literal["passed", "passed on retry", "failed", "skipped", "never ran"]
+StoredOutcome = Literal[Outcome, "passed on retry"]
 
 MAX_BYTES = RUN_RECORDS.mebibytes << 20
 DAY = 86_400
@@ -28,7 +29,7 @@ class Result(msgspec.Struct):
     run: int
     attempt: int
     job: str
-    outcome: Outcome
+    outcome: StoredOutcome
     seconds: float | None
     url: str
     time: datetime
@@ -42,7 +43,7 @@ class FlakyTest(msgspec.Struct):
     last: datetime
     evidence: str
     url: str
-    outcomes: list[Outcome]  # the latest, oldest first
+    outcomes: list[StoredOutcome]  # the latest, oldest first
 
 
 class TriagedRun(msgspec.Struct):
@@ -152,7 +153,7 @@ class Runs:
         count, seconds = self._database.rows(
             query.where(results.c.repository == self._repository, results.c.test == last.test, *ran)
         )[0]
-        outcomes: list[Outcome] = [result.outcome for result in reversed(self.results_of(last.test, 30))]
+        outcomes: list[StoredOutcome] = [result.outcome for result in reversed(self.results_of(last.test, 30))]
         return FlakyTest(last.test, len(rows), count, seconds, moment(last.time), last.evidence, last.url, outcomes)
 
     def _stamp(self, run: Run) -> dict[str, object]:
@@ -170,17 +171,13 @@ def _results(run: Run) -> Iterator[dict[str, Any]]:
             yield where | {"test": _path(test), "outcome": outcome, "seconds": job.log and job.log.seconds.get(test)}
 
 
-def _outcomes(job: Job) -> dict[str, Outcome]:
+def _outcomes(job: Job) -> dict[str, StoredOutcome]:
     if (log := job.log) is None:
         return {}
-    kinds: dict[Outcome, list[str]] = {
-        "never ran": log.never_ran,
-        "skipped": log.skipped,
-        "passed": log.passed,
-        "passed on retry": log.passed_on_retry,
-        "failed": [failure.path for failure in log.failures if failure.path],
+    return {
+        test: "passed on retry" if outcome == "passed" and test in log.passed_on_retry else outcome
+        for test, outcome in log.outcomes().items()
     }
-    return {test: outcome for outcome, tests in kinds.items() for test in tests}
 
 
 def _path(test: str) -> str:

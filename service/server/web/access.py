@@ -1,4 +1,4 @@
-"""Who may read: whoever has the password."""
+"""Who may read: whoever has the password. FastAPI's `HTTPBasic` is not used: it refuses all but ASCII."""
 
 import base64
 import hmac

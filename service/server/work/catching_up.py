@@ -39,7 +39,7 @@ def catch_up(job: Job) -> list[str]:
     runs = sum(
         add("workflow_run", f"run:{run.id}:{run.run_attempt}", Event(action="completed", workflow_run=run))
         for run in _unrecorded_runs(job, heard_until - LONGEST_RUN)
-        if run.updated_at >= moment(heard.first_start)  # what ended before the service came is not its business
+        if run.updated_at >= moment(heard.first_start)  # runs that ended before the service was set up are ignored
     )
     pulls = sum(
         add("pull_request", f"pull:{pull.number}:{pull.head.sha}", Event(action="synchronize", pull_request=pull))
@@ -56,7 +56,7 @@ def catch_up(job: Job) -> list[str]:
 
 
 def _commands(client: Client, since: datetime) -> Iterator[tuple[Issue, Comment]]:
-    """The bot answers none twice. An edited comment is left out, since the list does not say who edited it."""
+    """Comments with commands. Edited ones are left out, since GitHub's list does not say who edited them."""
     for comment in client.comments_since(since):
         pull = re.search(r"/pull/(\d+)#", comment.html_url)
         is_original = comment.created_at == comment.updated_at
@@ -65,7 +65,7 @@ def _commands(client: Client, since: datetime) -> Iterator[tuple[Issue, Comment]
 
 
 def _copy_incidents(job: Job) -> None:
-    """They may be older than the service, or have been closed or reopened by hand."""
+    """Copy incidents from GitHub, where they may predate the service or have been closed or reopened by hand."""
     repo = job.workspace.clone.repo
     with job.client.lock("incidents"):
         for tracked in load_incidents(job.workspace, "all"):
@@ -74,7 +74,7 @@ def _copy_incidents(job: Job) -> None:
 
 
 def _github_time(client: Client) -> datetime:
-    _ = client.default_branch  # the clock is read off a reply
+    _ = client.default_branch  # any request, to read GitHub's clock from the reply
     return client.now()
 
 

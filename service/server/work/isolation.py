@@ -29,20 +29,20 @@ _NICENESS = 5  # webhooks come first
 Kind = Literal["done", "unavailable", "unauthorized", "fault", "died"]
 
 
-class Outcome(NamedTuple):
+class StageResult(NamedTuple):
     kind: Kind
     note: str
 
 
-def outcome_of(error: Exception) -> Outcome:
+def outcome_of(error: Exception) -> StageResult:
     if isinstance(error, OperationalError):
-        return Outcome("unavailable", f"The database does not answer: {error.orig}")
+        return StageResult("unavailable", f"The database does not answer: {error.orig}")
     if not isinstance(error, InputError):
         log.error("Internal error", exc_info=error)
-        return Outcome("fault", f"Internal error: {error!r}")
+        return StageResult("fault", f"Internal error: {error!r}")
     refused = isinstance(error, GitHubError) and error.status == 401
     kind = "unavailable" if isinstance(error, Unavailable) else "unauthorized" if refused else "fault"
-    return Outcome(kind, f"{error.message} {error.remedy}".strip())
+    return StageResult(kind, f"{error.message} {error.remedy}".strip())
 
 
 class Isolation:
@@ -52,7 +52,7 @@ class Isolation:
         self._context.set_forkserver_preload([f"{__package__}.preloaded"])
         self._lock = threading.Lock()  # multiprocessing reaps other threads' children when it starts one
 
-    def run(self, stage: Stage, repository: str, token: str, name: str = "", document: bytes = b"{}") -> Outcome:
+    def run(self, stage: Stage, repository: str, token: str, name: str = "", document: bytes = b"{}") -> StageResult:
         reader, writer = self._context.Pipe(duplex=False)
         arguments = (writer, stage, self._settings, repository, token, name, document)
         process = self._context.Process(target=_run, args=arguments)
@@ -63,8 +63,8 @@ class Isolation:
                 return reader.recv()
             except EOFError:
                 with self._lock:  # `stop` keeps it: a job that it killed has no outcome, and is resumed later
-                    _kill(process.pid)  # a git that it had started
-                return Outcome("died", f"The process of the stage `{stage}` was killed, or ran out of time.")
+                    _kill(process.pid)  # ends any git that the job had started
+                return StageResult("died", f"The process of the stage `{stage}` was killed, or ran out of time.")
 
     def stop(self) -> None:
         """Kill every job, and start no other."""
@@ -90,9 +90,9 @@ def _run(
     os.environ.update(setting_variables(("safe.bareRepository", "all")))  # a job opens only the service's own mirror
     try:
         job = Job(settings, repository, token, name, document)
-        outcome = Outcome("done", " ".join(STAGES[stage](job)))
+        outcome = StageResult("done", " ".join(STAGES[stage](job)))
         job.database.engine.dispose()
     except Exception as error:
         outcome = outcome_of(error)
     with suppress(BrokenPipeError):  # the worker was killed, and its successor will run this again
-        pipe.send(Outcome(outcome.kind, redactor(settings, token)(outcome.note)))
+        pipe.send(StageResult(outcome.kind, redactor(settings, token)(outcome.note)))

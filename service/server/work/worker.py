@@ -90,7 +90,7 @@ class Worker:
         self._workflows.forget_ended(moment(time.time() - DAY).isoformat())
 
     def _keep_warm(self, repository: str) -> None:
-        """Every worker has its own mirror and cache, so this is no workflow. A burst of pushes costs one index."""
+        """Index the default branch in this worker's own mirror and cache. A burst of pushes costs one index."""
         indexed, again = None, 0.0
         while True:
             with suppress(Exception):  # the main loop notices a database that is gone

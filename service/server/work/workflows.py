@@ -13,7 +13,7 @@ from ..settings import Settings
 from ..storage.database import Database
 from ..storage.inbox import Delivery, Inbox
 from .credentials import Credentials
-from .isolation import Isolation, Outcome, outcome_of
+from .isolation import Isolation, StageResult, outcome_of
 
 # DBOS resumes only workflows of its own version, by default a hash of their source, which an upgrade changes.
 VERSION = "1"
@@ -56,11 +56,11 @@ class Workflows:
 
         @DBOS.workflow(name="delivery")
         def delivery(key: str, attempt: int) -> None:
-            outcomes = []  # a resumed step gives a plain list, hence each `Outcome(*…)`
+            outcomes = []  # a resumed step gives a plain list, hence each `StageResult(*…)`
             for stage in stages(key, attempt):
-                outcomes.append(Outcome(*work(key, stage)))
+                outcomes.append(StageResult(*work(key, stage)))
                 if stage == "plan" and outcomes[-1].kind == "died":
-                    outcomes[-1] = Outcome(*work(key, "plan everything"))
+                    outcomes[-1] = StageResult(*work(key, "plan everything"))
                 if outcomes[-1].kind in ("unavailable", "unauthorized"):
                     break
             settle(key, attempt, outcomes)
@@ -102,7 +102,7 @@ class Workflows:
         while ended := DBOS.list_workflows(completed_before=before, limit=500, load_input=False, load_output=False):
             DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
 
-    def run_stage(self, stage: Stage, repository: str, name: str = "", document: bytes = b"{}") -> Outcome:
+    def run_stage(self, stage: Stage, repository: str, name: str = "", document: bytes = b"{}") -> StageResult:
         try:
             outcome = self.isolation.run(stage, repository, self._credentials.token(repository), name, document)
         except Exception as error:
@@ -112,7 +112,7 @@ class Workflows:
         note = redactor(self._settings)(outcome.note)
         if note:
             (log.info if outcome.kind == "done" else log.warning)("%s, %s: %s", repository, stage, note)
-        return Outcome(outcome.kind, note)
+        return StageResult(outcome.kind, note)
 
     def _stages(self, key: str, attempt: int) -> list[Stage]:
         delivery = self._inbox.get(key)
@@ -120,12 +120,12 @@ class Workflows:
             return []
         return stages_for(delivery.event, msgspec.json.decode(self._inbox.document(key), type=Event))
 
-    def _work(self, key: str, stage: Stage) -> Outcome:
+    def _work(self, key: str, stage: Stage) -> StageResult:
         delivery = self._inbox.get(key)
         assert delivery
         return self.run_stage(stage, delivery.repository, delivery.event, self._inbox.document(key))
 
-    def _settle(self, key: str, attempt: int, outcomes: list[Outcome]) -> None:
+    def _settle(self, key: str, attempt: int, outcomes: list[StageResult]) -> None:
         delivery = self._inbox.get(key)
         if delivery is None or delivery.attempt != attempt:
             return

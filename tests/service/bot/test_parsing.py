@@ -1,10 +1,13 @@
 import shlex
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from suitegate.core.config.github import CommandName
 from suitegate.core.errors import InputError
+from suitegate.service.bot.commands import HANDLERS
 from suitegate.service.bot.named_tests import group_of, targets_of
 from suitegate.service.bot.parsing import Command, commands_in
 from suitegate.service.github.reruns import Target
@@ -174,3 +177,9 @@ def test_any_spec_gives_known_files_and_plain_names_or_a_message(spec):
     else:
         assert targets
         assert all(path in TESTS and all(shlex.quote(name) == name for name in selector) for path, selector in targets)
+
+
+def test_every_command_has_a_handler_and_is_found_as_the_help_spells_it():
+    assert set(HANDLERS) == set(get_args(CommandName))
+    for name in HANDLERS:
+        assert commands_in(str(Command(name))) == [Command(name)]

@@ -1,5 +1,6 @@
 """The dashboard in Chromium: the demo's, and one filled through webhooks with hostile text."""
 
+import importlib.util
 import shutil
 from contextlib import contextmanager
 
@@ -24,6 +25,8 @@ PLANTED = "script, b, iframe, [onerror], [onmouseover], img:not([src='/static/ic
 def browser():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         missing("Chromium")
+    if not importlib.util.find_spec("playwright"):
+        missing("The browser extra")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -15,7 +15,7 @@ from ci_files import (
 )
 
 from suitegate.suites.project import Project
-from suitegate.workflows.actions import step_limit as allowance
+from suitegate.workflows.actions import step_limit
 from suitegate.workflows.audit.report import Audit
 
 
@@ -237,7 +237,7 @@ def test_of_a_widely_reached_file_only_plain_importers_are_accused(repo):
 
 
 def test_a_workflow_that_multiplies_its_trials_is_refused_and_the_others_are_audited(repo, monkeypatch):
-    monkeypatch.setattr(allowance, "_PER_WORKFLOW", 500)
+    monkeypatch.setattr(step_limit, "_PER_WORKFLOW", 500)
     crons = ", ".join(f"{{cron: '{minute} 0 * * *'}}" for minute in range(60))
     jobs = f"all:\n  strategy: {{matrix: {{part: {list(range(20))}}}}}\n  steps: [{{run: pytest}}]"
     repo.commit(PROJECT | {CI: FILTERED, ".github/workflows/a.yml": workflow(jobs, f"{{schedule: [{crons}]}}")})

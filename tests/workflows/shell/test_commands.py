@@ -29,6 +29,7 @@ HELPERS = {
         ("cd tests/core && python test_pool.py", {CORE_TEST}),
         ("(cd tests/core; pytest); pytest tests/kernels 2>&1 | tee log", BOTH),
         ("python -m unittest discover -s tests/kernels", {KERNEL_TEST}),
+        ("python -m unittest discover --start-directory=tests/kernels", {KERNEL_TEST}),
         ("python -m unittest tests.core.test_pool.Case", {CORE_TEST}),
         ("X=1 timeout 5m uv run --with pytest coverage run -m pytest tests/core || exit 1", {CORE_TEST}),
         ('docker exec box bash -lc "source env && cd /work/tests && pytest kernels"', {KERNEL_TEST}),

@@ -3,7 +3,7 @@ from ci_logs import MISSING, START, github_job, run, shard, step
 
 from suitegate.service.escapes.triage.judging import triage
 from suitegate.service.escapes.triage.report import triage_markdown, triage_text
-from suitegate.service.escapes.triage.shared_failures import flaky_tests, incidents
+from suitegate.service.escapes.triage.shared_failures import flakes, incidents
 from suitegate.service.runs.records import Job, RunRecords
 
 A, B = "tests/test_a.py", "tests/test_b.py"
@@ -99,13 +99,13 @@ def test_flaky():
     assert verdict(first, again).cause == "flaky"
     assert verdict(run(2, SCORE, "p2", 2, pr=2), first, again, affected={A: "It is used."}).cause == "flaky"
     assert verdict(run(2, RED, "p2", 2, pr=2), first, again, affected={A: "It is used."}).cause == "this-change"
-    assert list(flaky_tests(RunRecords(runs=[first, again]))) == [A]
+    assert [flake.test for flake in flakes(RunRecords(runs=[first, again]))] == [A]
 
 
 def test_a_pass_on_another_base_or_other_hardware_is_not_flakiness():
     runs = [run(1, SCORE, "p1", pr=1, base="m1"), run(2, GREEN, "p1", 1, pr=1, base="m2")]
     runs.append(run(3, GREEN, "p1", 1, "cpu", pr=1, base="m1"))
-    assert flaky_tests(RunRecords(runs=runs)) == {}
+    assert list(flakes(RunRecords(runs=runs))) == []
 
 
 def test_one_signature_is_one_incident_until_main_passes():

@@ -1,49 +1,31 @@
-"""The commands that only tell something."""
+"""The commands that report something and change nothing."""
 
-from typing import get_args
-
-from ...core.config.github import CommandName
-from ...core.errors import InputError
-from ...core.text import markdown_code, markdown_table
-from ..escapes.triage.report import triage_markdown
-from ..escapes.triage.verdicts import Triage
-from ..github.runs import latest_runs, read_run, recent_records
-from ..github.triaging import triage_run
-from ..incidents import postmortems
-from ..incidents.state import load_incidents
-from ..reports.markdown import report_markdown
-from ..reports.report import pull_report
-from ..runs.records import Run
-from .named_tests import one_file
-from .parsing import spelling
-from .request import Answer, Request
-
-_USAGE = {
-    "rerun-test": ("[TEST…]", "Runs files, base names, globs or `FILE::Class.method`; alone, the tests that failed"),
-    "rerun-group": ("FOLDER…", "Runs the tests below a folder"),
-    "rerun-failed-ci": ("", "Restarts the failed jobs at this head"),
-    "tag-run-ci-label": ("[extra]", "Adds the CI label"),
-    "tag-and-rerun-ci": ("[extra]", "Adds the label, then restarts"),
-    "plan": ("", "Shows what must run, on the base as it is now"),
-    "why": ("TEST", "Shows why a test runs, or why it does not"),
-    "triage": ("", "Gives the cause of each failure at this head"),
-    "postmortem": ("[TEST]", "Finds the commit that broke a test on the default branch"),
-}
+from ....core.errors import InputError
+from ....core.text import markdown_code
+from ...escapes.triage.report import triage_markdown
+from ...escapes.triage.verdicts import Triage
+from ...github.runs import latest_runs, read_run, recent_records
+from ...github.triaging import triage_run
+from ...incidents import postmortems
+from ...incidents.state import load_incidents
+from ...reports.markdown import report_markdown
+from ...reports.report import pull_report
+from ...runs.records import Run
+from ..access import Access
+from ..named_tests import one_file
+from ..request import Answer, Request
+from . import command
 
 
-def usage(request: Request) -> Answer:
-    names = [name for name in get_args(CommandName) if name not in request.workspace.settings.disabled_commands]
-    rows = ([markdown_code(f"{spelling(name)} {_USAGE[name][0]}".strip()), _USAGE[name][1]] for name in names)
-    return Answer(markdown_table(["Command", "What it does"], rows))
-
-
+@command("plan", "", "Shows what must run, on the base as it is now", Access.to_report)
 def plan(request: Request) -> Answer:
     return Answer(report_markdown(pull_report(request.workspace, request.pull)))
 
 
+@command("why", "TEST", "Shows why a test runs, or why it does not", Access.to_report)
 def why(request: Request) -> Answer:
-    from ..planning.explain import explain  # brings in the planner, which most comments do without
-    from ..render.explanation import explanation_markdown
+    from ...planning.explain import explain  # brings in the planner, which most comments do without
+    from ...render.explanation import explanation_markdown
 
     if len(request.command.arguments) != 1:
         raise InputError("This is asked of one test.", "Write `/suitegate why TEST`.")
@@ -54,6 +36,7 @@ def why(request: Request) -> Answer:
     return Answer(explanation_markdown(explain(workspace.project, change, planned, test)))
 
 
+@command("triage", "", "Gives the cause of each failure at this head", Access.to_report)
 def triage(request: Request) -> Answer:
     red = _red_runs(request)
     if not red:
@@ -64,6 +47,7 @@ def triage(request: Request) -> Answer:
     return Answer(triage_markdown(Triage(verdicts=verdicts, notes=notes)))
 
 
+@command("postmortem", "[TEST]", "Finds the commit that broke a test on the default branch", Access.to_report)
 def postmortem(request: Request) -> Answer:
     workspace, red = request.workspace, _red_runs(request)
     failing = sorted({failure.path for run in red for _, failure in run.failures() if failure.path})

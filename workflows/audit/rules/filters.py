@@ -5,27 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...core.findings import Finding
-from ...core.git.repository import Repository
-from ..files.path_sets import PathSet
-from ..files.problems import Unreadable
-from ..filters.path_filters import PathFilter, Rule
-from ..gates.model import GateModel
-from .recent_commits import moved_to
+from ....core.findings import Finding
+from ....core.git.repository import Repository
+from ...files.path_sets import PathSet
+from ...files.problems import Unreadable
+from ...filters.path_filters import PathFilter, Rule
+from ...gates.model import GateModel
+from ..recent_commits import moved_to
+from . import Subject
 
 _MOST_HISTORY_SEARCHES = 12
 
 
-def all_filters(model: GateModel) -> list[PathFilter]:
-    found: dict[PathFilter | None, object] = {}
-    for workflow in model.workflows:
-        found |= dict.fromkeys(workflow.path_filter(event) for event in workflow.on)
-    for pipeline in model.pipelines:
-        found |= dict.fromkeys(model.probe(pipeline, model.forced(pipeline)).asked)
-    return [gate for gate in found if gate]
+def check(subject: Subject) -> Iterator[Finding]:
+    yield from _negated(subject.model, subject.filters)
+    yield from _dead(subject.model, subject.filters, subject.project.repo, subject.tip)
 
 
-def negated_filters(model: GateModel, filters: list[PathFilter]) -> Iterator[Finding]:
+def _negated(model: GateModel, filters: list[PathFilter]) -> Iterator[Finding]:
     paths = model.sources.paths
     for gate in filters:
         try:
@@ -34,7 +31,7 @@ def negated_filters(model: GateModel, filters: list[PathFilter]) -> Iterator[Fin
                 continue
             count = gate.select(paths).bit_count()
         except Unreadable:
-            continue  # noted with the dead patterns
+            continue  # `dead-filter` reports the unreadable pattern
         yield Finding(
             "negated-filter",
             "warning",
@@ -46,7 +43,7 @@ def negated_filters(model: GateModel, filters: list[PathFilter]) -> Iterator[Fin
         )
 
 
-def dead_filters(model: GateModel, filters: list[PathFilter], repo: Repository, tip: str | None) -> Iterator[Finding]:
+def _dead(model: GateModel, filters: list[PathFilter], repo: Repository, tip: str | None) -> Iterator[Finding]:
     paths, seen = model.sources.paths, set()
     successors = _Successors(paths, repo, tip)
     for gate in filters:
@@ -122,7 +119,7 @@ class _Successors:
             self._searched[fixed] = moved_to(self.repo, self.tip, fixed)
         if moved := self._searched.get(fixed):
             yield moved + rest
-        # A namesake is only a lead if it is the only one, and in the same part of the repository or of a rare name.
+        # A path with the same base name is suggested only if it is unique, and has an extension or the same top folder.
         if len(alike) == 1 and ("." in name or alike[0].partition("/")[0] == fixed.partition("/")[0]):
             yield alike[0] + rest
         yield from (each + rest for each in (fixed + ".py", re.sub(r"\.py$", "/", fixed)) if each != fixed)

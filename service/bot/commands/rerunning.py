@@ -3,23 +3,30 @@
 import time
 from collections.abc import Callable, Iterable
 
-from ...core.errors import InputError
-from ...core.text import markdown_code, markdown_sentence, markdown_text, plural
-from ..github.records import WorkflowRun
-from ..github.reruns import Target, batches_for
-from ..github.runs import latest_runs, read_jobs, runs_at
-from ..github.transport import GitHubError, Unavailable
-from ..reports.report import REPORT_ARTIFACT
-from .named_tests import group_of, targets_of
-from .replies import reply_text
-from .request import Answer, Request
+from ....core.errors import InputError
+from ....core.text import markdown_code, markdown_sentence, markdown_text, plural
+from ...github.records import WorkflowRun
+from ...github.reruns import Target, batches_for
+from ...github.runs import latest_runs, read_jobs, runs_at
+from ...github.transport import GitHubError, Unavailable
+from ...reports.report import REPORT_ARTIFACT
+from ..access import Access
+from ..named_tests import group_of, targets_of
+from ..replies import reply_text
+from ..request import Answer, Request, refusal
+from . import command
 
 MAX_FILES = 200
 MAX_REPLY = 55_000
 
 
+@command(
+    "rerun-test",
+    "[TEST…]",
+    "Runs files, base names, globs or `FILE::Class.method`; alone, the tests that failed",
+    Access.to_rerun_tests,
+)
 def rerun_test(request: Request) -> Answer:
-    request.access.to_rerun_tests()
     head = request.head
     tests = request.workspace.project.registry(head).tests
     if request.command.arguments:
@@ -31,8 +38,8 @@ def rerun_test(request: Request) -> Answer:
     return _rerun(request, [Target(path) for path in failed if path in tests], absent)
 
 
+@command("rerun-group", "FOLDER…", "Runs the tests below a folder", Access.to_rerun_tests)
 def rerun_group(request: Request) -> Answer:
-    request.access.to_rerun_tests()
     if not request.command.arguments:
         raise InputError("No folder is named.", "Write `/rerun-group FOLDER`.")
     tests = [path for path, test in request.workspace.project.registry(request.head).tests.items() if test.entries]
@@ -83,9 +90,13 @@ def _rerun(request: Request, targets: list[Target], problems: list[tuple[str, st
     return Answer(text, done=bool(batches), spent=bool(batches), batches=batches)
 
 
-def rerun_failed_ci(request: Request, *, replan: bool = False) -> Answer:
+@command("rerun-failed-ci", "", "Restarts the failed jobs at this head", Access.to_rerun_failed)
+def rerun_failed_ci(request: Request) -> Answer:
+    return _restart(request, replan=False)
+
+
+def _restart(request: Request, *, replan: bool) -> Answer:
     """With `replan`, a run that holds a plan starts over, since a new label can add to the plan."""
-    request.access.to_rerun_failed()
     client, lines, restarted = request.workspace.client, [], 0
     runs = latest_runs(request.workspace, request.pull.head.sha)
     for run in runs:
@@ -112,13 +123,13 @@ def _has_plan(request: Request, run: WorkflowRun) -> bool:
     return any(artifact.name == REPORT_ARTIFACT for artifact in request.workspace.client.artifacts(run.id))
 
 
+@command("tag-run-ci-label", "[extra]", "Adds the CI label", Access.to_label)
 def tag_run_ci_label(request: Request) -> Answer:
     labels = _add_labels(request)
     return Answer(f"Added {labels}. A label from a workflow starts no run: `/rerun-failed-ci` does.")
 
 
 def _add_labels(request: Request) -> str:
-    request.access.to_label()
     label, extra = request.workspace.settings.ci_label, [word.lower() for word in request.command.arguments]
     if extra not in ([], ["extra"]):
         raise InputError("The only word that may follow is `extra`.", f"It adds `{label}-extra` too.")
@@ -127,9 +138,11 @@ def _add_labels(request: Request) -> str:
     return " and ".join(map(markdown_code, labels))
 
 
+@command("tag-and-rerun-ci", "[extra]", "Adds the label, then restarts", None)
 def tag_and_rerun_ci(request: Request) -> Answer:
     """Each half has its own permission."""
     try:
+        request.access.to_label()
         labelled, note = True, f"Added {_add_labels(request)}."
         time.sleep(5 * request.workspace.client.transport.pacing.pause)  # a gate that reads the label must find it
     except Unavailable:
@@ -137,13 +150,10 @@ def tag_and_rerun_ci(request: Request) -> Answer:
     except InputError as error:
         labelled, note = False, refusal(error).text
     try:
-        rerun = rerun_failed_ci(request, replan=labelled)
+        request.access.to_rerun_failed()
+        rerun = _restart(request, replan=labelled)
     except Unavailable:
         raise
     except InputError as error:
         rerun = refusal(error)
     return Answer(f"{note}\n\n{rerun.text}", done=labelled or rerun.done, spent=rerun.spent)
-
-
-def refusal(error: InputError) -> Answer:
-    return Answer(f"⛔ {markdown_sentence(f'{error.message} {error.remedy}'[:2000])}", done=False)

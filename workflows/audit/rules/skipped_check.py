@@ -1,23 +1,22 @@
-"""Jobs that hide failures: `skipped-check` and `stops-at-first-failure`."""
+"""`skipped-check`: a required check that is green although the tests failed or were skipped."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
-from ...core.findings import Finding
-from ...core.text import plural, some
-from ..actions.context import Delivery
-from ..actions.steps import Job, Run, texts
-from ..actions.workflow import Workflow
-from ..expressions.evaluation import Scope
-from ..expressions.values import Partial
-from ..files.problems import Unreadable
-from ..files.yamlfile import Map, as_list, strings
-from ..filters.path_filters import Assumed
-from ..gates.executed import Batch
-from ..gates.model import GateModel
-from ..pipelines.pipeline import JobRun
+from ....core.findings import Finding
+from ....core.text import some
+from ...actions.context import Delivery
+from ...actions.steps import Job, Run, texts
+from ...actions.workflow import Workflow
+from ...expressions.evaluation import Scope
+from ...expressions.values import Partial
+from ...files.problems import Unreadable
+from ...files.yamlfile import Map, as_list, strings
+from ...filters.path_filters import Assumed
+from ...gates.model import GateModel
+from . import Subject
 
 _FINAL_NAME = re.compile(
     r"finish|final|required|green|status|result|success|pass|done|complete|gate|check|\bok\b|all", re.I
@@ -26,25 +25,22 @@ _READS_RESULTS = re.compile(r"needs(\.[\w*-]+|\[[^\]]+\])\.result|tojson\(needs\
 _DOES_SOMETHING = re.compile(r"(?m)^[ \t]*+(?!echo\b|exit 0|true$|:$|#|$)")
 
 
-def skipped_checks(model: GateModel) -> Iterator[Finding]:
+def check(subject: Subject) -> Iterator[Finding]:
+    model = subject.model
     for workflow in model.workflows:
         if "pull_request" not in workflow.events:
             continue
         trigger = model.widest(workflow)
-        testing = {_id(batch.job) for batch in model.probe(workflow, trigger).outcome.batches}
-        idle = testing - {_id(batch.job) for batch in model.probe(workflow, trigger, ()).outcome.batches}
+        testing = {batch.job.id for batch in model.probe(workflow, trigger).outcome.batches}
+        idle = testing - {batch.job.id for batch in model.probe(workflow, trigger, ()).outcome.batches}
         if gate := workflow.path_filter("pull_request"):  # without a run at all, the check stays pending
-            idle = testing - {_id(batch.job) for batch in model.probe(workflow, trigger, [gate]).outcome.batches}
+            idle = testing - {batch.job.id for batch in model.probe(workflow, trigger, [gate]).outcome.batches}
         jobs = workflow.document.section("jobs")
         for name in sorted(jobs.keys() - testing):
             needs = strings(jobs.section(name).get("needs"))
             if testing.intersection(needs) and _is_final(name, jobs.section(name)):
-                check = _Check(model, workflow, name, needs)
-                yield from check.findings(sorted(testing.intersection(needs)), sorted(idle.intersection(needs)))
-
-
-def _id(job: JobRun) -> str:
-    return re.split(r" [/(]", job.name)[0]
+                final = _Check(model, workflow, name, needs)
+                yield from final.findings(sorted(testing.intersection(needs)), sorted(idle.intersection(needs)))
 
 
 def _words(job: Map) -> str:
@@ -76,7 +72,7 @@ class _Check:
         self.name = name
         batches = model.probe(workflow, self.trigger).outcome.batches
         self.tests = tuple(
-            sorted({test for b in batches if _id(b.job) in needs and not b.is_opaque for _, test in b.entries})
+            sorted({test for b in batches if b.job.id in needs and not b.is_opaque for _, test in b.entries})
         )
         self.needs = needs
         self.job = workflow.document.section("jobs").section(name)
@@ -124,27 +120,3 @@ class _Check:
         # Where the script cannot be followed, it accepts a skip if it says so, or looks only for failures.
         lenient = "skipped" in words or ("failure" in words and not re.search(r"[=!]=?\s*\W?success", words))
         return not job.failure and (not job.may_fail or lenient)
-
-
-def early_stops(model: GateModel) -> Iterator[Finding]:
-    """One finding for each file, at its largest shard."""
-    by_file: dict[str, dict[int, Batch]] = {}
-    for pipeline in model.started_by("pull_request"):
-        for batch in model.probe(pipeline, model.widest(pipeline)).outcome.batches:
-            if batch.invocation.stops_early and len(batch.entries) > 1 and not batch.is_opaque:
-                by_file.setdefault(batch.step.path, {})[id(batch.entries)] = batch
-    for path, found in sorted(by_file.items()):
-        batches = sorted(found.values(), key=lambda batch: -len(batch.entries))
-        cause, tests = batches[0].invocation.stops_early, sorted({test for each in batches for _, test in each.entries})
-        others = f", as {plural(len(batches) - 1, 'other command')} here" if len(batches) > 1 else ""
-        flag = cause.removeprefix("no ")
-        yield Finding(
-            "stops-at-first-failure",
-            "warning",
-            f"`{_id(batches[0].job)}` stops at its first failing file{others}, which hides the results of the files"
-            f" behind it ({len(tests):,} in all).",
-            path,
-            batches[0].step.line,
-            tuple(tests),
-            fix=f"Pass `{flag}` on pull requests too." if flag != cause else f"Drop `{flag}`.",
-        )

@@ -5,21 +5,30 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from ...core.config.settings import Config
-from ...core.findings import Finding
-from ...core.text import nearest, plural
-from ...depgraph.python.parsing import Unparsable, parse
-from ...suites.registry.assembly import DEFAULT_SUITE
-from ...suites.registry.model import Entry, SuiteKey
-from ...suites.registry.registrations import read_allowlist
-from ..gates.executed import Key
-from ..gates.model import GateModel
-from .gaps import common_folder
+from ....core.config.settings import Config
+from ....core.findings import Finding
+from ....core.text import nearest, plural
+from ....depgraph.python.parsing import Unparsable, parse
+from ....suites.registry.assembly import DEFAULT_SUITE
+from ....suites.registry.model import Entry, SuiteKey
+from ....suites.registry.registrations import read_allowlist
+from ...gates.executed import Key
+from ...gates.model import GateModel
+from ..gaps import common_folder
+from . import Subject
 
 Members = list[tuple[str, Entry]]
 
 
-def unregistered_tests(model: GateModel) -> Iterator[Finding]:
+def check(subject: Subject) -> Iterator[Finding]:
+    dispatch = _Dispatch(subject.model)
+    yield from _unregistered_tests(subject.model)
+    yield from _missing_entry_points(subject.model)
+    yield from dispatch.unlisted(subject.project.config)
+    yield from dispatch.undispatched()
+
+
+def _unregistered_tests(model: GateModel) -> Iterator[Finding]:
     for test in model.registry.tests.values():
         if test.must_register and not test.entries:
             cause = test.problems[0] if test.problems else "it has no registration"
@@ -28,7 +37,7 @@ def unregistered_tests(model: GateModel) -> Iterator[Finding]:
             yield Finding("unregistered-test", "error", message, test.path, 1, (test.path,), fix=fix)
 
 
-def missing_entry_points(model: GateModel) -> Iterator[Finding]:
+def _missing_entry_points(model: GateModel) -> Iterator[Finding]:
     registry = model.registry
     by_job = {
         path: b.job.name for b in model.potential.batches if b.invocation.as_script for path in b.invocation.tests
@@ -61,7 +70,7 @@ def _calls_its_tests(model: GateModel, path: str) -> bool:
     return any(name.startswith("test") or name.endswith("main") for name in called)
 
 
-class Dispatch:
+class _Dispatch:
     """Which suites and tests some job could run, under any event."""
 
     def __init__(self, model: GateModel) -> None:
@@ -83,7 +92,7 @@ class Dispatch:
         }
 
     def undispatched(self) -> Iterator[Finding]:
-        """Says nothing where no job is seen to run a test: CI is then somewhere else."""
+        """Suites and tests that no job runs. Finds nothing if no job runs any test, since CI is then elsewhere."""
         if not self.runnable and not self.named:
             return
         strays: dict[tuple[str, str | None], Members] = {}
@@ -103,7 +112,7 @@ class Dispatch:
             yield _undispatched_tests(suite, members)
 
     def _is_lost(self, key: SuiteKey, members: Members, running: set[str]) -> bool:
-        """Whether a suite that no job asks for by name is not run through its files either."""
+        """Whether a suite that no job asks for by name has files that no job runs by path either."""
         if not any(entry.line for _, entry in members):
             return key[1] != DEFAULT_SUITE and not any(path in running for path, _ in members)
         # Where jobs ask for suites by name, only a command that is seen to run the files stands in for that.
