@@ -100,7 +100,7 @@ class _Chooser:
         return left
 
     def _choose(self, seats: list[tuple[str, Placement]]) -> Seat | None:
-        running = [(path, one) for path, one in seats if one.status == "run"]
+        running = [(path, one) for path, one in seats if one.status in ("run", "deferred")]
         extra = {(p, one.key) for p, one in running} & self.only_raising - self.needed
         running.sort(key=lambda seat: ((seat[0], seat[1].key) in extra, seat[1].seconds, seat[0]))
         texts = self.inquiry.head.read_many(path for path, _ in running[:_CANDIDATES])

@@ -64,7 +64,7 @@ class Evidence:
                 | runs.unsure_of(path, WHOLE_FILE)
                 | runs.where(lambda trace: trace.test == path)
             )
-        if not name or not self._base.functions(path) or not self._head.functions(path):
+        if not self._base.functions(path) or not self._head.functions(path):
             return Reach(as_text | self._may_run(path, TOP))
         old, new = self._base.steps(path, name), self._head.steps(path, name)
         if name != TOP and old and new and old.heads == new.heads and cause.body_only:
@@ -76,7 +76,8 @@ class Evidence:
         found = as_text | runs.using(path, lambda use: name in use.ran)
         for place in users.functions:
             found |= self._may_run(*place) if place == (path, name) else self._naming(*place, users.names)
-        return Reach(found)
+        # With no symbol, the top level changes what these read; that takes importing it.
+        return Reach(found if name else found & (as_text | self._may_run(path, TOP)))
 
     def _in_body(self, path: str, name: str, old: Steps, new: Steps) -> Reach:
         guessed = self._guessed(path, name)

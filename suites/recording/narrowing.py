@@ -95,14 +95,17 @@ class RecordedUse:
     def _leave_out(self, judge: "_Judge", causes: list[Cause], narrowed: list[Cause]) -> list[Cause]:
         """Sorts the tests that no cause holds any longer. Those with an old trace get a cause again."""
         static, selected = _tests_of(causes), _tests_of(narrowed)
-        old = {test for test in static - selected if not judge.is_current(test)}
+        feeling = _tests_of(cause for cause in narrowed if not cause.may_raise)  # a canary may stand for the others
+        left = _tests_of(cause for cause in causes if not cause.may_raise) - feeling | static - selected
+        old = {test for test in left if not judge.is_current(test)}
         self.dropped, self.added = static - selected - old, selected - static
         self.deferred = old if self._recordings else set()
         kept = []
         for cause in causes:
-            if tests := cause.tests & old:
+            if tests := cause.tests & (old - selected if cause.may_raise else old):
                 text = f"{cause.text}; this test did not run that when recorded, but other code has changed since"
-                kept.append(Cause(cause.path, text, tests, suites=cause.suites))
+                waiting = {"": tests} if self.deferred else {}
+                kept.append(Cause(cause.path, text, tests, suites=cause.suites, deferrable=waiting, idle=cause.idle))
         return kept
 
 

@@ -317,3 +317,16 @@ def test_a_bad_recording_is_named_and_ignored(repo, spoil, cause):
     result = plan(repo)
     assert set(result.paths()) >= BOTH
     assert [warning for warning in result.warnings if "all.sgrec` is ignored" in warning and cause in warning]
+
+
+def test_the_first_tests_differ_most_in_what_they_run_around_the_change(tmp_path):
+    source = "def serve(kind):\n    total = 1\n    if kind:\n        total += 1\n        total *= 2\n    return total\n"
+    launch = "import os, app\napp.serve(os.environ.get('KIND', {}))"
+    (tmp_path / "repo").mkdir()
+    repo = GitRepo(tmp_path / "repo")
+    tests = {f"test_{name}.py": launch.format(int(name == "d")) for name in "abcd"}
+    repo.commit({"suitegate.toml": SCRIPTS, ".gitignore": "__pycache__", "app.py": source, **tests})
+    run(repo, "-o", recording := tmp_path / "all.sgrec", command="record")
+    repo.replace("app.py", "total = 1", "total = 2")
+    assert [test["path"] for test in repo.json("select")["tests"]] == list(tests)
+    assert plan(repo, recording).paths() == ["test_a.py", "test_d.py", "test_b.py", "test_c.py"]

@@ -219,3 +219,44 @@ def test_an_edited_tree_is_refused(repo):
 def test_a_run_of_the_last_failures_cannot_narrow(repo):
     repo.commit({"pytest.ini": "[pytest]\naddopts = --lf\n", "test_it.py": "def test_it(): pass"})
     assert record(repo).traces["test_it.py"].gap == "only some of its tests were run"
+
+
+def test_torch_compile_is_undisturbed_and_what_it_compiles_counts(repo):
+    pytest.importorskip("torch")
+    model = """
+        import torch
+
+        def inlined(x):
+            for _ in range(2):
+                x = x + 1
+            return x
+
+        def idle(x): return x
+
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                return torch.cond(x.sum() > 0, inlined, lambda x: -x, (x,))
+    """
+    test = """
+        import torch, model
+        from torch._dynamo.testing import CompileCounter
+        compiled = torch.compile(model.Model(), backend=(counter := CompileCounter()), fullgraph=True)
+        assert [compiled(torch.ones(1)).item() for _ in range(3)] == [3, 3, 3] and counter.frame_count == 1
+    """
+    repo.commit({"suitegate.toml": SCRIPTS, "model.py": model, "test_it.py": test})
+    trace = record(repo).traces["test_it.py"]
+    assert (trace.gap, called(repo, trace, "model.py")) == (None, {"inlined", "Model.forward"})
+
+
+def test_an_interrupted_run_keeps_the_earlier_traces(repo, tmp_path):
+    test = """
+        import os, time, psutil
+        if 'STOP' in os.environ:
+            next(above for above in psutil.Process().parents() if 'record' in above.cmdline()).terminate()
+            time.sleep(60)
+    """
+    repo.commit({"suitegate.toml": SCRIPTS, "test_a.py": test, "test_b.py": ""})
+    record(repo)
+    assert repo.cli("record", "-o", "out.sgrec", env={"STOP": "1"}).returncode == 130
+    traces = decode((repo.path / "out.sgrec").read_bytes())
+    assert [trace.test for trace in traces if trace.gap is None] == ["test_a.py", "test_b.py"]
