@@ -1,7 +1,5 @@
 """Plans each recent commit against its parent, and adds up what each way of choosing tests would have run."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping, Sequence
 

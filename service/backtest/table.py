@@ -1,7 +1,5 @@
 """A backtest as text or Markdown."""
 
-from __future__ import annotations
-
 from ...core.text import markdown_code, markdown_sentence, markdown_table, markdown_text, one_line, plural
 from . import wording
 from .records import Backtest

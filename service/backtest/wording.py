@@ -1,7 +1,5 @@
 """The figures of a backtest as words and rows, the same in every format."""
 
-from __future__ import annotations
-
 from collections import Counter
 from datetime import UTC, datetime
 from typing import NamedTuple

@@ -9,13 +9,13 @@ from ..github.client import is_person
 from ..github.locks import digest
 from ..github.records import Comment, Event
 from ..github.reruns import start
-from ..github.transport import GitHubError, Unavailable
+from ..github.transport import GitHubError
 from ..github.workspace import Workspace
 from .access import Access
 from .commands import HANDLERS
 from .parsing import HELP, commands_in, spelling
 from .replies import REPLY, line_marker, refresh, run_ids, set_note, unstarted
-from .request import Answer, Request, refusal
+from .request import Answer, Request, or_refusal
 
 MAX_COMMANDS = 5
 
@@ -58,7 +58,7 @@ def _carry_out(request: Request) -> None:
     reply = client.find_comment(number, marker)
     if reply and not unstarted(reply):
         return
-    answer = _answer(request)
+    answer = or_refusal(_answer, request)
     if reply is None:
         client.react(request.comment.id, "+1" if answer.done else "confused")
         reply = client.comment_once(number, marker, f"{request.access.spent_mark}\n" * answer.spent + answer.text)
@@ -67,20 +67,15 @@ def _carry_out(request: Request) -> None:
 
 
 def _answer(request: Request) -> Answer:
-    try:
-        if request.command.name == HELP:
-            request.access.to_report()
-            return _usage(request)
-        handler = HANDLERS[request.command.name]
-        if not handler.only_reports and request.pull.state != "open":
-            raise InputError("This pull request is closed.", "Reopen it, or ask on an open one.")
-        if handler.permission:
-            handler.permission(request.access)
-        return handler.answer(request)
-    except Unavailable:
-        raise
-    except InputError as error:
-        return refusal(error)
+    if request.command.name == HELP:
+        request.access.to_report()
+        return _usage(request)
+    handler = HANDLERS[request.command.name]
+    if not handler.only_reports and request.pull.state != "open":
+        raise InputError("This pull request is closed.", "Reopen it, or ask on an open one.")
+    if handler.permission:
+        handler.permission(request.access)
+    return handler.answer(request)
 
 
 def _usage(request: Request) -> Answer:

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
-from .options import F, ManyValues, complete_revision
+from .options import ManyValues
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 PATH = click.Path(readable=False)  # reaches the command as it was typed
 _LAST_FLAG = "suitegate.last_flag"
-
-
-def revision_option(flag: str, text: str) -> Callable[[F], F]:
-    return click.option(flag, metavar="REV", shell_complete=complete_revision, help=text)
 
 
 class ManyPaths(ManyValues):

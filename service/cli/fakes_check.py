@@ -1,14 +1,13 @@
 """`suitegate fakes check`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
 
 from ..render.terminal import warn
 from . import options
-from .completion import PATH, revision_option
+from .completion import PATH
+from .options import revision_option
 
 
 @click.command("check")

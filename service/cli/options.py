@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from ...suites.project import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
+FILE, ANY_PATH = click.Path(path_type=Path, dir_okay=False), click.Path(path_type=Path)
 
 
 def complete_revision(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
@@ -27,32 +29,23 @@ def complete_revision(context: click.Context, _: click.Parameter, typed: str) ->
     return [name for name in ("HEAD", *os.fsdecode(names).split()) if name.startswith(typed)]
 
 
+def revision_option(flag: str, text: str) -> Callable[[F], F]:
+    return click.option(flag, metavar="REV", shell_complete=complete_revision, help=text)
+
+
 repo_option = click.option(
     "--repo",
-    type=click.Path(path_type=Path),
+    type=ANY_PATH,
     default=".",
     metavar="DIR",
     shell_complete=click.Path(file_okay=False).shell_complete,
     help="A checkout or a bare repository.  [default: .]",
 )
 config_option = click.option(
-    "--config",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Settings to use in place of the repository's suitegate.toml.",
+    "--config", type=ANY_PATH, metavar="FILE", help="Settings to use in place of the repository's suitegate.toml."
 )
-head_option = click.option(
-    "--head",
-    metavar="REV",
-    shell_complete=complete_revision,
-    help="The revision to look at.  [default: the working tree]",
-)
-base_option = click.option(
-    "--base",
-    metavar="REV",
-    shell_complete=complete_revision,
-    help="What to compare with.  [default: the default branch]",
-)
+head_option = revision_option("--head", "The revision to look at.  [default: the working tree]")
+base_option = revision_option("--base", "What to compare with.  [default: the default branch]")
 merged_option = click.option("--merged", is_flag=True, help="Look at the head merged into the base, as CI does.")
 
 
@@ -62,6 +55,11 @@ def format_option(*extra: str) -> Callable[[F], F]:
     return click.option(
         "--format", "output", type=choices, default="text", help="How to print the result.  [default: text]"
     )
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several of click's options as one decorator."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
 class ManyValues(click.Command):

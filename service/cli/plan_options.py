@@ -12,15 +12,23 @@ import msgspec
 
 from ...core.errors import InputError
 from .completion import PATH
-from .options import F, base_option, config_option, head_option, merged_option, open_project, repo_option
+from .options import (
+    ANY_PATH,
+    base_option,
+    config_option,
+    head_option,
+    merged_option,
+    open_project,
+    repo_option,
+    stacked,
+)
 
 if TYPE_CHECKING:
     from ...core.git.snapshot import Snapshot
     from ...suites.project import Change, Project
     from ..planning.planner import Planned
 
-_FILE = click.Path(path_type=Path)
-_OPTIONS = [
+planning_options = stacked(
     repo_option,
     base_option,
     head_option,
@@ -34,16 +42,10 @@ _OPTIONS = [
     ),
     click.option("--drift", is_flag=True, help="Also run every test whose fakes the change made stale."),
     click.option("--budget", metavar="LIMIT", help="GPU minutes (90) or a share (10%); the rest is deferred."),
-    click.option("--recording", "recordings", multiple=True, type=_FILE, help="Narrow by what tests really ran."),
-    click.option("--history", type=_FILE, help="Run records, for real durations and failure rates."),
+    click.option("--recording", "recordings", multiple=True, type=ANY_PATH, help="Narrow by what tests really ran."),
+    click.option("--history", type=ANY_PATH, help="Run records, for real durations and failure rates."),
     config_option,
-]
-
-
-def planning_options(command: F) -> F:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 class PlanRequest(msgspec.Struct, frozen=True):

@@ -16,8 +16,8 @@ from ...core.errors import InputError
 from ...core.files import write_file
 from ...core.text import one_line
 from ..render.terminal import print_json, print_text, warn
-from .completion import PATH, revision_option
-from .options import F, config_option, format_option, repo_option
+from .completion import PATH
+from .options import ANY_PATH, FILE, config_option, format_option, repo_option, revision_option, stacked
 
 if TYPE_CHECKING:
     from ...suites.planning.plan import Plan
@@ -27,9 +27,8 @@ if TYPE_CHECKING:
     from ...suites.running.runner import Observer
 
 FAILED, INTERRUPTED = 1, 130
-FILE = click.Path(path_type=Path, dir_okay=False)
 
-_OPTIONS = (
+run_options = stacked(
     click.argument("tests", nargs=-1, type=PATH, metavar="[TEST]..."),
     click.option("--plan", type=PATH, metavar="FILE", help="Run this plan, the JSON of `select`; - is standard input."),
     click.option("--deferred", is_flag=True, help="Run the tests that the plan deferred, in place of the others."),
@@ -54,19 +53,13 @@ _OPTIONS = (
     ),
     click.option("--results", type=FILE, metavar="FILE", help="Write the results as JSON."),
     click.option("--junit", type=FILE, metavar="FILE", help="Write the results as JUnit XML."),
-    click.option("--logs", type=click.Path(path_type=Path), metavar="DIR", help="Keep each file's output here."),
+    click.option("--logs", type=ANY_PATH, metavar="DIR", help="Keep each file's output here."),
     click.option("--verbose", "-v", is_flag=True, help="Show all output as it comes, not only that of failures."),
     click.option("--dry-run", is_flag=True, help="Print the commands and run nothing."),
     repo_option,
     config_option,
     format_option(),
 )
-
-
-def run_options(function: F) -> F:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
 
 
 class Request(msgspec.Struct, frozen=True):

@@ -1,7 +1,5 @@
 """The audit for people: the worst findings on two screens, and the edits that close gaps."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence

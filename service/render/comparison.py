@@ -1,7 +1,5 @@
 """A plan beside what today's workflows would run."""
 
-from __future__ import annotations
-
 from ...core.text import markdown_sentence, minutes, one_line, plural
 from ...workflows.gates.selection import Comparison
 

@@ -1,7 +1,5 @@
 """The `github` context of the event that is modelled: an open pull request from a branch of the repository itself."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The actions that turn changed files into outputs: dorny/paths-filter and tj-actions/changed-files."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

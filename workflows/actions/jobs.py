@@ -1,7 +1,5 @@
 """The jobs of one workflow file, in the order of their `needs`, and the workflows that they call."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any

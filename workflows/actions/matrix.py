@@ -1,7 +1,5 @@
 """A job's matrix, as its list of combinations."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from typing import Any

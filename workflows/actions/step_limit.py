@@ -1,7 +1,5 @@
 """How many steps may be followed, so that matrices, labels and filters cannot multiply the work without bound."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 MAX_STEPS = 20_000  # for one event in one workflow, with matrices, calls and actions expanded

@@ -1,7 +1,5 @@
 """The steps of one job, or of a composite action in it."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass, field, replace

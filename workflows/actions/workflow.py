@@ -1,7 +1,5 @@
 """A workflow file as a pipeline: its triggers, and the check of its expressions."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """For each test, the files whose change runs it before a merge."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, reduce

@@ -1,7 +1,5 @@
 """Applies edits to a filter's text, so that comments, quoting and line ends stay as they are."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

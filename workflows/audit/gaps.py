@@ -1,7 +1,5 @@
 """Trigger gaps: files that tests depend on, and whose change does not run them."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

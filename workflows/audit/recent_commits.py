@@ -1,7 +1,5 @@
 """Recent commits of the main line, with the files that each changed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ...core.git.repository import Repository, split_paths

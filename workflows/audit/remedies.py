@@ -1,7 +1,5 @@
 """The two ways to close a gap, each with what it would have cost over recent commits."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

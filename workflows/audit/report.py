@@ -1,7 +1,5 @@
 """Runs every rule on one snapshot."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The built-in functions."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

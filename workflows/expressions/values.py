@@ -1,7 +1,5 @@
 """GitHub's coercions. Values are those of JSON, or `Unknown`."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Sets of repository paths as integers, so that thousands of files go through a gate at once."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from bisect import bisect_left

@@ -1,7 +1,5 @@
 """What is wrong with a CI file, and what cannot be decided about one."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The CI files of one snapshot, and what is wrong with them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

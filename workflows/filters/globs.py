@@ -1,7 +1,5 @@
 """One pattern of a path filter, in any of the dialects that CI services use."""
 
-from __future__ import annotations
-
 import re
 import time
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Path filters: named lists of patterns that open a gate when a changed file matches."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache

@@ -4,8 +4,6 @@ Its quirks decide which jobs run, so they are kept: `d/**` matches `d`, a mid-pa
 `[!0-9]` does not negate, and bare parentheses group.
 """
 
-from __future__ import annotations
-
 import re
 
 from ..files.problems import Unreadable

@@ -1,7 +1,5 @@
 """The tests and suites that CI files define, for a repository whose configuration has none."""
 
-from __future__ import annotations
-
 import glob
 from collections import Counter
 from collections.abc import Collection, Iterator

@@ -1,7 +1,5 @@
 """The tests that jobs execute, each in its suite."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """Why a pull request does or does not run one test: found by opening its gates one at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal

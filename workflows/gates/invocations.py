@@ -1,7 +1,5 @@
 """Which test files a command runs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import msgspec
 
 from ...core.git.snapshot import FileChange, Snapshot
+from ...suites.project import Project
 from ...suites.registry.assembly import DEFAULT_SUITE
 from ..files.problems import Problem
 from ..files.sources import Sources
@@ -19,9 +20,6 @@ from .executed import Batch, Key, TestMapper
 from .invocations import CommandReader
 from .schedule import Schedule, is_valid
 from .simulation import Simulation
-
-if TYPE_CHECKING:
-    from ...suites.project import Project
 
 Files = Iterable[str | FileChange]
 

@@ -1,7 +1,5 @@
 """The files that a job's scripts name, directly or through further scripts. Errs towards too many."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """When scheduled runs happen, and so how long a break can stay hidden."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache

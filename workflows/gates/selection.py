@@ -1,7 +1,5 @@
 """What selection asks of the gate model."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 

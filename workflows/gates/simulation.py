@@ -1,7 +1,5 @@
 """The jobs that a snapshot's CI files run, remembered by the gates that are open."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from ...core.git.snapshot import Snapshot, diff

@@ -5,8 +5,6 @@ lists the folders of steps and the patterns that run them all, an entry names a 
 `optional` steps run only at night. Outside `job_dirs` an entry is the start of a path, as in the older templates.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

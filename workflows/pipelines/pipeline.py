@@ -1,7 +1,5 @@
 """What every CI service looks like to the gate model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol

@@ -1,7 +1,5 @@
 """A script's control flow, followed as far as it is decided. An undecided branch is read both ways."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """`find`, as jobs use it to list test files."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile

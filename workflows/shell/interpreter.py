@@ -1,7 +1,5 @@
 """What a script does for a job: the programs that it starts, the outputs that it sets, and whether it fails."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Mapping, Sequence

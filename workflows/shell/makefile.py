@@ -1,7 +1,5 @@
 """The recipe lines that `make TARGET` would run. `make -n` is not asked, since it runs `$(shell …)`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The commands that `modal run` would start on a rented machine."""
 
-from __future__ import annotations
-
 import ast
 import shlex
 from collections.abc import Callable, Sequence

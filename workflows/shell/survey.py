@@ -1,7 +1,5 @@
 """A quick look at a script and those that it names, which spares following long installers line by line."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import lru_cache

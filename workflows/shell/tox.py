@@ -1,7 +1,5 @@
 """The commands that `tox` would run. tox itself is not asked, since it would run the repository's `toxfile.py`."""
 
-from __future__ import annotations
-
 import configparser
 import re
 import shlex

@@ -1,7 +1,5 @@
 """Expansion of shell words: quotes, variables, splitting and file name patterns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase

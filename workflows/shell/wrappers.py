@@ -1,7 +1,5 @@
 """Finds the real command behind `docker exec`, `uv run`, `timeout` and their kind."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -8,12 +8,12 @@ from ....core.text import markdown_code, markdown_sentence, markdown_text, plura
 from ...github.records import WorkflowRun
 from ...github.reruns import Target, batches_for
 from ...github.runs import latest_runs, read_jobs, runs_at
-from ...github.transport import GitHubError, Unavailable
+from ...github.transport import GitHubError
 from ...reports.report import REPORT_ARTIFACT
 from ..access import Access
 from ..named_tests import group_of, targets_of
 from ..replies import reply_text
-from ..request import Answer, Request, refusal
+from ..request import Answer, Request, or_refusal
 from . import command
 
 MAX_FILES = 200
@@ -91,11 +91,7 @@ def _rerun(request: Request, targets: list[Target], problems: list[tuple[str, st
 
 
 @command("rerun-failed-ci", "", "Restarts the failed jobs at this head", Access.to_rerun_failed)
-def rerun_failed_ci(request: Request) -> Answer:
-    return _restart(request, replan=False)
-
-
-def _restart(request: Request, *, replan: bool) -> Answer:
+def rerun_failed_ci(request: Request, *, replan: bool = False) -> Answer:
     """With `replan`, a run that holds a plan starts over, since a new label can add to the plan."""
     client, lines, restarted = request.workspace.client, [], 0
     runs = latest_runs(request.workspace, request.pull.head.sha)
@@ -141,19 +137,17 @@ def _add_labels(request: Request) -> str:
 @command("tag-and-rerun-ci", "[extra]", "Adds the label, then restarts", None)
 def tag_and_rerun_ci(request: Request) -> Answer:
     """Each half has its own permission."""
-    try:
+
+    def tag(request: Request) -> Answer:
         request.access.to_label()
-        labelled, note = True, f"Added {_add_labels(request)}."
+        labels = _add_labels(request)
         time.sleep(5 * request.workspace.client.transport.pacing.pause)  # a gate that reads the label must find it
-    except Unavailable:
-        raise
-    except InputError as error:
-        labelled, note = False, refusal(error).text
-    try:
+        return Answer(f"Added {labels}.")
+
+    def restart(request: Request) -> Answer:
         request.access.to_rerun_failed()
-        rerun = _restart(request, replan=labelled)
-    except Unavailable:
-        raise
-    except InputError as error:
-        rerun = refusal(error)
-    return Answer(f"{note}\n\n{rerun.text}", done=labelled or rerun.done, spent=rerun.spent)
+        return rerun_failed_ci(request, replan=tagged.done)
+
+    tagged = or_refusal(tag, request)
+    rerun = or_refusal(restart, request)
+    return Answer(f"{tagged.text}\n\n{rerun.text}", done=tagged.done or rerun.done, spent=rerun.spent)

@@ -13,14 +13,19 @@ from ....core.files import write_file
 from ....core.findings import has_errors
 from ....core.text import plural
 from ...render.terminal import print_text, warn
-from ..completion import revision_option
-from ..options import config_option, format_option, head_option, open_project, repo_option
+from ..options import (
+    FILE,
+    config_option,
+    format_option,
+    head_option,
+    open_project,
+    repo_option,
+    revision_option,
+)
 
 if TYPE_CHECKING:
     from ....workflows.audit.baseline import Baseline
     from ....workflows.audit.report import Audit, Report
-
-_FILE = click.Path(path_type=Path, dir_okay=False)
 
 
 @click.command("audit")
@@ -29,8 +34,8 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 @config_option
 @format_option("sarif")
 @revision_option("--base", "Report only what is new since the merge base with REV.")
-@click.option("--baseline", type=_FILE, metavar="FILE", help="Report only what this file does not accept.")
-@click.option("--write-baseline", type=_FILE, metavar="FILE", help="Accept every present finding, in this file.")
+@click.option("--baseline", type=FILE, metavar="FILE", help="Report only what this file does not accept.")
+@click.option("--write-baseline", type=FILE, metavar="FILE", help="Accept every present finding, in this file.")
 @click.option("--all", "everything", is_flag=True, help="List every finding in text and Markdown.")
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option("--fix", is_flag=True, help="Print the edits that close the gaps, with their cost, as a patch.")

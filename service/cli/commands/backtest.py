@@ -1,7 +1,5 @@
 """`suitegate backtest`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
@@ -9,8 +7,7 @@ import click
 from ....core.errors import InputError
 from ....core.files import write_file
 from ...render.terminal import print_json, print_text
-from ..completion import revision_option
-from ..options import ManyValues, config_option, format_option, open_project, repo_option
+from ..options import ManyValues, config_option, format_option, open_project, repo_option, revision_option
 
 
 @click.command("backtest", cls=ManyValues)

@@ -6,14 +6,13 @@ from pathlib import Path
 import click
 
 from ....core.errors import InputError
+from ..options import ANY_PATH
 
 _NEEDED = ("torch", "triton", "numpy", "pytest")
 
 
 @click.command("demo")
-@click.option(
-    "--keep", type=click.Path(path_type=Path), metavar="DIR", help="Build the scratch repository here, and leave it."
-)
+@click.option("--keep", type=ANY_PATH, metavar="DIR", help="Build the scratch repository here, and leave it.")
 def command(keep: Path | None) -> None:
     """Replay three CI escapes on real Triton kernels, and watch suitegate catch each.
 

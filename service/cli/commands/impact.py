@@ -8,16 +8,14 @@ from ....core.files import decode
 from ....core.text import markdown_code, one_line, plural
 from ...render.terminal import print_json, print_text, warn
 from ..completion import PATH
-from ..options import config_option, format_option, head_option, open_project, repo_option
+from ..options import ANY_PATH, config_option, format_option, head_option, open_project, repo_option
 from ..plan_options import symbol_from_root
 
 
 @click.command()
 @click.argument("symbols", nargs=-1, type=PATH, metavar="SYMBOL...")
 @click.option("--stdin", is_flag=True, help="Read the symbols from standard input, one a line.")
-@click.option(
-    "--recording", "recordings", multiple=True, type=click.Path(path_type=Path), help="Narrow by what tests really ran."
-)
+@click.option("--recording", "recordings", multiple=True, type=ANY_PATH, help="Narrow by what tests really ran.")
 @repo_option
 @head_option
 @config_option

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from ..completion import revision_option
-from ..running import FILE, Request, run_options
+from ..options import FILE, revision_option
+from ..running import Request, run_options
 
 
 class _Record(click.Command):

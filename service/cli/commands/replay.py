@@ -10,14 +10,14 @@ import click
 from ....core.errors import InputError
 from ....core.text import markdown_code, markdown_sentence, markdown_table, one_line, plural
 from ...render.terminal import print_json, print_text
-from ..options import config_option, format_option, open_project, repo_option
+from ..options import ANY_PATH, config_option, format_option, open_project, repo_option
 
 if TYPE_CHECKING:
     from ...escapes.postmortem.replay import Replayed
 
 
 @click.command()
-@click.argument("cases", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("cases", nargs=-1, type=ANY_PATH)
 @repo_option
 @config_option
 @format_option()

@@ -8,6 +8,7 @@ import click
 
 from ....core.errors import InputError
 from ....core.files import decode
+from ..options import ANY_PATH
 
 _NEEDED = ("fastapi", "uvicorn", "sqlalchemy", "alembic", "dbos", "psycopg", "prometheus_client")
 
@@ -24,7 +25,7 @@ def _option(name: str, text: str, **details: Any) -> Any:
 @_option("--app-id", "The GitHub App's id.", default="", metavar="ID")
 @_option("--app-key", "The App's private key.", type=click.File("rb"), metavar="FILE")
 @_option("--github-url", "GitHub's address.", default="https://github.com", metavar="URL")
-@_option("--data", "Where mirrors, the cache and SQLite go.", type=click.Path(path_type=Path), metavar="DIR")
+@_option("--data", "Where mirrors, the cache and SQLite go.", type=ANY_PATH, metavar="DIR")
 @_option("--host", "The address to listen on.", default="127.0.0.1", metavar="ADDRESS")
 @_option("--port", "The port to listen on.", default=8000, type=click.IntRange(0, 65535), metavar="PORT")
 @_option("--role", "Which part to run.", default="all", type=click.Choice(["all", "web", "worker"]))

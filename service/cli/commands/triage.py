@@ -9,7 +9,7 @@ import click
 
 from ....core.errors import InputError
 from ...render.terminal import print_json, print_text
-from ..options import base_option, config_option, format_option, head_option, repo_option
+from ..options import ANY_PATH, base_option, config_option, format_option, head_option, repo_option
 
 if TYPE_CHECKING:
     from ...runs.records import RunRecords
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("logs", nargs=-1, type=click.Path(path_type=Path, allow_dash=True))
-@click.option("--runs", type=click.Path(path_type=Path), metavar="FILE", help="Run records to compare with.")
+@click.option("--runs", type=ANY_PATH, metavar="FILE", help="Run records to compare with.")
 @click.option("--pr", type=click.IntRange(min=1), help="The pull request. Without LOGS, its latest recorded run.")
 @repo_option
 @base_option

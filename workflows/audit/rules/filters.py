@@ -1,7 +1,5 @@
 """Patterns that do not do what they seem to: `dead-filter` and `negated-filter`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Tests that cannot run, whatever changes: unregistered, without an entry point, or in a suite that nothing runs."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

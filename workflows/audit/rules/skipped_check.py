@@ -1,7 +1,5 @@
 """`skipped-check`: a required check that is green although the tests failed or were skipped."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
