@@ -8,9 +8,11 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 TESTS ?= -n auto --maxprocesses 8 --dist loadfile
 LOWEST := $(CURDIR)/.venv-lowest
 
-# Torch is a large download, so it is left out when TESTS names only folders that do not use it.
-TORCH := $(if $(filter tests/%,$(TESTS)),$(filter tests/ tests/kernels% tests/fakes% tests/service tests/service/ tests/service/demo% tests/suites%,$(TESTS)),all)
-BROWSER := $(if $(shell command -v chromium || command -v chromium-browser),browser)
+# Torch and Playwright are large downloads, so each is left out when TESTS names only folders that do not use it.
+may_run = $(if $(filter tests/%,$(TESTS)),$(filter tests/ tests/service tests/service/ $(1),$(TESTS)),all)
+TORCH := $(if $(call may_run,tests/kernels% tests/fakes% tests/suites% tests/service/demo%),.venv/kernels-ready)
+CHROMIUM := $(shell command -v chromium || command -v chromium-browser)
+BROWSER := $(and $(CHROMIUM),$(call may_run,tests/service/server%),.venv/browser-ready)
 BASE ?= HEAD
 
 .PHONY: demo test test-affected test-lowest test-image test-runners lint
@@ -18,11 +20,13 @@ BASE ?= HEAD
 demo: .venv/kernels-ready
 	$(BIN)/suitegate demo
 
-test: .venv/test-ready $(if $(TORCH),.venv/kernels-ready) $(BROWSER:%=.venv/%-ready)
+test: .venv/test-ready $(TORCH) $(BROWSER)
 	$(ONE_THREAD) $(BIN)/pytest -q -ra $(TESTS)
 
-test-affected: .venv/test-ready $(BROWSER:%=.venv/%-ready)
-	if $(BIN)/suitegate select --base $(BASE) --format json | grep -q '"path": "tests/kernels/'; then $(MAKE) .venv/kernels-ready; fi
+test-affected: .venv/test-ready
+	$(BIN)/suitegate select --base $(BASE) --format json > .venv/plan.json
+	! grep -q '"path": "tests/kernels/' .venv/plan.json || $(MAKE) .venv/test-ready $(TORCH)
+	! grep -q '"path": ".*/test_dashboard.py' .venv/plan.json || $(MAKE) .venv/test-ready $(BROWSER)
 	$(ONE_THREAD) $(BIN)/pytest -q -ra --affected-base $(BASE) $(TESTS)
 
 test-lowest: $(LOWEST)/ready
