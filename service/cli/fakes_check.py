@@ -6,8 +6,7 @@ import click
 
 from ..render.terminal import warn
 from . import options
-from .completion import PATH
-from .options import revision_option
+from .options import PATH, revision_option
 
 
 @click.command("check")

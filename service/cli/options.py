@@ -11,10 +11,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
     from ...suites.project import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
 FILE, ANY_PATH = click.Path(path_type=Path, dir_okay=False), click.Path(path_type=Path)
+PATH = click.Path(readable=False)  # reaches the command as it was typed
+_LAST_FLAG = "suitegate.last_flag"
 
 
 def complete_revision(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
@@ -66,6 +70,7 @@ class ManyValues(click.Command):
     """A command whose repeatable options also take several words: `--backend cuda cpu`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_LAST_FLAG] = next((word for word in reversed(args) if word.startswith("-")), None)
         repeatable = {flag for option in self.params if option.multiple for flag in option.opts}
         spread: list[str] = []
         current = None
@@ -76,6 +81,13 @@ class ManyValues(click.Command):
                 spread.append(current)
             spread.append(word)
         return super().parse_args(ctx, spread)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """The later words of a repeatable option complete as its first does."""
+        for option in self.params:
+            if option.multiple and ctx.meta.get(_LAST_FLAG) in option.opts and not incomplete.startswith("-"):
+                return option.shell_complete(ctx, incomplete)
+        return super().shell_complete(ctx, incomplete)
 
 
 def open_project(repo: Path, head: str | None = None, config: Path | None = None) -> Project:

@@ -11,9 +11,9 @@ import click
 import msgspec
 
 from ...core.errors import InputError
-from .completion import PATH
 from .options import (
     ANY_PATH,
+    PATH,
     base_option,
     config_option,
     head_option,

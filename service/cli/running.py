@@ -16,8 +16,7 @@ from ...core.errors import InputError
 from ...core.files import write_file
 from ...core.text import one_line
 from ..render.terminal import print_json, print_text, warn
-from .completion import PATH
-from .options import ANY_PATH, FILE, config_option, format_option, repo_option, revision_option, stacked
+from .options import ANY_PATH, FILE, PATH, config_option, format_option, repo_option, revision_option, stacked
 
 if TYPE_CHECKING:
     from ...suites.planning.plan import Plan

@@ -12,7 +12,7 @@ from ....core.errors import InputError
 from ....core.text import markdown_block, markdown_code
 from ...render.terminal import print_json, print_text, warn
 from .. import fakes_check, options
-from ..completion import PATH
+from ..options import PATH
 
 if TYPE_CHECKING:
     from ....fakes.generate.generator import Draft

@@ -5,8 +5,7 @@ import click
 from ....core.errors import InputError
 from ....core.text import markdown_block, one_line, plural
 from ...render.terminal import print_json, print_text
-from ..completion import PATH
-from ..options import config_option, format_option, head_option, open_project, repo_option
+from ..options import PATH, config_option, format_option, head_option, open_project, repo_option
 from ..plan_options import symbol_from_root
 
 _CYCLES_SHOWN = 20

@@ -7,8 +7,7 @@ from ....core.errors import InputError
 from ....core.files import decode
 from ....core.text import markdown_code, one_line, plural
 from ...render.terminal import print_json, print_text, warn
-from ..completion import PATH
-from ..options import ANY_PATH, config_option, format_option, head_option, open_project, repo_option
+from ..options import ANY_PATH, PATH, config_option, format_option, head_option, open_project, repo_option
 from ..plan_options import symbol_from_root
 
 

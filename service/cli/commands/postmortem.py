@@ -7,8 +7,7 @@ import click
 
 from ....core.errors import InputError
 from ...render.terminal import print_json, print_text, warn
-from ..completion import PATH
-from ..options import config_option, format_option, open_project, repo_option, revision_option
+from ..options import PATH, config_option, format_option, open_project, repo_option, revision_option
 from ..plan_options import symbol_from_root
 
 _FILE = click.Path(path_type=Path, allow_dash=True)

@@ -4,12 +4,11 @@ import click
 import msgspec
 
 from ...render.terminal import print_json, print_text, warn
-from ..completion import ManyPaths
-from ..options import format_option
+from ..options import ManyValues, format_option
 from ..plan_options import PlanRequest, planning_options
 
 
-@click.command(cls=ManyPaths)
+@click.command(cls=ManyValues)
 @planning_options
 @click.option("--compare", is_flag=True, help="Show what today's workflows would miss and waste.")
 @click.option("--detail", is_flag=True, help="List every test and shard.")

@@ -4,12 +4,11 @@ import click
 import msgspec
 
 from ...render.terminal import print_json, print_text, warn
-from ..completion import PATH, ManyPaths
-from ..options import format_option
+from ..options import PATH, ManyValues, format_option
 from ..plan_options import PlanRequest, from_root, planning_options
 
 
-@click.command(cls=ManyPaths)
+@click.command(cls=ManyValues)
 @click.argument("test", type=PATH)
 @planning_options
 @format_option()
