@@ -14,8 +14,8 @@ from functools import cached_property
 from typing import Protocol, TypeVar
 
 from ..depgraph.python.parsing import Unparsable, parse
+from ..depgraph.python.syntax import Function
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Base = TypeVar("Base")
 
 

@@ -22,6 +22,7 @@ BELOW = {
 }
 # Inside these folders, each part imports only those before it. Front doors come last.
 INNER = {
+    "fakes": "sources finders interface runtime plugin generate drift",
     "workflows": "templates files expressions shell filters pipelines actions gates audit",
     "service": "logs runs planning render recording escapes backtest github reports incidents"
     " demo pytest_plugin action bot server cli",
@@ -60,11 +61,11 @@ def test_an_inner_folder_imports_only_those_before_it(folder):
     order, prefix = INNER[folder].split(), tuple(folder.split("/"))
     depth = len(prefix)
     assert {module_of(path)[depth:][:1] for path in (ROOT / folder).rglob("*.py")} - {()} == {(part,) for part in order}
-    inside = [(module, name) for module, name in imports_in(folder) if name[:depth] == prefix]
+    inside = [(module, name) for module, name in imports_in(folder) if name[:depth] == prefix and module[depth:]]
     assert [(module, name) for module, name in inside if order.index(name[depth]) > order.index(module[depth])] == []
 
 
-@pytest.mark.parametrize("folder", ["workflows", "service"])
+@pytest.mark.parametrize("folder", ["fakes", "workflows", "service"])
 def test_there_is_no_import_cycle(folder):
     modules = {module_of(path) for path in (ROOT / folder).rglob("*.py")}
     graph = networkx.DiGraph((module, name if name in modules else name[:-1]) for module, name in imports_in(folder))

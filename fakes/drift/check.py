@@ -12,7 +12,7 @@ from ...core.git.snapshot import Snapshot
 from ...core.text import nearest
 from ...depgraph.paths import is_test_side
 from ...suites.project import Change, Project
-from .examiner import examine_all
+from .batch import examine_all
 from .faults import Examination, Fault
 from .interpreter.program import TEST_SIDE, Program
 from .nearby import nearby_tests

@@ -8,7 +8,7 @@ import posixpath
 from .interpreter import calls, functions, modules, signatures
 from .interpreter.machine import Machine
 from .interpreter.values import UNKNOWN, Args, Function, Mark, Obj, Space, Suspended, Value
-from .models import containers, library, patches, strict
+from .models import autospec, containers, library, patches
 
 CASES_PER_TEST = 6
 BUILT_IN = {"monkeypatch": patches.MonkeyPatch, "mocker": patches.Mocker}
@@ -24,13 +24,13 @@ def conftests(m: Machine, test: str) -> list[str]:
 def declared(m: Machine, space: Space) -> list[Function]:
     """The fixtures that a module defines, or imports from other test code."""
     found = []
-    for name, bindings in modules.source_of(m, space).scope.items():
+    for name, bindings in m.source_of(space).scope.items():
         node = bindings[-1].node
         if isinstance(node, ast.ImportFrom):
             wanted = name != "*" and getattr(modules.origin(m, space, node), "test_side", False) is True
         else:
             wanted = bool(getattr(node, "decorator_list", None))
-        if wanted and is_fixture(value := modules.global_name(m, space, name)):
+        if wanted and is_fixture(value := m.global_name(space, name)):
             found.append(value)
     return found
 
@@ -77,7 +77,7 @@ class Request:
                 self.values[name] = self._make(self.fixtures[name].pop())
             elif name == "autospec":
                 test = self.m.reader.test
-                self.values[name] = strict.fixture(self.m, [*conftests(self.m, test), test])
+                self.values[name] = autospec.fixture(self.m, [*conftests(self.m, test), test])
             else:
                 self.values[name] = BUILT_IN[name]() if name in BUILT_IN else UNKNOWN
         return self.values[name]

@@ -17,7 +17,7 @@ from ...depgraph.link.marks import LAUNCHED, LIVE, MEMBERS, symbol_of
 from ...depgraph.python.parsing import Unparsable
 from ...suites.project import Change, Project
 from .interpreter.program import TEST_SIDE, Program
-from .removed import MANY_IMPORTERS, tests_naming_removed
+from .removed_names import MANY_IMPORTERS, tests_naming_removed
 
 FEW_TESTS = 40  # following so many costs less than choosing among them
 STEPS = 6  # symbols of real code between test code and a changed symbol

@@ -10,7 +10,7 @@ from ...core.findings import Finding, Step
 from ...core.text import plural, some
 from .faults import Fault
 from .interpreter.program import Program
-from .originals import new_home, real_member
+from .real_members import new_home, real_member
 
 ONLY_WARNINGS = frozenset({"swallowed-error", "unset-mock-flag"})
 

@@ -7,9 +7,10 @@ import builtins
 import sys
 from collections.abc import Collection
 
+from ...depgraph.python.syntax import Function
 from ..interface.functions import is_none, last_name
 from ..interface.inference import Held, unquoted
-from ..sources import Class, External, Function, Module, Sources, Value
+from ..sources import Class, External, Module, Sources, Value
 
 ANY = "Any"
 WIDTH = 88

@@ -9,10 +9,11 @@ import symtable
 import textwrap
 from collections import defaultdict
 
+from ...depgraph.python.syntax import Function
 from ..interface.decorators import kind_given_by
 from ..interface.functions import last_name, mangled, parameters_of
 from ..interface.model import Routine, is_literal
-from ..sources import External, Function, Module, Sources, Value
+from ..sources import External, Module, Sources, Value
 from .annotations import import_lines, is_immutable, is_importable, literal
 
 INDENT = " " * 8

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from ...depgraph.python.syntax import Function
 from ..interface.assignments import resolve_in
 from ..interface.decorators import routine_of
 from ..interface.model import Routine
-from ..sources import Class, External, Function, Module, Sources, Symbol
+from ..sources import Class, External, Module, Sources, Symbol
 
 _CALL_DEPTH = 3
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import cached_property
 
-from ..sources import Function
+from ...depgraph.python.syntax import Function
 from .functions import is_placeholder, only_reads, own_nodes, positional, returns_nothing
 from .model import Interface, Kind, Member
 

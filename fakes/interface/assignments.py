@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from ..sources import Class, Function, Sources, Symbol, scope_of
+from ...depgraph.python.syntax import Function
+from ..sources import Class, Sources, Symbol, scope_of
 from .decorators import routine_of
 from .functions import is_decorated, last_name, mangled, positional
 from .model import Assignment, Routine

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
-from ..sources import Binding, Class, Function, Module, Sources
+from ...depgraph.python.syntax import Function
+from ..sources import Binding, Class, Module, Sources
 from .decorators import apply_decorator, kind_given_by, returned_function, routine_of
 from .functions import is_coroutine, is_decorated, last_name, mangled, signature_of
 from .model import Kind, Member, Routine, is_literal

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from ..sources import Class, External, Function, Module, Sources, Symbol, Value
+from ...depgraph.python.syntax import Function
+from ..sources import Class, External, Module, Sources, Symbol, Value
 from .functions import is_coroutine, last_name, own_nodes, parameters_of, positional, returned
 from .model import Kind, Member, Routine
 

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from inspect import Parameter, Signature
 
-from ..sources import Function
+from ...depgraph.python.syntax import Function
 
 ANY_CALL = Signature([Parameter("args", Parameter.VAR_POSITIONAL), Parameter("kwargs", Parameter.VAR_KEYWORD)])
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from ..sources import Class, Function, Module
+from ...depgraph.python.syntax import Function
+from ..sources import Class, Module
 
 
 class Kind(Enum):

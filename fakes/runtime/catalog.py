@@ -11,13 +11,14 @@ from dataclasses import replace
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from ...depgraph.python.syntax import Function
 from ..finders import ImportPathFinder
 from ..interface.inference import Inference
 from ..interface.introspection import live_members
 from ..interface.lookup import class_named
 from ..interface.model import Interface, Kind, Member
 from ..interface.reader import Interfaces, Layer, merge
-from ..sources import Class, Function, Sources
+from ..sources import Class, Sources
 from .real_code import RealCode
 
 _IMMUTABLE_TYPE = 1 << 8  # the flag of classes written in C

@@ -14,11 +14,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ...depgraph.python.syntax import defaults
+from ...depgraph.python.syntax import Function, defaults
 from ..interface.decorators import kind_given_by
 from ..interface.functions import mangled
 from ..interface.model import Kind, Member, Routine
-from ..sources import Binding, Class, Function, Module, Sources, Value, scope_of
+from ..sources import Binding, Class, Module, Sources, Value, scope_of
 
 _SUPER = "_suitegate_super"
 

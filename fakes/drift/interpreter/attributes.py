@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 
-from ..models import containers, library, mocks, outside
-from . import calls, classes, complaints, forgetting, modules
-from .machine import Exit, Handler, Machine
+from ..models import containers, library_bases
+from . import messages, unfollowed
+from .machine import Exit, Handler, Machine, Model, Native
 from .values import (
     CONSTANTS,
     ESCAPED,
@@ -18,20 +18,20 @@ from .values import (
     Choice,
     Class,
     Descriptor,
+    EmptyResult,
     External,
     Function,
-    Hollow,
     Lazy,
     Map,
     Mock,
-    Model,
-    Native,
     Obj,
     Seq,
     Space,
     Super,
     Table,
     Value,
+    class_slot,
+    declares,
     join,
     join_all,
     maybe_missing,
@@ -44,7 +44,7 @@ CATCH_ATTRIBUTE_ERROR = Handler(frozenset({"AttributeError"}))
 def read(m: Machine, owner: Value, name: str, node: ast.expr | None = None) -> Value:
     """`owner.name`, complaining if there is none. `node` is how the code spells `owner`."""
     if type(owner) is Choice:
-        candidates = [option for option in owner.options if option is not None and type(option) is not Hollow]
+        candidates = [option for option in owner.options if option is not None and type(option) is not EmptyResult]
         # Where one of the objects has the member, the branches that told them apart most likely lead only it here.
         if any(type(option) is Obj and _shows(option, name) for option in candidates):
             candidates = [option for option in candidates if type(option) is not Obj or _shows(option, name)]
@@ -60,10 +60,10 @@ def read(m: Machine, owner: Value, name: str, node: ast.expr | None = None) -> V
         return UNKNOWN
     if kind is Space:
         if m.in_test_code:
-            complaints.missing_global(m, owner, name)
+            messages.missing_global(m, owner, name)
     elif kind is Mock or m.in_test_code or (owner.fake if kind is Obj else owner.test_side):
         spelled = ast.unparse(node) if node is not None and getattr(node, "id", "") != "self" else ""
-        complaints.missing_member(m, owner, name, ESCAPED in owner.slots, spelled if len(spelled) < 60 else "")
+        messages.missing_member(m, owner, name, ESCAPED in owner.slots, spelled if len(spelled) < 60 else "")
     elif CATCH_ATTRIBUTE_ERROR in m.handlers:
         m.park(Exit("raise", UNKNOWN, frozenset({"AttributeError"})))
     return UNKNOWN
@@ -103,19 +103,19 @@ def lookup(m: Machine, owner: Value, name: str) -> Value:
     if kind is Obj:
         return _of_instance(m, owner, name)
     if kind is External:
-        return library.external(m, f"{owner.dotted}.{name}")
+        return m.library_name(f"{owner.dotted}.{name}")
     if kind is Space:
-        return modules.member(m, owner, name)
+        return m.module_member(owner, name)
     if kind is Class:
         return _of_class(m, owner, name)
     if kind is Mock:
-        return mocks.attribute(m, owner, name)
+        return m.read_mock(owner, name)
     if kind is Super:
         return _of_super(m, owner, name)
     if kind is Seq or kind is Map or kind is tuple or kind in CONSTANTS:
         return containers.method(m, owner, name)
-    if kind is Hollow:
-        complaints.hollow(m, owner, "AttributeError")
+    if kind is EmptyResult:
+        messages.empty_result(m, owner, "AttributeError")
     elif kind is Function:
         if name == "__get__":
             return Native(lambda _, args: Bound(owner, Args([args.get(0)])))
@@ -129,13 +129,6 @@ def lookup(m: Machine, owner: Value, name: str) -> Value:
     elif isinstance(owner, Model):
         return owner.attribute(m, name)
     return UNKNOWN
-
-
-def class_slot(cls: Class, name: str, start: int = 0) -> Value:
-    for base in cls.mro[start:] if start else cls.mro:
-        if name in base.slots:
-            return base.slots[name]
-    return MISSING
 
 
 def class_member(m: Machine, cls: Class, name: str, start: int = 0) -> Value:
@@ -160,17 +153,17 @@ def _inherited(m: Machine, obj: Obj, name: str) -> Value:
     value = class_member(m, cls, name)
     if value is not MISSING:
         if value is UNKNOWN and obj.fake:  # perhaps a method, which is then given the object
-            forgetting.escape(m, [obj], 0)
+            unfollowed.escape(m, [obj], 0)
         value = bind(m, value, obj, cls, name)
         return join(value, UNKNOWN) if OPEN in obj.slots and type(value) in CONSTANTS else value
-    if (value := outside.instance_member(m, obj, name)) is not MISSING:
+    if (value := library_bases.instance_member(m, obj, name)) is not MISSING:
         return value
     if OPEN in obj.slots or name in m.blind_writes or any(OPEN in base.slots for base in cls.mro):
         return UNKNOWN
     if (fallback := class_member(m, cls, "__getattr__")) is not MISSING:
-        return calls.call(m, fallback, Args([obj, name]))
-    declared = classes.declares(cls, name)
-    if outside.is_opaque(cls) and not (obj.bare and declared):
+        return m.call(fallback, Args([obj, name]))
+    declared = declares(cls, name)
+    if library_bases.is_opaque(cls) and not (obj.bare and declared):
         return UNKNOWN
     # A real object's constructor may not have been followed to the end.
     return UNKNOWN if not obj.fake and declared else MISSING
@@ -190,16 +183,16 @@ def bind(m: Machine, value: Value, obj: Value, cls: Class, name: str) -> Value:
             return value.target if value.kind == "method" else value
         if value.kind == "method":
             return Bound(value.target, Args([obj]))
-        result = calls.call(m, value.target, Args([obj]))
+        result = m.call(value.target, Args([obj]))
         if value.kind == "cached_property" and type(obj) is Obj:
             m.heap.write(obj, name, result)
         return result
     if kind is Choice:
         return m.fork(*(lambda option=option: bind(m, option, obj, cls, name) for option in value.options))
     if kind is Obj and (getter := class_member(m, value.cls, "__get__")) is not MISSING:
-        return calls.call(m, getter, Args([value, None if obj is MISSING else obj, cls]))
+        return m.call(getter, Args([value, None if obj is MISSING else obj, cls]))
     if kind is Mock and value.name == "PropertyMock":
-        return calls.call(m, value, Args())
+        return m.call(value, Args())
     return value
 
 
@@ -210,14 +203,14 @@ def _of_class(m: Machine, cls: Class, name: str) -> Value:
     if value is not MISSING:
         value = bind(m, value, MISSING, cls, name)
         return join(value, UNKNOWN) if name in m.blind_writes else value
-    if (value := outside.class_member(m, cls, name)) is not MISSING:
+    if (value := library_bases.class_member(m, cls, name)) is not MISSING:
         return value
-    if outside.is_opaque(cls) or name in m.blind_writes or any(OPEN in base.slots for base in cls.mro):
+    if library_bases.is_opaque(cls) or name in m.blind_writes or any(OPEN in base.slots for base in cls.mro):
         return UNKNOWN
     # `cls.name = …` in a method, or `Class.name = …` anywhere in its module, may have run earlier.
     pattern = rf"(\bcls|\b{cls.name}|__class__|type\(self\))\.{name}\b\s*(:[^=\n]+)?=[^=]"
     spaces = {base.space for base in cls.mro if base.space}
-    return UNKNOWN if any(modules.source_of(m, space).mentions(pattern) for space in spaces) else MISSING
+    return UNKNOWN if any(m.source_of(space).mentions(pattern) for space in spaces) else MISSING
 
 
 def _of_super(m: Machine, parent: Super, name: str) -> Value:
@@ -229,8 +222,8 @@ def _of_super(m: Machine, parent: Super, name: str) -> Value:
     if value is not MISSING:
         return bind(m, value, receiver if type(receiver) is Obj else MISSING, cls, name)
     if type(receiver) is Obj:
-        return outside.instance_member(m, receiver, name)
-    return outside.class_member(m, cls, name)
+        return library_bases.instance_member(m, receiver, name)
+    return library_bases.class_member(m, cls, name)
 
 
 def write(m: Machine, owner: Value, name: str, value: Value) -> None:
@@ -240,18 +233,18 @@ def write(m: Machine, owner: Value, name: str, value: Value) -> None:
         declared = class_member(m, owner.cls, name)
         if type(declared) is Descriptor and declared.kind == "property":
             if declared.setter is not MISSING and value is not MISSING:
-                calls.call(m, declared.setter, Args([owner, value]))
+                m.call(declared.setter, Args([owner, value]))
             return
         if name == "__class__" or name == "__dict__":
             m.heap.write(owner, OPEN, True)
         elif value is not MISSING and (hook := class_member(m, owner.cls, "__setattr__")) is not MISSING:
             if type(hook) is Function and hook.test_side:
-                calls.call(m, hook, Args([owner, name, value]))
+                m.call(hook, Args([owner, name, value]))
                 return
             m.heap.write(owner, ESCAPED, True)
         m.heap.write(owner, name, value)
     elif kind is Mock:
-        mocks.assign(m, owner, name, value)
+        m.write_mock(owner, name, value)
     elif kind is Space or kind is Class or kind is Function:
         m.heap.write(owner, name, value)
     elif kind is External:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..models import library, mocks
-from . import attributes, classes, forgetting, functions
-from .machine import Exit, Machine
+from ..models import mocks
+from . import attributes, classes, functions, unfollowed
+from .machine import Exit, Machine, Model, Native
 from .values import (
     MISSING,
     SOMETHING,
@@ -18,8 +18,6 @@ from .values import (
     Function,
     Mark,
     Mock,
-    Model,
-    Native,
     Obj,
     Suspended,
     Value,
@@ -41,7 +39,7 @@ def call(m: Machine, callee: Value, args: Args) -> Value:
     if kind is Native:
         return callee.run(m, args)
     if kind is External:
-        return library.call(m, callee, args)
+        return m.call_library(callee, args)
     if kind is Class:
         return classes.instantiate(m, callee, args)
     if kind is Mock:
@@ -62,7 +60,7 @@ def call(m: Machine, callee: Value, args: Args) -> Value:
     if isinstance(callee, Model):
         return callee.call(m, args)
     if callee is not SOMETHING:  # that one came from a library, so its methods are no code of this repository
-        forgetting.escape(m, args.values())
+        unfollowed.escape(m, args.values())
     hand_over(m, args)
     return UNKNOWN
 
@@ -74,11 +72,11 @@ def hand_over(m: Machine, args: Args) -> None:
         if type(value) is Suspended:
             m.maybe(lambda value=value: functions.resume(m, value))
         elif type(value) is Bound:
-            forgetting.escape(m, [value])
+            unfollowed.escape(m, [value])
         elif type(value) is Obj and "argparse.Namespace" in value.cls.outside and "namespace" in args.named:
-            forgetting.forget(m, value)
+            unfollowed.forget(m, value)
         elif type(value) is Function and not value.test_side and value.node.args.args:
-            m.unsure |= forgetting.holds_fake(args.values())  # it may be called on them, and alter them
+            m.unsure |= unfollowed.holds_fake(args.values())  # it may be called on them, and alter them
         elif type(value) is Function and value.test_side and not any(f.function is value for f in m.stack):
             m.maybe(lambda value=value: guarded(m, value, Args(more_positional=True, more_named=True)))
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 from typing import cast
 
+from ....depgraph.python.syntax import last_name
 from ...sources import linearise
-from ..models import outside, records
-from . import attributes, calls, complaints, expressions, forgetting, functions, statements, syntax
+from ..models import library_bases, records
+from . import attributes, functions, messages, unfollowed
 from .machine import NAMESPACES, Machine
 from .values import (
     ESCAPED,
@@ -33,18 +34,18 @@ def create(m: Machine, name: str, bases: list[Value], slots: dict[str, Value]) -
     cls.mro = [cls, *linearise([*(base.mro for base in known), known])]
     foreign = {base.dotted if type(base) is External else "?" for base in bases if type(base) is not Class}
     cls.outside = frozenset(foreign - {"builtins.object"}).union(*(base.outside for base in known))
-    cls.abstract = any(base.abstract for base in known) or not cls.outside.isdisjoint(outside.ABSTRACT)
+    cls.abstract = any(base.abstract for base in known) or not cls.outside.isdisjoint(library_bases.ABSTRACT)
     return cls
 
 
 def define(m: Machine, node: ast.ClassDef, lazily: bool = False) -> Value:
     """With `lazily`, each member that needs other modules is evaluated only when it is used."""
     outer = m.frame
-    bases = [expressions.evaluate(m, base) for base in node.bases]
+    bases = [m.evaluate(base) for base in node.bases]
     outer.line = node.lineno
     cls = create(m, node.name, bases, {})
     cls.node = node
-    keywords = {keyword.arg or "": expressions.evaluate(m, keyword.value) for keyword in node.keywords}
+    keywords = {keyword.arg or "": m.evaluate(keyword.value) for keyword in node.keywords}
     if (metaclass := keywords.get("metaclass")) == External("abc.ABCMeta"):
         cls.abstract = True
     elif metaclass is not None:
@@ -79,13 +80,13 @@ def _run_member(m: Machine, cls: Class, node: ast.stmt, lazily: bool) -> None:
         ):
             body.line = node.lineno
             shadows = isinstance(value, ast.Name) and value.id == name
-            cls.slots[name] = expressions.defer(m, value, lazily and not shadows)
+            cls.slots[name] = m.defer(value, lazily and not shadows)
             if name == "__slots__":
                 records.declare_slots(cls, value)
         case ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None) | ast.Pass():
             pass
         case _:
-            statements.run(m, [node])
+            m.run([node])
 
 
 def _late_method(
@@ -93,11 +94,6 @@ def _late_method(
 ) -> Value:
     with m.inside(Frame(m.heap.clock, body.slots | earlier, body.space, body.parent, before=body.before)):
         return functions.define(m, node, True, cls)
-
-
-def declares(cls: Class, name: str) -> bool:
-    """Whether the source of the class or an ancestor gives instances this member, in any method."""
-    return any(base.node and name in syntax.members(base.node) for base in cls.mro)
 
 
 def allocate(m: Machine, cls: Value, args: Args | None = None) -> Value:
@@ -122,24 +118,26 @@ def _has_stubbed_init(cls: Class) -> bool:
 
 
 def _check_abstract(m: Machine, cls: Class) -> None:
-    if any(OPEN in base.slots or "__abstractmethods__" in base.slots for base in cls.mro) or outside.is_opaque(cls):
+    if any(OPEN in base.slots or "__abstractmethods__" in base.slots for base in cls.mro) or library_bases.is_opaque(
+        cls
+    ):
         return
     for base in cls.mro:
         for node in base.node.body if base.node else []:
             decorators = getattr(node, "decorator_list", ())
-            if any("abstract" in getattr(found, "id", getattr(found, "attr", "")) for found in decorators):
+            if any("abstract" in last_name(found) for found in decorators):
                 name = cast(ast.FunctionDef, node).name
                 method = attributes.class_member(m, cls, name)
                 method = method.target if type(method) is Descriptor else method
                 if type(method) is Function and method.mark("abstractmethod"):
-                    complaints.abstract(m, cls, method, name)
+                    messages.abstract(m, cls, method, name)
 
 
 def instantiate(m: Machine, cls: Class, args: Args) -> Value:
     if cls.members is not None:
         return records.enum_member(m, cls, args.get(0))
     if (custom := attributes.class_member(m, cls, "__new__")) is not MISSING:
-        obj = calls.call(m, custom, args.prepend(cls))
+        obj = m.call(custom, args.prepend(cls))
         if type(obj) is not Obj or cls not in obj.cls.mro:
             return obj
     else:
@@ -158,14 +156,14 @@ def _initialise(m: Machine, obj: Obj, args: Args, checked: bool) -> None:
                 m.heap.write(obj, OPEN, True)
             if OPEN in base.slots or "?" in cls.outside:  # a decorator or metaclass may take other arguments
                 args = Args(args.positional, args.named, args.more_positional, True)
-            calls.call(m, attributes.bind(m, initializer, obj, cls, "__init__"), args)
+            m.call(attributes.bind(m, initializer, obj, cls, "__init__"), args)
             return
     if not cls.outside.isdisjoint(NAMESPACES):
-        outside.foreign_init(m, obj, args)
-    elif outside.is_opaque(cls) or any(OPEN in base.slots for base in cls.mro):
+        library_bases.foreign_init(m, obj, args)
+    elif library_bases.is_opaque(cls) or any(OPEN in base.slots for base in cls.mro):
         for name, value in args.named.items():  # as pydantic, attrs and their like do
-            m.heap.write(obj, name, value if forgetting.holds_fake([value]) else UNKNOWN)
+            m.heap.write(obj, name, value if unfollowed.holds_fake([value]) else UNKNOWN)
         m.heap.write(obj, OPEN, True)
         m.heap.write(obj, ESCAPED, True)
-    elif checked and not cls.outside - outside.ABSTRACT and args.values():
-        complaints.mismatch(m, cls, "takes no arguments, but gets some", list(args.named))
+    elif checked and not cls.outside - library_bases.ABSTRACT and args.values():
+        messages.mismatch(m, cls, "takes no arguments, but gets some", list(args.named))

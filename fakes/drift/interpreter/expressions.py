@@ -7,11 +7,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from ....depgraph.python.syntax import last_name
 from ..models import containers, library, mocks
-from . import attributes, calls, functions, loops, modules, operators, statements, syntax
+from . import functions, loops, operators, syntax
 from .machine import Exit, Machine
-from .program import is_type_checking
 from .values import (
+    LARGEST,
     MISSING,
     SOMETHING,
     UNKNOWN,
@@ -53,7 +54,7 @@ def decide(m: Machine, node: ast.expr) -> bool | None:
         return _decide_chain(m, node.values, isinstance(node.op, ast.Or))
     if type(node) is ast.UnaryOp and type(node.op) is ast.Not:
         return operators.negated(decide(m, node.operand))
-    if is_type_checking(node):
+    if last_name(node) == "TYPE_CHECKING":
         return False
     value = evaluate(m, node)
     if type(value) is Mock and type(node) is ast.Attribute:
@@ -104,7 +105,7 @@ def _name(m: Machine, node: ast.Name) -> Value:
                 return present(join_all(functions.force(m, option) for option in value.options))
             return value
         frame = frame.parent
-    value = modules.global_name(m, current.space, name, current.before)
+    value = m.global_name(current.space, name, current.before)
     return library.builtin(m, name) if value is MISSING or value is UNKNOWN else value
 
 
@@ -113,7 +114,7 @@ def _attribute(m: Machine, node: ast.Attribute) -> Value:
     if owner is UNKNOWN or owner is SOMETHING:
         return UNKNOWN
     m.stack[-1].line = node.end_lineno or node.lineno
-    return attributes.read(m, owner, private_name(node.attr), node.value)
+    return m.read(owner, private_name(node.attr), node.value)
 
 
 @functools.lru_cache(1 << 14)
@@ -129,12 +130,12 @@ def _call(m: Machine, node: ast.Call) -> Value:
     if type(func) is ast.Attribute:
         owner = evaluate(m, func.value)
         m.stack[-1].line = func.end_lineno or func.lineno
-        callee = owner if owner is SOMETHING else attributes.read(m, owner, private_name(func.attr), func.value)
+        callee = owner if owner is SOMETHING else m.read(owner, private_name(func.attr), func.value)
     else:
         callee = evaluate(m, func)
     args = arguments(m, node)
     m.stack[-1].line = node.lineno
-    return calls.call(m, callee, args)
+    return m.call(callee, args)
 
 
 def arguments(m: Machine, node: ast.Call) -> Args:
@@ -233,7 +234,7 @@ def _slice(m: Machine, node: ast.Slice) -> Value:
 
 def _joined(m: Machine, node: ast.JoinedStr) -> Value:
     parts = [evaluate(m, part) for part in node.values]
-    known = all(type(part) is str for part in parts) and sum(map(len, parts)) < operators.LARGEST
+    known = all(type(part) is str for part in parts) and sum(map(len, parts)) < LARGEST
     return "".join(parts) if known else SOMETHING
 
 
@@ -244,7 +245,7 @@ def _formatted(m: Machine, node: ast.FormattedValue) -> Value:
 
 def _named(m: Machine, node: ast.NamedExpr) -> Value:
     value = evaluate(m, node.value)
-    statements.assign(m, node.target, value)
+    m.assign(node.target, value)
     return value
 
 
@@ -275,7 +276,7 @@ def _comprehension(m: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorE
         clause = node.generators[level]
 
         def body(item: Value) -> None:
-            statements.assign(m, clause.target, item)
+            m.assign(clause.target, item)
             answer = _decide_chain(m, clause.ifs, stop_at=False)
             if answer is None:
                 m.maybe(lambda: produce(level + 1))

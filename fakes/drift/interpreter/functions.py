@@ -5,20 +5,20 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from ..models import patches
-from . import calls, complaints, effort, expressions, forgetting, signatures, statements, syntax
+from . import limits, messages, signatures, syntax, unfollowed
 from .machine import Exit, Machine, exception_names
 from .values import (
+    MISSING,
     OPEN,
     UNKNOWN,
     Args,
     Choice,
     Class,
     Descriptor,
+    EmptyResult,
     External,
     Frame,
     Function,
-    Hollow,
     Lazy,
     Mark,
     Obj,
@@ -45,7 +45,7 @@ def plain(m: Machine, node: syntax.Callee, lazily: bool = False, owner: Class | 
         *zip(reversed(positional), reversed(parameters.defaults), strict=False),
         *zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True),
     ]
-    defaults = {parameter.arg: expressions.defer(m, value, lazily) for parameter, value in pairs if value}
+    defaults = {parameter.arg: m.defer(value, lazily) for parameter, value in pairs if value}
     closure = frame.parent if owner and frame.parent else frame  # a method does not see its class's names
     return Function(m.heap.clock, {}, node, closure, f"{owner.name}.{name}" if owner else name, defaults, owner)
 
@@ -53,11 +53,11 @@ def plain(m: Machine, node: syntax.Callee, lazily: bool = False, owner: Class | 
 def decorate(m: Machine, value: Value, decorators: list[ast.expr]) -> Value:
     for node in reversed(decorators):
         m.frame.line = node.lineno
-        decorator = expressions.evaluate(m, node)
+        decorator = m.evaluate(node)
         if type(decorator) is Unknown or type(decorator) is External:
             value = _under_unknown_decorator(m, value)
         else:
-            result = calls.call(m, decorator, Args([value]))
+            result = m.call(decorator, Args([value]))
             keeps = type(result) is Unknown and (type(value) is Class or getattr(value, "test_side", False))
             value = _under_unknown_decorator(m, value) if keeps else result
     return value
@@ -85,12 +85,12 @@ def apply_mark(mark: Mark, args: Args) -> Value:
 
 def call(m: Machine, function: Function, args: Args) -> Value:
     if function.marks and any(mark.name == "patch" for mark in function.marks):
-        return patches.around(m, function.marks, args, lambda patched: _call(m, function, patched))
+        return m.call_patched(function.marks, args, lambda patched: _call(m, function, patched))
     result = _call(m, function, args)
     if function.marks and function.mark("cached"):  # it may hand back what an earlier call made, and others altered
-        forgetting.loosen(m, result)
+        unfollowed.loosen(m, result)
         if type(result) is Obj and result.cls.members is None:
-            forgetting.age(m, result)
+            unfollowed.age(m, result)
     return result
 
 
@@ -108,23 +108,23 @@ def _call(m: Machine, function: Function, args: Args) -> Value:
     node = function.node
     m.steps += 1
     if function.loose and not function.test_side:
-        forgetting.escape(m, args.values())
+        unfollowed.escape(m, args.values())
         with m.doubting():
             return join(_enter(m, function, args), UNKNOWN)
     if (kind := syntax.placeholder(node)) and (result := _inherited_placeholder(function, args)):
         if kind == "raises":
-            complaints.hollow(m, result, "NotImplementedError")
+            messages.empty_result(m, result, "NotImplementedError")
         return result if kind == "empty" and not isinstance(node, ast.AsyncFunctionDef) else UNKNOWN
     return _enter(m, function, args)
 
 
-def _inherited_placeholder(function: Function, args: Args) -> Hollow | None:
+def _inherited_placeholder(function: Function, args: Args) -> EmptyResult | None:
     receiver = args.get(0)
     if function.owner is None or function.test_side or type(receiver) is not Obj or not receiver.cls.test_side:
         return None
     name = function.name.rpartition(".")[2]
     overridden = any(name in cls.slots for cls in receiver.cls.mro if cls.test_side)  # so this is a `super()` call
-    return None if overridden or not receiver.fake else Hollow(function, receiver)
+    return None if overridden or not receiver.fake else EmptyResult(function, receiver)
 
 
 def _enter(m: Machine, function: Function, args: Args, check: bool = True) -> Value:
@@ -133,8 +133,8 @@ def _enter(m: Machine, function: Function, args: Args, check: bool = True) -> Va
     given = signatures.match(m, function, signatures.of(node.args), function.defaults, args, check)
     if not (args.more_positional and args.more_named):
         m.called.add(node)
-    if not effort.worth_following(m, function, args):
-        forgetting.skip_call(m, function, args)
+    if not limits.worth_following(m, function, args):
+        unfollowed.skip_call(m, function, args)
         return UNKNOWN
     if m.in_test_code and not function.test_side:
         given |= signatures.misfits(m, function, given)
@@ -144,9 +144,9 @@ def _enter(m: Machine, function: Function, args: Args, check: bool = True) -> Va
     frame = Frame(m.heap.clock, given, function.frame.space, function.frame, function, args.get(0), node.lineno)
     if isinstance(node, ast.AsyncFunctionDef) or syntax.is_generator(node):
         return Suspended(frame)
-    start = effort.start(m)
+    start = limits.start(m)
     result = _run(m, frame)
-    effort.note_call(m, function, args, start, result)
+    limits.note_call(m, function, args, start, result)
     return result
 
 
@@ -158,10 +158,10 @@ def _run(m: Machine, frame: Frame) -> Value:
     m.stack.append(frame)
     try:
         if isinstance(body, list):
-            statements.run(m, body)
+            m.run(body)
             value = None
         else:
-            value = expressions.evaluate(m, body)
+            value = m.evaluate(body)
     except Exit as exit:
         if exit.kind != "return":
             return _abandon(m, exit, since)
@@ -192,7 +192,7 @@ def resume(m: Machine, value: Value) -> Value:
     if type(value) is Choice and any(type(option) is Suspended for option in value.options):
         return m.fork(*(lambda option=option: resume(m, option) for option in value.options))
     if type(value) is not Suspended:
-        return value if type(value) is not Hollow else UNKNOWN
+        return value if type(value) is not EmptyResult else UNKNOWN
     frame = _fresh(m, value.frame)
     assert frame.function is not None
     if not syntax.is_generator(frame.function.node):
@@ -200,7 +200,7 @@ def resume(m: Machine, value: Value) -> Value:
     frame.yields = m.new_list([])
     with m.doubting():  # its consumer may stop early, and runs between its steps
         _run(m, frame)
-    forgetting.loosen(m, frame.yields)
+    unfollowed.loosen(m, frame.yields)
     return frame.yields
 
 
@@ -219,7 +219,8 @@ def up_to_yield(m: Machine, suspended: Suspended) -> tuple[Value, Callable[[], N
 
     def restore() -> None:
         for (table, key), old in replaced.items():
-            patches.restore(m, table, key, old)
+            # A member that the context manager added to an object may well stay.
+            m.heap.write(table, key, UNKNOWN if old is MISSING and type(table) is Obj else old)
 
     return value, restore if syntax.cleans_up(frame.function.node) else None
 

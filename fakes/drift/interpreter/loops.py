@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 
 from ..models import containers
-from . import effort, expressions, statements, syntax
+from . import limits, syntax
 from .heap import Moment
 from .machine import Exit, Machine
 from .values import CONSTANTS, MISSING, SAMPLE, UNKNOWN, Value, join, join_all
@@ -47,15 +47,15 @@ def _widen(m: Machine, moment: Moment) -> None:
 
 def each(m: Machine, iterable: Value, body: Callable[[Value], None], assigned: frozenset[str] = frozenset()) -> None:
     items, exact = containers.elements(m, iterable)
-    start, done = effort.start(m), 0
+    start, done = limits.start(m), 0
     for item in items if exact else ():
-        if effort.loop_is_spent(m, start, item):
+        if limits.loop_is_spent(m, start, item):
             break
-        this_pass = effort.start(m)
+        this_pass = limits.start(m)
         m.steps += 1
         done += 1
         _until(m, "continue", lambda item=item: body(item))
-        if done < len(items) and effort.pass_was_dull(m, this_pass):
+        if done < len(items) and limits.pass_was_dull(m, this_pass):
             return _widen(m, this_pass.moment)
     if done < len(items) or not exact:
         rest = join_all([*items[done : done + SAMPLE], *[UNKNOWN] * (not exact or len(items) > done + SAMPLE)])
@@ -65,30 +65,30 @@ def each(m: Machine, iterable: Value, body: Callable[[Value], None], assigned: f
 
 def run_for(m: Machine, node: ast.For | ast.AsyncFor) -> None:
     def body(item: Value) -> None:
-        statements.assign(m, node.target, item)
-        statements.run(m, node.body)
+        m.assign(node.target, item)
+        m.run(node.body)
 
     def loop() -> None:
-        each(m, expressions.evaluate(m, node.iter), body, syntax.assigned_names(node))
-        statements.run(m, node.orelse)
+        each(m, m.evaluate(node.iter), body, syntax.assigned_names(node))
+        m.run(node.orelse)
 
     _until(m, "break", loop)
 
 
 def run_while(m: Machine, node: ast.While) -> None:
     def body() -> None:
-        statements.run(m, node.body)
+        m.run(node.body)
 
     def loop() -> None:
         parked = len(m.parked)
         for _ in range(WHILE_PASSES):
-            answer = expressions.decide(m, node.test)
+            answer = m.decide(node.test)
             if answer is False:
-                return statements.run(m, node.orelse)
+                return m.run(node.orelse)
             if answer is None or len(m.parked) > parked:
                 break
             _until(m, "continue", body)
         _any_number_of_passes(m, body, syntax.assigned_names(node))
-        return statements.run(m, node.orelse)
+        return m.run(node.orelse)
 
     _until(m, "break", loop)

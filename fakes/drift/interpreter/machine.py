@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,15 +13,19 @@ from typing import Any
 
 from ..faults import Fault, Place
 from .heap import Delta, Heap, World
-from .program import Reader
+from .program import Reader, Source
 from .values import (
     ITEMS,
     OPEN,
     UNKNOWN,
+    Args,
     Class,
+    External,
     Frame,
     Lazy,
     Map,
+    Mark,
+    Mock,
     Obj,
     Seq,
     Site,
@@ -70,7 +76,50 @@ class Handler:
         return not self.names.isdisjoint(names) or "?" in names or not self.names.isdisjoint(BROAD)
 
 
-class Machine:
+class Operations(ABC):
+    """Python's operations call one another, so modules reach these through the machine. `wiring` supplies them."""
+
+    @abstractmethod
+    def run(self, body: list[ast.stmt]) -> None: ...
+    @abstractmethod
+    def assign(self, target: ast.expr, value: Value) -> None: ...
+    @abstractmethod
+    def evaluate(self, node: ast.expr) -> Value: ...
+    @abstractmethod
+    def decide(self, node: ast.expr) -> bool | None: ...
+    @abstractmethod
+    def defer(self, node: ast.expr, lazily: bool) -> Value: ...
+    @abstractmethod
+    def arguments(self, node: ast.Call) -> Args: ...
+    @abstractmethod
+    def equal(self, a: Value, b: Value) -> bool | None: ...
+    @abstractmethod
+    def read(self, owner: Value, name: str, node: ast.expr | None = None) -> Value: ...
+    @abstractmethod
+    def call(self, callee: Value, args: Args) -> Value: ...
+    @abstractmethod
+    def call_special(self, obj: Obj, name: str, *args: Value) -> Value: ...
+    @abstractmethod
+    def create_class(self, name: str, bases: list[Value], slots: dict[str, Value]) -> Class: ...
+    @abstractmethod
+    def allocate(self, cls: Value, args: Args | None = None) -> Value: ...
+    @abstractmethod
+    def global_name(self, space: Space, name: str, before: int | None = None, force: bool = True) -> Value: ...
+    @abstractmethod
+    def module_member(self, space: Space, name: str, force: bool = True) -> Value: ...
+    @abstractmethod
+    def library_name(self, dotted: str) -> Value: ...
+    @abstractmethod
+    def call_library(self, callee: External, args: Args) -> Value: ...
+    @abstractmethod
+    def read_mock(self, mock: Mock, name: str) -> Value: ...
+    @abstractmethod
+    def write_mock(self, mock: Mock, name: str, value: Value) -> None: ...
+    @abstractmethod
+    def call_patched(self, marks: list[Mark], args: Args, call: Callable[[Args], Value]) -> Value: ...
+
+
+class Machine(Operations):
     """Follows one test file. Nothing that it learns is carried over to another."""
 
     def __init__(self, reader: Reader) -> None:
@@ -117,6 +166,16 @@ class Machine:
     @property
     def doubt(self) -> int:
         return self.forks + bool(self.parked) + self.unsure
+
+    def source_of(self, space: Space) -> Source:
+        if space.source is None:
+            space.source = self.reader.source(space.path) if space.path else Source(b"")
+        return space.source
+
+    def bind(self, name: str, value: Value) -> None:
+        frame = self.stack[-1]
+        table = frame.space if frame.top_level else frame.outer.get(name, frame) if frame.outer else frame
+        self.heap.write(table, name, value)
 
     def touch(self, site: Site, name: str) -> None:
         """Note that a fake is used."""
@@ -301,3 +360,24 @@ def _discount_rare(branches: list[list[Fault]]) -> None:
 def exception_names(builtin: str) -> frozenset[str]:
     found = getattr(builtins, builtin, None)
     return frozenset(cls.__name__ for cls in found.__mro__[:-1]) if isinstance(found, type) else frozenset({builtin})
+
+
+@dataclass(eq=False, slots=True)
+class Native:
+    """A callable that a model implements."""
+
+    run: Callable[[Machine, Args], Value]
+
+
+class Model:
+    """A library object that a model implements."""
+
+    def attribute(self, machine: Machine, name: str) -> Value:
+        return UNKNOWN
+
+    def call(self, machine: Machine, args: Args) -> Value:
+        return UNKNOWN
+
+    def enter(self, machine: Machine) -> tuple[Value, Callable[[], None] | None]:
+        """The value of `with … as`, and what undoes the entry."""
+        return self, None

@@ -8,7 +8,7 @@ import re
 
 from ...sources import Binding
 from ..models import containers
-from . import attributes, classes, complaints, expressions, forgetting, functions, statements
+from . import attributes, classes, functions, messages, unfollowed
 from .machine import Exit, Machine, exception_names
 from .program import Source, root_name
 from .values import (
@@ -44,12 +44,6 @@ def space_at(m: Machine, path: str) -> Space:
         name = m.reader.program.modules.name_of(path if is_file else f"{path}__init__.py") or path
         m.spaces[path] = Space(-1, {}, name, path if is_file else None, folder, m.reader.is_test_side(path))
     return m.spaces[path]
-
-
-def source_of(m: Machine, space: Space) -> Source:
-    if space.source is None:
-        space.source = m.reader.source(space.path) if space.path else Source(b"")
-    return space.source
 
 
 def find(m: Machine, dotted: str, importer: Space) -> Value:
@@ -91,7 +85,7 @@ def note_path_edit(m: Machine) -> None:
 
 def _submodule(m: Machine, package: Space, name: str, removed: bool = False) -> Value:
     if package.folder is None:
-        return UNKNOWN if source_of(m, package).mentions(r"sys\.modules|__path__") else MISSING
+        return UNKNOWN if m.source_of(package).mentions(r"sys\.modules|__path__") else MISSING
     stem = posixpath.join(package.folder, name)
     for path in (f"{stem}/__init__.py", f"{stem}.py", f"{stem}/"):
         if m.reader.exists(path):
@@ -105,7 +99,7 @@ def _submodule(m: Machine, package: Space, name: str, removed: bool = False) -> 
 
 def _hooks_imports(m: Machine, package: Space) -> bool:
     """The package, or a module of its own that it imports, may supply submodules that have no file."""
-    source = source_of(m, package)
+    source = m.source_of(package)
     if source.mentions(r"sys\.modules\[|__path__\s*[=.]|meta_path"):
         return True
     imports = [found[0].node for found in source.scope.values() if found[0].alias]
@@ -134,7 +128,7 @@ def member(m: Machine, space: Space, name: str, force: bool = True) -> Value:
     value = global_name(m, space, name, force=force)
     if value is not MISSING:
         return value
-    source = source_of(m, space)
+    source = m.source_of(space)
     if space.folder is not None:
         value = m.stand_ins.slots.get(f"{space.name}.{name}", MISSING)
         value = _submodule(m, space, name) if value is MISSING else present(value)
@@ -158,7 +152,7 @@ def global_name(m: Machine, space: Space, name: str, before: int | None = None, 
 
 
 def _initial(m: Machine, space: Space, name: str, before: int | None) -> Value:
-    source = source_of(m, space)
+    source = m.source_of(space)
     if name in source.rebound or name in MODULE_DUNDERS:
         return UNKNOWN  # an earlier test, or an import, may have set it
     if name == "__name__":
@@ -190,7 +184,7 @@ def _starred(m: Machine, space: Space, source: Source, name: str) -> Value:
             for binding in reversed(source.scope["*"]):
                 assert isinstance(binding.node, ast.ImportFrom)
                 module = origin(m, space, binding.node)
-                if type(module) is not Space or source_of(m, module).is_dynamic:
+                if type(module) is not Space or m.source_of(module).is_dynamic:
                     found = UNKNOWN
                 elif (value := member(m, module, name, force=False)) is not MISSING:
                     if value is not UNKNOWN:
@@ -224,23 +218,23 @@ def _evaluate(m: Machine, space: Space, binding: Binding) -> Value:
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             return functions.define(m, node, lazily=True)
         else:
-            value = expressions.evaluate(m, binding.value) if binding.value else UNKNOWN
+            value = m.evaluate(binding.value) if binding.value else UNKNOWN
         _age(m, space, binding, value)
     return value
 
 
 def _age(m: Machine, space: Space, binding: Binding, value: Value) -> None:
     """Allow for what happened to a module-level object between its creation and the test."""
-    source = source_of(m, space)
+    source = m.source_of(space)
     altered = binding.name in source.altered
     if type(value) is Class and altered:
         m.heap.write(value, OPEN, True)
     elif type(value) is Obj and value.cls.members is None and (altered or not value.fake):
-        forgetting.age(m, value)
+        unfollowed.age(m, value)
     elif type(value) in (Map, Seq):
         is_empty = not containers.elements(m, value)[0]
         if altered or is_empty or not binding.name.isupper() or source.mentions(rf"\b{binding.name}{MUTATION}"):
-            forgetting.loosen(m, value)
+            unfollowed.loosen(m, value)
         if is_empty and isinstance(value, Map):
             _register(m, space, binding, value)
 
@@ -248,7 +242,7 @@ def _age(m: Machine, space: Space, binding: Binding, value: Value) -> None:
 def _register(m: Machine, space: Space, binding: Binding, registry: Map) -> None:
     """Fill an empty dict by applying the module's own decorators that mention it."""
     space.initial[binding.node, binding.name, None].value = registry
-    source = source_of(m, space)
+    source = m.source_of(space)
     definitions = [node for node in source.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     used = {root_name(getattr(found, "func", found)) for node in definitions for found in node.decorator_list}
     registrars = {
@@ -270,7 +264,7 @@ def imported(m: Machine, node: ast.Import | ast.ImportFrom, alias: ast.alias) ->
         return module if alias.asname or top == alias.name else _or_unknown(find(m, top, space))
     module = origin(m, space, node)
     if module is MISSING:
-        complaints.missing_module(m, "." * node.level + (node.module or ""))
+        messages.missing_module(m, "." * node.level + (node.module or ""))
         return UNKNOWN
     if type(module) is not Space:
         _may_be_absent(m, module)
@@ -285,14 +279,14 @@ def imported(m: Machine, node: ast.Import | ast.ImportFrom, alias: ast.alias) ->
     value = member(m, module, alias.name, force=False)
     if value is MISSING:
         m.frame.line = alias.lineno
-        complaints.missing_import(m, module, alias.name)
+        messages.missing_import(m, module, alias.name)
     return _or_unknown(value)
 
 
 def require(m: Machine, dotted: str) -> Value:
     module = find(m, dotted, m.frame.space)
     if module is MISSING:
-        complaints.missing_module(m, dotted)
+        messages.missing_module(m, dotted)
     _may_be_absent(m, module)
     if type(module) is Space:
         load_helper(m, module)
@@ -304,14 +298,14 @@ def load_helper(m: Machine, space: Space) -> None:
     if not space.test_side or space in m.loaded or m.heap.clock > 0 or space.path == m.reader.test or m.muted:
         return
     m.loaded.add(space)
-    for node in source_of(m, space).tree.body:
+    for node in m.source_of(space).tree.body:
         with m.inside(module_frame(m, space, node.lineno, before=node.lineno)):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
                     if alias.name != "*":
                         imported(m, node, alias)
             elif _has_effects(node):
-                statements.run(m, [node])
+                m.run([node])
 
 
 def _has_effects(node: ast.stmt) -> bool:

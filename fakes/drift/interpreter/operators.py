@@ -7,11 +7,12 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..models import containers, mocks, outside
-from . import attributes, calls, complaints
+from ..models import containers, library_bases, mocks
+from . import messages
 from .machine import Machine
 from .values import (
     CONSTANTS,
+    LARGEST,
     MISSING,
     OPEN,
     SOMETHING,
@@ -19,9 +20,9 @@ from .values import (
     Bound,
     Choice,
     Class,
+    EmptyResult,
     External,
     Function,
-    Hollow,
     Map,
     Mock,
     Obj,
@@ -29,10 +30,10 @@ from .values import (
     Space,
     Unknown,
     Value,
+    class_slot,
     options,
 )
 
-LARGEST = 10_000  # characters or items that an operation may produce
 ORDERINGS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -83,20 +84,20 @@ def truth(m: Machine, value: Value) -> bool | None:
         return bool(items) if exact else None
     if kind is Obj:
         for name in ("__bool__", "__len__"):
-            if (result := calls.special(m, value, name)) is not MISSING:
+            if (result := m.call_special(value, name)) is not MISSING:
                 return None if type(result) is Obj else truth(m, result)
-        if value.cls.members is not None and outside.is_valued_enum(value.cls):
+        if value.cls.members is not None and library_bases.is_valued_enum(value.cls):
             return truth(m, value.slots["value"])
-        return None if outside.is_opaque(value.cls) or outside.is_tuple(value.cls) else True
+        return None if library_bases.is_opaque(value.cls) or library_bases.is_tuple(value.cls) else True
     if kind is Mock:
         return None if "__bool__" in value.slots else True
-    return False if kind is Hollow else True if kind in (Class, Function, Bound, Space) else None
+    return False if kind is EmptyResult else True if kind in (Class, Function, Bound, Space) else None
 
 
 def identical(a: Value, b: Value) -> bool | None:
     if type(a) is Choice or type(b) is Choice:
         return agreed(identical(x, y) for x in options(a) for y in options(b))
-    a, b = (None if type(value) is Hollow else value for value in (a, b))
+    a, b = (None if type(value) is EmptyResult else value for value in (a, b))
     kinds = {type(a), type(b)}
     if Unknown in kinds or External in kinds:
         if (a is None and b is SOMETHING) or (b is None and a is SOMETHING):
@@ -122,7 +123,7 @@ def equal(m: Machine, a: Value, b: Value) -> bool | None:
 
 
 def _plain(value: Value) -> Value:
-    is_valued = type(value) is Obj and value.cls.members is not None and outside.is_valued_enum(value.cls)
+    is_valued = type(value) is Obj and value.cls.members is not None and library_bases.is_valued_enum(value.cls)
     return value.slots["value"] if is_valued else value
 
 
@@ -131,7 +132,7 @@ def _defines_equality(value: Value) -> bool:
         return False
     cls = value.cls
     has_fields = any(base.fields is not None for base in cls.mro) or cls.node is None
-    return has_fields or outside.is_opaque(cls) or attributes.class_slot(cls, "__eq__") is not MISSING
+    return has_fields or library_bases.is_opaque(cls) or class_slot(cls, "__eq__") is not MISSING
 
 
 def contains(m: Machine, container: Value, item: Value) -> bool | None:
@@ -143,9 +144,9 @@ def contains(m: Machine, container: Value, item: Value) -> bool | None:
             return True if all(option is not MISSING for option in options(container.slots[item])) else None
         if OPEN in container.slots or type(item) is str:
             return None if OPEN in container.slots else False
-    if kind is Obj and (result := calls.special(m, container, "__contains__", item)) is not MISSING:
+    if kind is Obj and (result := m.call_special(container, "__contains__", item)) is not MISSING:
         return truth(m, result)
-    if kind in (tuple, Seq, Map, Hollow):
+    if kind in (tuple, Seq, Map, EmptyResult):
         items, exact = containers.elements(m, container)
         return any_of(equal(m, item, candidate) for candidate in items) if exact else None
     return None
@@ -168,8 +169,8 @@ def compare(m: Machine, op: ast.cmpop, a: Value, b: Value) -> bool | None:
 
 def _use(m: Machine, *operands: Value) -> None:
     for operand in operands:
-        if type(operand) is Hollow:
-            complaints.hollow(m, operand)
+        if type(operand) is EmptyResult:
+            messages.empty_result(m, operand)
 
 
 def arithmetic(m: Machine, op: ast.operator, a: Value, b: Value) -> Value:

@@ -11,6 +11,7 @@ from functools import cached_property
 from ....core.git.snapshot import Snapshot
 from ....depgraph.python.modules import ModuleMap
 from ....depgraph.python.parsing import Unparsable, parse
+from ....depgraph.python.syntax import blocks_of, is_type_checking
 from ...sources import Scope, scope_of
 from ..faults import Examination
 
@@ -52,7 +53,7 @@ class Source:
     @cached_property
     def for_type_checkers(self) -> frozenset[ast.AST]:
         """The statements under `if TYPE_CHECKING:`."""
-        guards = (node for node in self.tree.body if isinstance(node, ast.If) and is_type_checking(node.test))
+        guards = (node for node in self.tree.body if isinstance(node, ast.If) and is_type_checking(node))
         return frozenset(inner for guard in guards for node in guard.body for inner in ast.walk(node))
 
     @cached_property
@@ -73,10 +74,6 @@ class Source:
         return re.search(pattern.encode(), self.text) is not None
 
 
-def is_type_checking(node: ast.expr) -> bool:
-    return getattr(node, "id", None) == "TYPE_CHECKING" or getattr(node, "attr", None) == "TYPE_CHECKING"
-
-
 def root_name(node: ast.expr) -> str | None:
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
@@ -86,8 +83,7 @@ def root_name(node: ast.expr) -> str | None:
 def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     for node in body:
         if isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
-            blocks = [getattr(node, name, []) for name in ("body", "orelse", "finalbody")]
-            for block in blocks + [handler.body for handler in getattr(node, "handlers", [])]:
+            for block in blocks_of(node):
                 yield from _top_level(block)
         else:
             yield node

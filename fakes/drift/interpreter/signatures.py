@@ -6,7 +6,7 @@ import ast
 from collections.abc import Collection
 from typing import NamedTuple
 
-from . import complaints, modules
+from . import messages
 from .machine import Machine
 from .values import ESCAPED, SOMETHING, UNKNOWN, Args, Class, Function, Obj, Seq, Value, maybe_missing, present
 
@@ -53,14 +53,14 @@ def match(
     unexpected = [] if signature.rest_named else [n for n, value in extra_named.items() if not maybe_missing(value)]
     if check:
         if unexpected:
-            complaints.mismatch(m, callee, f"gets the unexpected keyword {_listed(unexpected)}", unexpected)
+            messages.mismatch(m, callee, f"gets the unexpected keyword {_listed(unexpected)}", unexpected)
         elif extra and not signature.rest:
             problem = f"takes {len(positional)} positional arguments, but gets {len(args.positional)}"
-            complaints.mismatch(m, callee, problem, [])
+            messages.mismatch(m, callee, problem, [])
         elif repeated:
-            complaints.mismatch(m, callee, f"gets two values for {_listed(repeated)}", repeated)
+            messages.mismatch(m, callee, f"gets two values for {_listed(repeated)}", repeated)
         elif missing:
-            complaints.mismatch(m, callee, f"gets no value for {_listed(missing)}", missing)
+            messages.mismatch(m, callee, f"gets no value for {_listed(missing)}", missing)
     given |= dict.fromkeys(missing, UNKNOWN)
     if signature.rest:
         rest = tuple(map(present, extra))
@@ -76,7 +76,7 @@ def misfits(m: Machine, function: Function, given: dict[str, Value]) -> dict[str
     for parameter in function.node.args.args + function.node.args.kwonlyargs:
         value = given.get(parameter.arg)
         if isinstance(parameter.annotation, ast.Name) and (value is SOMETHING or type(value) in (int, tuple, Seq)):
-            cls = modules.global_name(m, function.frame.space, parameter.annotation.id)
+            cls = m.global_name(function.frame.space, parameter.annotation.id)
             if type(cls) is Class and cls.fields and cls.outside <= {"msgspec.Struct"}:
                 found[parameter.arg] = m.new_plain(f"the value given for a {cls.name}", {ESCAPED: True})
     return found

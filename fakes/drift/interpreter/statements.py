@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..models import containers, mocks
-from . import attributes, classes, complaints, expressions, functions, handling, loops, modules, operators
+from . import attributes, classes, exceptions, expressions, functions, loops, messages, modules, operators
 from .machine import STEPS_PER_TEST, Exit, Machine, OutOfSteps
 from .values import CONSTANTS, MISSING, UNKNOWN, Choice, Seq, Value, join_all
 
@@ -23,19 +23,13 @@ def run(m: Machine, body: list[ast.stmt]) -> None:
             runner(m, node)
 
 
-def bind(m: Machine, name: str, value: Value) -> None:
-    frame = m.stack[-1]
-    table = frame.space if frame.top_level else frame.outer.get(name, frame) if frame.outer else frame
-    m.heap.write(table, name, value)
-
-
 def assign(m: Machine, target: ast.expr, value: Value) -> None:
     if type(target) is ast.Name:
-        bind(m, target.id, value)
+        m.bind(target.id, value)
     elif type(target) is ast.Attribute:
-        attributes.write(m, expressions.evaluate(m, target.value), expressions.private_name(target.attr), value)
+        attributes.write(m, m.evaluate(target.value), expressions.private_name(target.attr), value)
     elif type(target) is ast.Subscript:
-        containers.assign(m, expressions.evaluate(m, target.value), expressions.evaluate(m, target.slice), value)
+        containers.assign(m, m.evaluate(target.value), m.evaluate(target.slice), value)
     elif isinstance(target, ast.Tuple | ast.List):
         for element, item in zip(target.elts, _unpack(m, target.elts, value), strict=True):
             assign(m, element.value if isinstance(element, ast.Starred) else element, item)
@@ -56,24 +50,24 @@ def _unpack(m: Machine, targets: list[ast.expr], value: Value) -> list[Value]:
         end = len(items) - (count - star - 1)
         return [*items[:star], m.new_list(items[star:end]), *items[end:]]
     if type(value) is tuple:
-        complaints.tuple_length(m, value, count - (star is not None))
+        messages.tuple_length(m, value, count - (star is not None))
     mocks.unpacked(m, value)
     return [UNKNOWN] * count
 
 
 def _assign(m: Machine, node: ast.Assign) -> None:
-    value = expressions.evaluate(m, node.value)
+    value = m.evaluate(node.value)
     for target in node.targets:
         assign(m, target, value)
 
 
 def _annotated(m: Machine, node: ast.AnnAssign) -> None:
     if node.value:
-        assign(m, node.target, expressions.evaluate(m, node.value))
+        assign(m, node.target, m.evaluate(node.value))
 
 
 def _augmented(m: Machine, node: ast.AugAssign) -> None:
-    old, operand = expressions.evaluate(m, node.target), expressions.evaluate(m, node.value)
+    old, operand = m.evaluate(node.target), m.evaluate(node.value)
     if type(old) is Seq and type(node.op) is ast.Add:
         containers.extend(m, old, *containers.elements(m, operand))
     else:
@@ -87,7 +81,7 @@ def _delete(m: Machine, node: ast.Delete) -> None:
 
 
 def _if(m: Machine, node: ast.If) -> None:
-    answer = expressions.decide(m, node.test)
+    answer = m.decide(node.test)
     m.seen.add((node, answer))
     if answer is None:
         m.fork(lambda: run(m, node.body), lambda: run(m, node.orelse))
@@ -96,7 +90,7 @@ def _if(m: Machine, node: ast.If) -> None:
 
 
 def _match(m: Machine, node: ast.Match) -> None:
-    subject = expressions.evaluate(m, node.subject)
+    subject = m.evaluate(node.subject)
 
     def from_case(index: int) -> None:
         if index == len(node.cases):
@@ -107,7 +101,7 @@ def _match(m: Machine, node: ast.Match) -> None:
         def take() -> None:
             for inner in ast.walk(case.pattern):
                 if name := getattr(inner, "name", None) or getattr(inner, "rest", None):
-                    bind(m, name, subject if inner is case.pattern and type(inner) is ast.MatchAs else UNKNOWN)
+                    m.bind(name, subject if inner is case.pattern and type(inner) is ast.MatchAs else UNKNOWN)
             run(m, case.body)
 
         if answer is False:
@@ -123,7 +117,7 @@ def _match(m: Machine, node: ast.Match) -> None:
 def _matches(m: Machine, pattern: ast.pattern, subject: Value) -> bool | None:
     match pattern:
         case ast.MatchValue(value=value):
-            return operators.equal(m, subject, expressions.evaluate(m, value))
+            return m.equal(subject, m.evaluate(value))
         case ast.MatchSingleton(value=constant):
             return operators.identical(subject, constant)
         case ast.MatchOr(patterns=patterns):
@@ -134,7 +128,7 @@ def _matches(m: Machine, pattern: ast.pattern, subject: Value) -> bool | None:
 
 
 def _return(m: Machine, node: ast.Return) -> None:
-    raise Exit("return", expressions.evaluate(m, node.value) if node.value else None)
+    raise Exit("return", m.evaluate(node.value) if node.value else None)
 
 
 def _leave(m: Machine, node: ast.Break | ast.Continue) -> None:
@@ -144,9 +138,9 @@ def _leave(m: Machine, node: ast.Break | ast.Continue) -> None:
 def _import(m: Machine, node: ast.Import | ast.ImportFrom) -> None:
     for alias in node.names:
         if alias.name != "*":
-            bind(m, alias.asname or alias.name.partition(".")[0], modules.imported(m, node, alias))
+            m.bind(alias.asname or alias.name.partition(".")[0], modules.imported(m, node, alias))
         elif isinstance(node, ast.ImportFrom) and modules.origin(m, m.frame.space, node) is MISSING:
-            complaints.missing_module(m, "." * node.level + (node.module or ""))
+            messages.missing_module(m, "." * node.level + (node.module or ""))
 
 
 def _declare(m: Machine, node: ast.Global | ast.Nonlocal) -> None:
@@ -160,11 +154,11 @@ def _declare(m: Machine, node: ast.Global | ast.Nonlocal) -> None:
 
 
 def _function(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    bind(m, node.name, functions.define(m, node))
+    m.bind(node.name, functions.define(m, node))
 
 
 RUNNERS: dict[type, Callable[[Machine, Any], object]] = {
-    ast.Expr: lambda m, node: expressions.evaluate(m, node.value),
+    ast.Expr: lambda m, node: m.evaluate(node.value),
     ast.Assign: _assign,
     ast.AnnAssign: _annotated,
     ast.AugAssign: _augmented,
@@ -180,14 +174,14 @@ RUNNERS: dict[type, Callable[[Machine, Any], object]] = {
     ast.Nonlocal: _declare,
     ast.FunctionDef: _function,
     ast.AsyncFunctionDef: _function,
-    ast.ClassDef: lambda m, node: bind(m, node.name, classes.define(m, node)),
+    ast.ClassDef: lambda m, node: m.bind(node.name, classes.define(m, node)),
     ast.For: lambda m, node: loops.run_for(m, node),
     ast.AsyncFor: lambda m, node: loops.run_for(m, node),
     ast.While: lambda m, node: loops.run_while(m, node),
-    ast.Raise: lambda m, node: handling.run_raise(m, node),
-    ast.Assert: lambda m, node: handling.run_assert(m, node),
-    ast.Try: lambda m, node: handling.run_try(m, node),
-    ast.TryStar: lambda m, node: handling.run_try(m, node),
-    ast.With: lambda m, node: handling.run_with(m, node),
-    ast.AsyncWith: lambda m, node: handling.run_with(m, node),
+    ast.Raise: lambda m, node: exceptions.run_raise(m, node),
+    ast.Assert: lambda m, node: exceptions.run_assert(m, node),
+    ast.Try: lambda m, node: exceptions.run_try(m, node),
+    ast.TryStar: lambda m, node: exceptions.run_try(m, node),
+    ast.With: lambda m, node: exceptions.run_with(m, node),
+    ast.AsyncWith: lambda m, node: exceptions.run_with(m, node),
 }

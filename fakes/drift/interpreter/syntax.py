@@ -7,6 +7,8 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
+from ....depgraph.python.syntax import blocks_of, last_name
+
 Result = TypeVar("Result")
 Callee = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
@@ -30,8 +32,8 @@ def _statements(body: list[Any]) -> Iterator[Any]:
     for node in body:
         yield node
         if not isinstance(node, SCOPES):
-            for block in ("body", "orelse", "finalbody", "handlers", "cases"):
-                yield from _statements(getattr(node, block, ()))  # pyright: ignore[reportArgumentType]
+            for block in blocks_of(node):
+                yield from _statements(block)
 
 
 def _targets(node: ast.AST) -> Iterator[ast.expr]:
@@ -96,7 +98,7 @@ def placeholder(node: Callee) -> str | None:
     body = [s for s in node.body if not isinstance(s, ast.Pass) and not _is_literal_statement(s)]
     if len(body) == 1 and isinstance(body[0], ast.Raise) and body[0].exc:
         raised = getattr(body[0].exc, "func", body[0].exc)
-        return "raises" if getattr(raised, "id", None) == "NotImplementedError" else None
+        return "raises" if last_name(raised) == "NotImplementedError" else None
     return None if body else "empty"
 
 

@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from . import syntax
+
 if TYPE_CHECKING:
-    from .machine import Machine
     from .program import Source
 
 Value = Any
 CONSTANTS = frozenset({type(None), bool, int, float, complex, str, bytes, type(...)})
 MAX_OPTIONS = 8
+LARGEST = 10_000  # characters or items that an operation may produce
 SAMPLE = 8  # items of a container that stand for all of it, where they are not followed one by one
 
 
@@ -61,7 +63,7 @@ class Choice:
 
 
 @dataclass(eq=False, slots=True)
-class Hollow:
+class EmptyResult:
     """The None that a fake hands back from an empty method which it merely inherits."""
 
     method: Function
@@ -248,27 +250,6 @@ class Suspended:
     frame: Frame
 
 
-@dataclass(eq=False, slots=True)
-class Native:
-    """A callable that a model implements."""
-
-    run: Callable[[Machine, Args], Value]
-
-
-class Model:
-    """A library object that a model implements."""
-
-    def attribute(self, machine: Machine, name: str) -> Value:
-        return UNKNOWN
-
-    def call(self, machine: Machine, args: Args) -> Value:
-        return UNKNOWN
-
-    def enter(self, machine: Machine) -> tuple[Value, Callable[[], None] | None]:
-        """The value of `with … as`, and what undoes the entry."""
-        return self, None
-
-
 def options(value: Value) -> tuple[Value, ...]:
     return value.options if type(value) is Choice else (value,)
 
@@ -321,3 +302,19 @@ def present(value: Value) -> Value:
     if type(value) is Choice and maybe_missing(value):
         return join_all(option for option in value.options if option is not MISSING)
     return value
+
+
+def class_slot(cls: Class, name: str, start: int = 0) -> Value:
+    for base in cls.mro[start:] if start else cls.mro:
+        if name in base.slots:
+            return base.slots[name]
+    return MISSING
+
+
+def declares(cls: Class, name: str) -> bool:
+    """Whether the source of the class or an ancestor gives instances this member, in any method."""
+    return any(base.node and name in syntax.members(base.node) for base in cls.mro)
+
+
+def fields_of(cls: Class) -> dict[str, Field]:
+    return next((base.fields for base in cls.mro if base.fields is not None), {})

@@ -6,11 +6,12 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from ..interpreter import calls, complaints, forgetting, functions, operators
-from ..interpreter.machine import Machine
+from ..interpreter import functions, messages, unfollowed
+from ..interpreter.machine import Machine, Native
 from ..interpreter.values import (
     CONSTANTS,
     ITEMS,
+    LARGEST,
     MISSING,
     OPEN,
     SAMPLE,
@@ -19,25 +20,25 @@ from ..interpreter.values import (
     Args,
     Choice,
     Class,
+    EmptyResult,
     External,
     Function,
-    Hollow,
     Map,
     Marker,
     Mock,
-    Native,
     Obj,
     Seq,
     Suspended,
     Value,
     any_item,
+    fields_of,
     join,
     join_all,
     maybe_missing,
     options,
     present,
 )
-from . import outside, records
+from . import library_bases
 
 LONGEST = 600  # items that a list may have and still be known exactly
 STRING_METHODS = frozenset(
@@ -54,7 +55,7 @@ def is_key(value: Value) -> bool:
     if kind is tuple:
         return all(map(is_key, value))
     if kind is Obj:
-        return value.cls.members is not None and not outside.is_valued_enum(value.cls)
+        return value.cls.members is not None and not library_bases.is_valued_enum(value.cls)
     return kind in CONSTANTS or kind is Class or kind is Function
 
 
@@ -75,10 +76,10 @@ def elements(m: Machine, value: Value) -> tuple[Sequence[Value], bool]:
         return elements(m, functions.resume(m, value))
     if kind is Class and value.members is not None:
         return list(value.members.values()), True
-    if kind is Obj and outside.is_tuple(value.cls):
-        return [value.slots.get(name, UNKNOWN) for name in records.fields_of(value.cls)], True
-    if kind is Hollow:
-        complaints.hollow(m, value)
+    if kind is Obj and library_bases.is_tuple(value.cls):
+        return [value.slots.get(name, UNKNOWN) for name in fields_of(value.cls)], True
+    if kind is EmptyResult:
+        messages.empty_result(m, value)
     return (), False
 
 
@@ -121,8 +122,8 @@ def store(m: Machine, target: Map, key: Value, value: Value) -> None:
     if is_key(key):
         m.heap.write(target, key, value)
     else:
-        forgetting.loosen(m, target)
-        forgetting.escape(m, [value])
+        unfollowed.loosen(m, target)
+        unfollowed.escape(m, [value])
 
 
 def update(m: Machine, target: Map, source: Value) -> None:
@@ -130,7 +131,7 @@ def update(m: Machine, target: Map, source: Value) -> None:
     if target is m.stand_ins:
         m.ever_replaced.update(found if exact else [*found, UNKNOWN])
     if not exact:
-        forgetting.loosen(m, target)
+        unfollowed.loosen(m, target)
     for key, value in found.items():
         m.heap.write(
             target, key, join(target.slots.get(key, MISSING), present(value)) if maybe_missing(value) else value
@@ -140,7 +141,7 @@ def update(m: Machine, target: Map, source: Value) -> None:
 def shared(m: Machine, value: Value) -> Value:
     """A class attribute or default that starts empty is there to be filled, perhaps before the test."""
     if type(value) in (Seq, Map) and not elements(m, value)[0]:
-        forgetting.loosen(m, value)
+        unfollowed.loosen(m, value)
     return value
 
 
@@ -164,7 +165,7 @@ def _get(m: Machine, owner: Map, key: Value) -> Value:
     if is_key(key) and (key in owner.slots or type(key) is str):
         return owner.slots.get(key, UNKNOWN if OPEN in owner.slots else MISSING)
     found, exact = pairs(m, owner)
-    answers = [(operators.equal(m, key, candidate), value) for candidate, value in found.items()]
+    answers = [(m.equal(key, candidate), value) for candidate, value in found.items()]
     sure = next((value for answer, value in answers if answer), MISSING)
     if sure is not MISSING:
         return sure
@@ -177,10 +178,10 @@ def item(m: Machine, owner: Value, key: Value) -> Value:
     if kind is Map:
         value = _get(m, owner, key)
         return functions.raise_builtin(m, "KeyError") if value is MISSING else present(value)
-    if kind is Obj and not outside.is_tuple(owner.cls):
-        value = calls.special(m, owner, "__getitem__", key)
+    if kind is Obj and not library_bases.is_tuple(owner.cls):
+        value = m.call_special(owner, "__getitem__", key)
         return UNKNOWN if value is MISSING else value
-    if kind in (tuple, Seq, Obj, Hollow):
+    if kind in (tuple, Seq, Obj, EmptyResult):
         return _by_position(m, owner, key)
     if kind is Class:
         return owner if owner.members is None else owner.members.get(key, UNKNOWN) if type(key) is str else UNKNOWN
@@ -191,7 +192,7 @@ def item(m: Machine, owner: Value, key: Value) -> Value:
         return owner
     if kind is Mock:
         return UNKNOWN
-    if isinstance(owner, outside.Kernel):
+    if isinstance(owner, library_bases.Kernel):
         return owner
     return SOMETHING if owner is SOMETHING and type(key) in (slice, tuple) else UNKNOWN
 
@@ -218,7 +219,7 @@ def assign(m: Machine, owner: Value, key: Value, value: Value) -> None:
         else:
             extend(m, owner, [] if value is MISSING else [value], exact=False)
     elif type(owner) is Obj and value is not MISSING:
-        calls.special(m, owner, "__setitem__", key, value)
+        m.call_special(owner, "__setitem__", key, value)
     elif type(owner) is Choice:
         m.fork(*(lambda option=option: assign(m, option, key, value) for option in options(owner)))
 
@@ -237,8 +238,8 @@ def _string_method(m: Machine, text: str, name: str, args: Args) -> Value:
     given = args.positional
     if name == "join" and given:
         parts, exact = elements(m, given[0])
-        known = exact and all(type(part) is str for part in parts) and len(parts) * len(text) < operators.LARGEST
-        return text.join(parts) if known and sum(map(len, parts)) < operators.LARGEST else SOMETHING
+        known = exact and all(type(part) is str for part in parts) and len(parts) * len(text) < LARGEST
+        return text.join(parts) if known and sum(map(len, parts)) < LARGEST else SOMETHING
     if name not in STRING_METHODS or args.named or args.more_positional or not all(map(_is_plain, given)):
         return SOMETHING
     try:
@@ -277,7 +278,7 @@ def _dict_method(m: Machine, owner: Map, name: str, args: Args) -> Value:
         for key in list(owner.slots):
             m.heap.write(owner, key, MISSING)
     else:
-        forgetting.loosen(m, owner)
+        unfollowed.loosen(m, owner)
         return UNKNOWN
     return None
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import builtins
 from collections import deque
 
-from ..interpreter import calls, forgetting, functions, handling, modules
-from ..interpreter.machine import Machine
+from ..interpreter import calls, exceptions, functions, modules, unfollowed
+from ..interpreter.machine import Machine, Model, Native
 from ..interpreter.values import (
     MISSING,
     OPEN,
@@ -19,14 +19,12 @@ from ..interpreter.values import (
     External,
     Function,
     Mark,
-    Model,
-    Native,
     Value,
     join,
     present,
 )
-from . import containers, mocks, natives, outside, patches, records, strict, testcase
-from .natives import Builtin
+from . import autospec, builtin_functions, containers, library_bases, mocks, patches, records, testcase
+from .builtin_functions import Builtin
 
 # Their functions leave their arguments alone, and those that return something never return None.
 NUMERIC = ("torch.", "numpy.", "math.", "triton.")
@@ -51,12 +49,8 @@ TRANSPARENT = (
 ).split()
 
 
-def is_builtin(name: str) -> bool:
-    return hasattr(builtins, name)
-
-
 def builtin(m: Machine, name: str) -> Value:
-    return external(m, f"builtins.{name}") if is_builtin(name) and name[0] != "_" else UNKNOWN
+    return external(m, f"builtins.{name}") if hasattr(builtins, name) and name[0] != "_" else UNKNOWN
 
 
 def external(m: Machine, dotted: str) -> Value:
@@ -85,9 +79,9 @@ def call(m: Machine, callee: External, args: Args) -> Value:
         return callee  # an exception is known by its class alone
     if not dotted.startswith(NUMERIC):
         for value in args.values():
-            forgetting.loosen(m, value)
+            unfollowed.loosen(m, value)
             if type(value) is Class and value.test_side:  # as in `attrs.define(cls)`
-                forgetting.escape(m, [value])
+                unfollowed.escape(m, [value])
     if dotted.startswith("sys.path."):
         modules.note_path_edit(m)
     calls.hand_over(m, args)
@@ -159,7 +153,7 @@ def _import_or_skip(m: Machine, args: Args) -> Value:
 def _thread(m: Machine, args: Args) -> Value:
     given, exact = containers.elements(m, args.named.get("args", ()))
     call = Args(list(given) if exact else [], {}, not exact, "kwargs" in args.named)
-    forgetting.escape(m, [args.named.get("target"), *given])
+    unfollowed.escape(m, [args.named.get("target"), *given])
     m.maybe(lambda: calls.guarded(m, args.named.get("target", UNKNOWN), call))
     return SOMETHING
 
@@ -183,12 +177,12 @@ class Param(Model):
 
 
 def _leave(m: Machine, args: Args) -> None:
-    handling.skip(m)
+    exceptions.skip(m)
 
 
 MOCKS = ("Mock", "MagicMock", "AsyncMock", "NonCallableMock", "NonCallableMagicMock", "PropertyMock", "create_autospec")
 MODELS: dict[str, Builtin] = {
-    **{f"builtins.{name}": model for name, model in natives.BUILTINS.items()},
+    **{f"builtins.{name}": model for name, model in builtin_functions.BUILTINS.items()},
     **{f"unittest.mock.{name}": mocks.factory(name) for name in MOCKS},
     **dict.fromkeys(TRANSPARENT, _transparent),
     **dict.fromkeys(("pytest.skip", "pytest.xfail", "pytest.fail", "sys.exit"), _leave),
@@ -197,13 +191,13 @@ MODELS: dict[str, Builtin] = {
     **dict.fromkeys(("contextlib.ExitStack", "contextlib.AsyncExitStack"), lambda m, args: testcase.ExitStack()),
     **dict.fromkeys(("copy.copy", "dataclasses.replace", "msgspec.structs.replace"), records.copy),
     **dict.fromkeys(("dataclasses.field", "msgspec.field"), records.field),
-    **dict.fromkeys(("triton.autotune", "triton.heuristics"), outside.tuner),
+    **dict.fromkeys(("triton.autotune", "triton.heuristics"), library_bases.tuner),
     **dict.fromkeys(("collections.deque", "torch.nn.ModuleList"), _list_like),
     "unittest.mock.patch": patches.patch,
     "unittest.mock.patch.object": patches.patch_object,
     "unittest.mock.patch.multiple": patches.patch_multiple,
     "unittest.mock.patch.dict": patches.patch_dict,
-    "suitegate.fakes.autospec": lambda m, args: strict.autospec(m, args),
+    "suitegate.fakes.autospec": lambda m, args: autospec.autospec(m, args),
     "pytest.MonkeyPatch": lambda m, args: patches.MonkeyPatch(),
     "pytest.MonkeyPatch.context": lambda m, args: patches.MonkeyPatch(),
     "pytest.raises": testcase.raises,
@@ -223,10 +217,10 @@ MODELS: dict[str, Builtin] = {
     "dataclasses.fields": records.list_fields,
     "copy.deepcopy": records.deep_copy,
     "collections.namedtuple": _named_tuple,
-    "collections.OrderedDict": natives.BUILTINS["dict"],
+    "collections.OrderedDict": builtin_functions.BUILTINS["dict"],
     "collections.defaultdict": lambda m, args: m.new_dict({}, exact=False),
     "enum.auto": lambda m, args: records.AUTO,
     "typing.cast": lambda m, args: args.get(1, default=UNKNOWN),
     "threading.Thread": _thread,
-    "triton.jit": outside.jit,
+    "triton.jit": library_bases.jit,
 }

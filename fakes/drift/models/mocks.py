@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable
 
-from ..interpreter import attributes, calls, complaints, functions, handling, signatures
-from ..interpreter.machine import Exit, Machine
+from ..interpreter import attributes, exceptions, functions, messages, signatures
+from ..interpreter.machine import Exit, Machine, Native
 from ..interpreter.values import (
     MISSING,
     OPEN,
@@ -19,15 +19,16 @@ from ..interpreter.values import (
     External,
     Function,
     Mock,
-    Native,
     Obj,
     Seq,
     Space,
     Value,
+    class_slot,
+    fields_of,
     join,
     present,
 )
-from . import containers, records
+from . import containers
 
 RECORDS = frozenset({"called", "call_count", "call_args", "call_args_list", "mock_calls", "method_calls"})
 CONTROLS = ("assert_", "await_", "reset_mock", "attach_mock", "mock_add_spec", "_mock_")
@@ -58,7 +59,7 @@ def configure(m: Machine, mock: Mock, args: Args) -> None:
             *parents, name = path.split(".")
             owner = mock
             for parent in parents:
-                owner = attributes.read(m, owner, parent)
+                owner = m.read(owner, parent)
             attributes.write(m, owner, name, value)
     if args.more_named:
         m.heap.write(mock, OPEN, True)
@@ -101,11 +102,11 @@ def _member_spec(m: Machine, mock: Mock, name: str) -> Value:
         if type(member) is Function:
             return Bound(member, Args([UNKNOWN]))
         # Newer Pythons list a dataclass's fields too.
-        return UNKNOWN if member is not MISSING or name in records.fields_of(spec) else attributes.lookup(m, spec, name)
+        return UNKNOWN if member is not MISSING or name in fields_of(spec) else attributes.lookup(m, spec, name)
     if type(spec) in (Seq, tuple):
         names, exact = containers.elements(m, spec)
         return MISSING if exact and all(type(one) is str and one != name for one in names) else UNKNOWN
-    if type(spec) is Obj and attributes.class_slot(spec.cls, name) is not MISSING:
+    if type(spec) is Obj and class_slot(spec.cls, name) is not MISSING:
         return UNKNOWN
     return attributes.lookup(m, spec, name) if type(spec) in (Obj, Space) else UNKNOWN
 
@@ -121,8 +122,8 @@ def call(m: Machine, mock: Mock, args: Args) -> Value:
     if type(effect) in (Seq, tuple):
         return _next_result(m, effect)
     if _is_exception(effect):
-        raise Exit("raise", UNKNOWN, handling.lineage(effect))
-    return functions.resume(m, calls.call(m, effect, args))
+        raise Exit("raise", UNKNOWN, exceptions.lineage(effect))
+    return functions.resume(m, m.call(effect, args))
 
 
 def _check_signature(m: Machine, spec: Value, args: Args) -> None:
@@ -133,7 +134,7 @@ def _check_signature(m: Machine, spec: Value, args: Args) -> None:
 
 
 def _is_exception(value: Value) -> bool:
-    return type(value) in (External, Class, Obj) and "BaseException" in handling.lineage(value)
+    return type(value) in (External, Class, Obj) and "BaseException" in exceptions.lineage(value)
 
 
 def _next_result(m: Machine, results: Value) -> Value:
@@ -141,7 +142,7 @@ def _next_result(m: Machine, results: Value) -> Value:
     result = UNKNOWN
     for item in items[:SAMPLE]:
         if _is_exception(item):
-            m.park(Exit("raise", UNKNOWN, handling.lineage(item)))
+            m.park(Exit("raise", UNKNOWN, exceptions.lineage(item)))
         else:
             result = join(item, result)
     return result
@@ -156,17 +157,17 @@ def compared(m: Machine, operands: Iterable[Value]) -> None:
     """A mock has no order, so `<`, `min` and their like raise."""
     for operand in operands:
         if _is_unset(m, operand):
-            complaints.unset_value(m, operand, "compares", "TypeError")
+            messages.unset_value(m, operand, "compares", "TypeError")
 
 
 def unpacked(m: Machine, value: Value) -> None:
     """A mock is empty, or not iterable at all."""
     if _is_unset(m, value):
-        complaints.unset_value(m, value, "unpacks", "ValueError")
+        messages.unset_value(m, value, "unpacks", "ValueError")
 
 
 def used_as_flag(m: Machine, mock: Mock, node: ast.Attribute) -> None:
     """An unset member decides a branch. It is suspect where the test took care to set other flags to false."""
     parent = mock.parent
     if parent and _is_unset(m, mock) and sum(value is False for value in parent.slots.values()) >= 2:
-        complaints.unset_flag(m, parent, node)
+        messages.unset_flag(m, parent, node)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Callable
-from typing import Any
 
-from ..interpreter import attributes, calls, complaints, forgetting, functions, modules, signatures
-from ..interpreter.machine import Machine
+from ..interpreter import attributes, functions, messages, modules, signatures, unfollowed
+from ..interpreter.machine import Machine, Model, Native
 from ..interpreter.values import (
     MISSING,
     UNKNOWN,
@@ -19,14 +19,12 @@ from ..interpreter.values import (
     Map,
     Mark,
     Mock,
-    Model,
-    Native,
     Obj,
     Space,
-    Table,
     Value,
+    class_slot,
 )
-from . import containers, library, mocks
+from . import containers, mocks
 
 Undo = Callable[[], None]
 OPTIONS = frozenset({"target", "attribute", "new", "create", "autospec", "new_callable"})
@@ -84,11 +82,6 @@ def injected(marks: list[Mark]) -> int:
     return sum(mark.name == "patch" and mark.args.get(0).injects for mark in marks)
 
 
-def restore(m: Machine, table: Table, key: Any, old: Value) -> None:
-    """Undo a context manager's write. A member that it added to an object may well stay."""
-    m.heap.write(table, key, UNKNOWN if old is MISSING and type(table) is Obj else old)
-
-
 def locate(m: Machine, dotted: str) -> Value:
     """What a dotted name stands for, importing as far as needed."""
     top, *rest = dotted.split(".")
@@ -102,10 +95,10 @@ def locate(m: Machine, dotted: str) -> Value:
         if type(found) is not Space:
             found = attributes.lookup(m, owner, name) if type(owner) is not Choice else UNKNOWN
         if found is MISSING and (type(owner) is not Space or owner.folder is None):
-            complaints.missing_patch_target(m, owner, name)
+            messages.missing_patch_target(m, owner, name)
             return UNKNOWN
     if found is MISSING:
-        complaints.missing_module(m, seen, "stale-patch")
+        messages.missing_module(m, seen, "stale-patch")
         return UNKNOWN
     return found
 
@@ -122,7 +115,7 @@ def replace(m: Machine, owner: Value, name: Value, value: Value, must_exist: boo
         m.unsure = True  # anything may have been replaced
         return
     if must_exist and type(owner) in (Space, Class, Obj, Mock) and not _has(m, owner, name):
-        complaints.missing_patch_target(m, owner, name)
+        messages.missing_patch_target(m, owner, name)
     if type(value) is Function and value.test_side and type(owner) in (Space, Class):
         _compare_with_original(m, owner, name, value)
     if type(owner) is Obj:
@@ -133,7 +126,7 @@ def replace(m: Machine, owner: Value, name: Value, value: Value, must_exist: boo
 
 def _compare_with_original(m: Machine, owner: Space | Class, name: str, replacement: Function) -> None:
     """Its caller may lie beyond the analysis, as in a running engine. The session drops this fault if it sees one."""
-    original = attributes.class_member(m, owner, name) if isinstance(owner, Class) else modules.member(m, owner, name)
+    original = attributes.class_member(m, owner, name) if isinstance(owner, Class) else m.module_member(owner, name)
     if type(original) is not Function or original.test_side or original.loose or replacement.loose:
         return
     real, fake = signatures.of(original.node.args), signatures.of(replacement.node.args)
@@ -141,15 +134,15 @@ def _compare_with_original(m: Machine, owner: Space | Class, name: str, replacem
     lacking = [name for name in wanted if name not in fake.positional + fake.keyword_only]
     if lacking and not fake.rest and not fake.rest_named:
         recorded = len(m.faults)
-        complaints.narrow_replacement(m, replacement, original, lacking)
+        messages.narrow_replacement(m, replacement, original, lacking)
         m.unless_called += [(replacement.node, fault) for fault in m.faults[recorded:]]
         del m.faults[recorded:]
 
 
 def _has(m: Machine, owner: Value, name: str) -> bool:
-    if type(owner) is Space and library.is_builtin(name):
+    if type(owner) is Space and hasattr(builtins, name):
         return True  # `patch` creates these
-    if type(owner) is Obj and attributes.class_slot(owner.cls, name) is not MISSING:
+    if type(owner) is Obj and class_slot(owner.cls, name) is not MISSING:
         return True
     with m.muting():
         return attributes.probe(m, owner, name) is not MISSING
@@ -171,7 +164,7 @@ def _stand_in(m: Machine, owner: Value, name: Value, args: Args) -> Value:
     settings = {key: value for key, value in args.named.items() if key not in OPTIONS and value is not True}
     settings |= {key: value for key, value in args.named.items() if key in ("return_value", "side_effect")}
     maker = args.named.get("new_callable") or Native(mocks.factory("MagicMock"))
-    mock = calls.call(m, maker, Args([], settings, more_named=args.more_named))
+    mock = m.call(maker, Args([], settings, more_named=args.more_named))
     if args.named.get("autospec") is True and type(mock) is Mock and type(name) is str:
         original = attributes.lookup(m, owner, name) if type(owner) in (Space, Class) else UNKNOWN
         is_plain = type(owner) is not Class or type(attributes.class_member(m, owner, name)) is not Descriptor
@@ -210,7 +203,7 @@ def patch_dict(m: Machine, args: Args) -> Value:
         target = locate(m, target) if type(target) is str else target
         if type(target) is Map:
             if args.named.get("clear"):
-                forgetting.loosen(m, target)
+                unfollowed.loosen(m, target)
             containers.update(m, target, args.get(1, "values", ()))
         return target
 
@@ -249,5 +242,5 @@ class Mocker(Model):
         return Mocker(f"{self.dotted}.{name}")
 
     def call(self, machine: Machine, args: Args) -> Value:
-        made = library.call(machine, External(self.dotted), args)
+        made = machine.call_library(External(self.dotted), args)
         return made.enter(machine)[0] if isinstance(made, Patch) else made

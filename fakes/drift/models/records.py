@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from ..interpreter import attributes, calls, classes, functions, operators, signatures
-from ..interpreter.machine import Machine
+from ....depgraph.python.syntax import last_name
+from ..interpreter import attributes, functions, signatures
+from ..interpreter.machine import Machine, Native
 from ..interpreter.values import (
     MISSING,
     OPEN,
@@ -20,13 +21,14 @@ from ..interpreter.values import (
     Function,
     Map,
     Marker,
-    Native,
     Obj,
     Seq,
     Value,
+    class_slot,
+    fields_of,
     options,
 )
-from . import containers, outside
+from . import containers, library_bases
 
 AUTO = Marker("enum.auto()")
 
@@ -35,7 +37,7 @@ def complete(m: Machine, cls: Class, keywords: dict[str, Value]) -> None:
     """Do what the class's metaclass would."""
     if any(name.startswith("enum.") for name in cls.outside):
         _make_members(m, cls)
-    elif "msgspec.Struct" in cls.outside or (outside.is_tuple(cls) and len(cls.mro) == 1):
+    elif "msgspec.Struct" in cls.outside or (library_bases.is_tuple(cls) and len(cls.mro) == 1):
         _make_record(m, cls, keywords)
 
 
@@ -60,10 +62,6 @@ def field(m: Machine, args: Args) -> Value:
     )
 
 
-def fields_of(cls: Class) -> dict[str, Field]:
-    return next((base.fields for base in cls.mro if base.fields is not None), {})
-
-
 def _make_record(m: Machine, cls: Class, settings: dict[str, Value]) -> None:
     fields: dict[str, Field] = {}
     for base in reversed(cls.mro[1:]):
@@ -83,7 +81,7 @@ def _make_record(m: Machine, cls: Class, settings: dict[str, Value]) -> None:
 
 
 def named_tuple(m: Machine, name: str, fields: Sequence[str]) -> Class:
-    cls = classes.create(m, name, [External("typing.NamedTuple")], {})
+    cls = m.create_class(name, [External("typing.NamedTuple")], {})
     _give_fields(cls, {field: Field(field) for field in fields}, {})
     return cls
 
@@ -98,11 +96,11 @@ def _annotation_name(node: ast.expr) -> str:
     if isinstance(node, ast.Constant):
         return str(node.value).partition("[")[0].rpartition(".")[2]
     node = node.value if isinstance(node, ast.Subscript) else node
-    return getattr(node, "id", None) or getattr(node, "attr", "")
+    return last_name(node)
 
 
 def _field(m: Machine, cls: Class, name: str, node: ast.expr | None) -> Field:
-    value = attributes.class_slot(cls, name)
+    value = class_slot(cls, name)
     if isinstance(node, ast.Call) and _annotation_name(node.func).endswith("field"):
         found = functions.force(m, value)
         if type(found) is Field:
@@ -123,7 +121,7 @@ def _initialise(m: Machine, cls: Class, args: Args) -> None:
         [found.name for found in accepted if found.keyword_only],
     )
     optional = {found.name for found in accepted if found.default is not MISSING or found.factory is not MISSING}
-    complete = not outside.is_opaque(cls) and OPEN not in cls.slots
+    complete = not library_bases.is_opaque(cls) and OPEN not in cls.slots
     given = signatures.match(m, cls, signature, optional, args.drop(1), check=complete)
     if type(obj) is not Obj:
         return
@@ -131,12 +129,12 @@ def _initialise(m: Machine, cls: Class, args: Args) -> None:
         if name in given:
             m.heap.write(obj, name, given[name])
         elif found.factory is not MISSING:
-            m.heap.write(obj, name, calls.call(m, found.factory, Args()))
+            m.heap.write(obj, name, m.call(found.factory, Args()))
         elif found.default is not MISSING:
             m.heap.write(obj, name, functions.force(m, found.default))
     if (after := attributes.class_member(m, obj.cls, "__post_init__")) is not MISSING:
         takes_more = type(after) is not Function or len(after.node.args.args) > 1  # `InitVar`s
-        calls.call(m, after, Args([obj], more_positional=takes_more))
+        m.call(after, Args([obj], more_positional=takes_more))
 
 
 def declare_slots(cls: Class, node: ast.expr) -> None:
@@ -156,7 +154,7 @@ def _make_members(m: Machine, cls: Class) -> None:
                     value = last + 1 if cls.outside <= {"enum.Enum", "enum.IntEnum"} else UNKNOWN
                 last = value if type(value) is int else last
                 if type(value) is not Obj or value.cls is not cls:
-                    alias = (old for old in members.values() if operators.equal(m, old.slots["value"], value))
+                    alias = (old for old in members.values() if m.equal(old.slots["value"], value))
                     value = next(alias, None) or Obj(cls.born, {"name": target.id, "value": value}, cls, cls.site)
                 cls.slots[target.id] = value
                 if value.slots["name"] == target.id:
@@ -166,7 +164,7 @@ def _make_members(m: Machine, cls: Class) -> None:
 
 def enum_member(m: Machine, cls: Class, value: Value) -> Value:
     members = (cls.members or {}).values()
-    return next((one for one in members if one is value or operators.equal(m, one.slots["value"], value)), UNKNOWN)
+    return next((one for one in members if one is value or m.equal(one.slots["value"], value)), UNKNOWN)
 
 
 def list_fields(m: Machine, args: Args) -> Value:
@@ -185,7 +183,7 @@ def copy(m: Machine, args: Args) -> Value:
         fields = original.slots | args.named | ({OPEN: True} if args.more_named else {})
         return Obj(m.heap.clock, fields, original.cls, original.site, original.fake, original.bare)
     if isinstance(original, Map | Seq):
-        return calls.call(m, containers.method(m, original, "copy"), Args())
+        return m.call(containers.method(m, original, "copy"), Args())
     return original if len(options(original)) == 1 and type(original) is not Obj and not args.named else UNKNOWN
 
 

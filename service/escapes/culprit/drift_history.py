@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ....core.findings import Finding
 from ....core.git.snapshot import Snapshot
-from ....fakes.drift.examiner import examine_all
+from ....fakes.drift.batch import examine_all
 from ....fakes.drift.faults import Fault
 from ....fakes.drift.interpreter.program import Program
 from ....fakes.drift.report import findings_of

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..interpreter import attributes, calls, classes, signatures
-from ..interpreter.machine import NAMESPACES, Machine
+from ..interpreter import signatures
+from ..interpreter.machine import NAMESPACES, Machine, Model, Native
 from ..interpreter.values import (
     MISSING,
     OPEN,
@@ -13,13 +13,13 @@ from ..interpreter.values import (
     Class,
     Function,
     Map,
-    Model,
-    Native,
     Obj,
     Value,
+    declares,
+    fields_of,
     present,
 )
-from . import records, testcase
+from . import testcase
 
 ABSTRACT = frozenset({"abc.ABC", "typing.Protocol", "typing_extensions.Protocol"})
 MODULE = frozenset({"torch.nn.Module", "torch.nn.modules.Module", "torch.nn.modules.module.Module"})
@@ -100,14 +100,14 @@ def foreign_init(m: Machine, obj: Obj, args: Args) -> None:
 
 def _of_module(obj: Obj, name: str) -> Value:
     if name == "__call__":
-        return Native(lambda m, args: calls.call(m, attributes.read(m, obj, "forward"), args))
+        return Native(lambda m, args: m.call(m.read(obj, "forward"), args))
     if name in CHAINING:
         return Native(lambda m, args: obj)
     if name in REGISTERING:
         return Native(lambda m, args: set_field(m, args.prepend(obj)))
     if name in MODULE_MEMBERS or name == "__getattr__":
         return UNKNOWN
-    is_theirs = name.startswith(MODULE_PREFIXES) and not name.endswith("__") and not classes.declares(obj.cls, name)
+    is_theirs = name.startswith(MODULE_PREFIXES) and not name.endswith("__") and not declares(obj.cls, name)
     return UNKNOWN if is_theirs else MISSING
 
 
@@ -115,12 +115,12 @@ def class_member(m: Machine, cls: Class, name: str) -> Value:
     if name in ("__name__", "__qualname__"):
         return cls.name
     if name == "__new__":
-        return Native(lambda m, args: classes.allocate(m, args.get(0)))
+        return Native(lambda m, args: m.allocate(args.get(0)))
     if name == "__mro__":
         return m.new_list(cls.mro, exact=False)
     if (name.startswith("__") and name.endswith("__")) or name in ("mro", "register"):
         return SOMETHING if name == "__dict__" else UNKNOWN
-    if name in records.fields_of(cls) or any(name in base.declared for base in cls.mro):
+    if name in fields_of(cls) or any(name in base.declared for base in cls.mro):
         return UNKNOWN
     if not cls.outside.isdisjoint(MODULE | TUPLE):
         return UNKNOWN

@@ -13,10 +13,10 @@ from ...interface.model import MOCK_SETTINGS, Interface, is_special
 from ...interface.reader import Interfaces
 from ...sources import Sources
 from ..faults import Fault, Place
-from ..interpreter import attributes, calls, modules
-from ..interpreter.machine import Machine
+from ..interpreter import attributes, modules
+from ..interpreter.machine import Machine, Native
 from ..interpreter.program import Reader
-from ..interpreter.values import MISSING, UNKNOWN, Args, Class, Native, Value
+from ..interpreter.values import MISSING, UNKNOWN, Args, Class, Value
 from . import containers
 
 _NAMES_A_FIXTURE = re.compile(rb"def autospec\b|name\s*=\s*[\"']autospec")
@@ -32,7 +32,7 @@ def autospec(m: Machine, args: Args) -> Value:
             # An imported class may have been given more than its source shows.
             if type(target) is not Class or attributes.lookup(m, _imported(m, owner, faked, target), name) is MISSING:
                 _complain(m, owner, name)
-    return calls.call(m, UNKNOWN, args)
+    return m.call(UNKNOWN, args)
 
 
 def fixture(m: Machine, files: Iterable[str]) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable
 
-from ..interpreter import attributes, calls, classes, forgetting, operators
+from ..interpreter import attributes, operators, unfollowed
 from ..interpreter.machine import Machine
 from ..interpreter.values import (
     CONSTANTS,
@@ -18,9 +18,9 @@ from ..interpreter.values import (
     Choice,
     Class,
     Descriptor,
+    EmptyResult,
     External,
     Function,
-    Hollow,
     Map,
     Mock,
     Obj,
@@ -34,7 +34,7 @@ from ..interpreter.values import (
     options,
     present,
 )
-from . import containers, mocks, outside
+from . import containers, library_bases, mocks
 
 Builtin = Callable[[Machine, Args], Value]
 LONGEST_RANGE = 8
@@ -48,7 +48,7 @@ def _getattr(m: Machine, args: Args) -> Value:
     if type(name) is not str:
         return UNKNOWN
     if default is MISSING:
-        return attributes.read(m, owner, name)
+        return m.read(owner, name)
     value = attributes.probe(m, owner, name)
     return default if value is MISSING else join(present(value), default) if maybe_missing(value) else value
 
@@ -64,7 +64,7 @@ def _setattr(m: Machine, args: Args) -> None:
         return attributes.write(m, owner, name, args.get(2))
     for option in options(owner):
         if type(option) is Obj:
-            forgetting.forget(m, option)
+            unfollowed.forget(m, option)
         elif isinstance(option, Table):
             m.heap.write(option, OPEN, True)
             m.unsure |= m.in_test_code  # it may have replaced any function
@@ -85,7 +85,7 @@ def is_instance(value: Value, kind: Value) -> bool | None:
         )
     if type(value) is Obj:
         return None if "__class__" in value.slots else is_subclass(value.cls, kind)
-    native = value.kind if type(value) is Seq else {Map: dict, Hollow: type(None)}.get(type(value), type(value))
+    native = value.kind if type(value) is Seq else {Map: dict, EmptyResult: type(None)}.get(type(value), type(value))
     if native not in CONSTANTS and native not in (list, set, dict, tuple):
         return None
     if _collection(kind):
@@ -110,8 +110,10 @@ def is_subclass(cls: Value, kind: Value) -> bool | None:
         return None
     if kind in cls.mro or (type(kind) is External and kind.dotted in cls.outside):
         return True
-    if type(kind) is External and (outside.is_opaque(cls) or outside.is_tuple(cls) or "Module" in kind.dotted):
-        return None if cls.outside - outside.ABSTRACT else False
+    if type(kind) is External and (
+        library_bases.is_opaque(cls) or library_bases.is_tuple(cls) or "Module" in kind.dotted
+    ):
+        return None if cls.outside - library_bases.ABSTRACT else False
     return False if (_is_nominal(kind) or _collection(kind)) and "?" not in cls.outside else None
 
 
@@ -127,7 +129,7 @@ def _type(m: Machine, args: Args) -> Value:
     bases, known = containers.elements(m, args.get(1))
     members, exact = containers.pairs(m, args.get(2))
     slots = members if exact else {**members, OPEN: True}
-    return classes.create(m, first if type(first) is str else "type()", [*bases, *[UNKNOWN] * (not known)], slots)
+    return m.create_class(first if type(first) is str else "type()", [*bases, *[UNKNOWN] * (not known)], slots)
 
 
 def _super(m: Machine, args: Args) -> Value:
@@ -138,9 +140,9 @@ def _super(m: Machine, args: Args) -> Value:
 
 def _len(m: Machine, args: Args) -> Value:
     value = args.get(0)
-    if type(value) is Obj and (result := calls.special(m, value, "__len__")) is not MISSING:
+    if type(value) is Obj and (result := m.call_special(value, "__len__")) is not MISSING:
         return result
-    if type(value) is Choice and any(type(option) is Hollow for option in value.options):
+    if type(value) is Choice and any(type(option) is EmptyResult for option in value.options):
         return SOMETHING
     items, exact = (value, True) if isinstance(value, str | bytes) else containers.elements(m, value)
     return len(items) if exact else SOMETHING
@@ -159,7 +161,7 @@ def _sequence(kind: type, ordered: bool = True) -> Builtin:
 
 def _dict(m: Machine, args: Args) -> Value:
     result = m.new_dict({})
-    calls.call(m, containers.method(m, result, "update"), args)
+    m.call(containers.method(m, result, "update"), args)
     return result
 
 
@@ -203,7 +205,7 @@ def _numeric(function: Callable[..., Value]) -> Builtin:
         values, exact = args.positional, not args.more_positional and not args.named
         if function in (min, max) and len(values) > 1 and "key" not in args.named:
             mocks.compared(m, values)
-        if len(values) == 1 and type(values[0]) in (Seq, tuple, Hollow):
+        if len(values) == 1 and type(values[0]) in (Seq, tuple, EmptyResult):
             items, complete = containers.elements(m, values[0])
             values, exact = [items], exact and complete and all(type(item) in operators.NUMBERS for item in items)
         elif not all(type(value) in (*operators.NUMBERS, str) for value in values):
@@ -261,11 +263,11 @@ BUILTINS: dict[str, Builtin] = {
     "bool": lambda m, args: operators.as_value(operators.truth(m, args.get(0, default=False))),
     "callable": _callable,
     "next": _next,
-    "vars": lambda m, args: outside.fields_view(args.get(0)) if type(args.get(0)) is Obj else SOMETHING,
+    "vars": lambda m, args: library_bases.fields_view(args.get(0)) if type(args.get(0)) is Obj else SOMETHING,
     "object": lambda m, args: m.new_plain("object()", {}),
-    "object.__new__": lambda m, args: classes.allocate(m, args.get(0)),
-    "object.__setattr__": outside.set_field,
-    "object.__getattribute__": outside.own_field,
+    "object.__new__": lambda m, args: m.allocate(args.get(0)),
+    "object.__setattr__": library_bases.set_field,
+    "object.__getattribute__": library_bases.own_field,
     **{name: _descriptor(name) for name in ("property", "staticmethod", "classmethod")},
     **{function.__name__: _numeric(function) for function in (int, float, abs, min, max, sum, round)},
     **dict.fromkeys(("print", "repr", "id", "hash", "format"), lambda m, args: SOMETHING),

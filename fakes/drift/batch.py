@@ -13,9 +13,9 @@ import msgspec
 from ...depgraph.processes import usable_cores
 from ...depgraph.version import cache_key, source_version
 from ...suites.project import Project
-from .entries import examine
 from .faults import Examination
 from .interpreter.program import Program
+from .runner import examine
 
 VERSIONS_KEPT = 4  # for each test file, so that a base and its pull requests do not evict one another
 WORTH_ONE_READ = 4  # test files; so many read more files than are worth asking git for one by one
@@ -23,8 +23,8 @@ WORTH_A_POOL = 40  # test files
 SLOW_SECONDS = 3  # after so long, fewer are worth a pool too, whose workers inherit what has been parsed
 _HERE = Path(__file__).parent
 _ANALYSER = (
-    *("interpreter", "models", "entries.py", "fixtures.py", "faults.py"),
-    *("../interface", "../sources.py", "../../core/text.py"),
+    *("interpreter", "models", "runner.py", "fixtures.py", "faults.py"),
+    *("../interface", "../sources.py", "../../core/text.py", "../../depgraph/python"),
 )
 _forked: Program | None = None
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from . import attributes, calls, expressions, functions, statements, syntax
-from .machine import Exit, Handler, Machine, exception_names
-from .values import MISSING, UNKNOWN, Args, Class, External, Function, Mock, Model, Obj, Suspended, Value
+from . import functions, syntax
+from .machine import Exit, Handler, Machine, Model, exception_names
+from .values import MISSING, UNKNOWN, Args, Class, External, Function, Mock, Obj, Suspended, Value, class_slot
 
 Undo = Callable[[], None] | None
 ANYTHING = frozenset({"?"})
@@ -40,9 +40,9 @@ def lineage(value: Value) -> frozenset[str]:
 
 def run_raise(m: Machine, node: ast.Raise) -> None:
     raised = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
-    names = lineage(expressions.evaluate(m, raised)) if raised else ANYTHING
+    names = lineage(m.evaluate(raised)) if raised else ANYTHING
     if isinstance(node.exc, ast.Call):
-        expressions.arguments(m, node.exc)
+        m.arguments(node.exc)
     if "SkipTest" in names:
         return skip(m)
     if not m.forks and not m.parked and not m.is_handled(names):
@@ -59,7 +59,7 @@ def skip(m: Machine) -> None:
 
 
 def run_assert(m: Machine, node: ast.Assert) -> None:
-    answer = expressions.decide(m, node.test)
+    answer = m.decide(node.test)
     failure = Exit("raise", UNKNOWN, exception_names("AssertionError"))
     if answer is False and (m.forks or m.is_handled(failure.names)):
         raise failure
@@ -67,7 +67,7 @@ def run_assert(m: Machine, node: ast.Assert) -> None:
 
 def run_try(m: Machine, node: ast.Try | ast.TryStar) -> None:
     if node.finalbody:
-        _finally(m, lambda: _try_except(m, node), lambda: statements.run(m, node.finalbody))
+        _finally(m, lambda: _try_except(m, node), lambda: m.run(node.finalbody))
     else:
         _try_except(m, node)
 
@@ -86,14 +86,14 @@ def _finally(m: Machine, body: Callable[[], None], cleanup: Callable[[], None]) 
 def _try_except(m: Machine, node: ast.Try | ast.TryStar) -> None:
     def handle(clause: ast.ExceptHandler) -> None:
         if clause.name:
-            statements.bind(m, clause.name, UNKNOWN)
-        statements.run(m, clause.body)
+            m.bind(clause.name, UNKNOWN)
+        m.run(clause.body)
 
     clauses = []
     for clause in node.handlers:
-        names = class_names(expressions.evaluate(m, clause.type)) if clause.type else frozenset({"BaseException"})
+        names = class_names(m.evaluate(clause.type)) if clause.type else frozenset({"BaseException"})
         clauses.append((Handler(names, reraises=syntax.reraises(clause)), lambda clause=clause: handle(clause)))
-    protect(m, lambda: statements.run(m, node.body), clauses, lambda: statements.run(m, node.orelse))
+    protect(m, lambda: m.run(node.body), clauses, lambda: m.run(node.orelse))
 
 
 def protect(
@@ -142,13 +142,13 @@ def protect(
 
 def run_with(m: Machine, node: ast.With | ast.AsyncWith, index: int = 0) -> None:
     if index == len(node.items):
-        return statements.run(m, node.body)
+        return m.run(node.body)
     item = node.items[index]
-    manager = expressions.evaluate(m, item.context_expr)
+    manager = m.evaluate(item.context_expr)
     m.frame.line = item.context_expr.lineno
     value, undo = enter(m, manager)
     if item.optional_vars:
-        statements.assign(m, item.optional_vars, value)
+        m.assign(item.optional_vars, value)
     handler = _handler_of(m, manager)
 
     def body() -> None:
@@ -166,7 +166,7 @@ def _handler_of(m: Machine, manager: Value) -> Handler | None:
     if type(manager) is Suspended and manager.frame.function:
         swallows = syntax.catches_at_yield(manager.frame.function.node)
     elif type(manager) is Obj:
-        method = attributes.class_slot(manager.cls, "__exit__")
+        method = class_slot(manager.cls, "__exit__")
         swallows = type(method) is Function and syntax.may_return_true(method.node)
     else:
         swallows = manager is UNKNOWN and m.in_test_code
@@ -181,13 +181,13 @@ def enter(m: Machine, manager: Value) -> tuple[Value, Undo]:
     if type(manager) is Suspended:
         return functions.up_to_yield(m, manager)
     if type(manager) is Mock:
-        return calls.call(m, attributes.read(m, manager, "__enter__"), Args()), None
+        return m.call(m.read(manager, "__enter__"), Args()), None
     if type(manager) is Obj:
         for start, end in (("__enter__", "__exit__"), ("__aenter__", "__aexit__")):
-            if (value := calls.special(m, manager, start)) is not MISSING:
+            if (value := m.call_special(manager, start)) is not MISSING:
 
                 def undo(end: str = end) -> None:
-                    functions.resume(m, calls.special(m, manager, end, None, None, None))
+                    functions.resume(m, m.call_special(manager, end, None, None, None))
 
                 return functions.resume(m, value), undo
     return UNKNOWN, None

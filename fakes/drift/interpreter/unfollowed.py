@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from . import attributes, syntax
+from . import syntax
 from .machine import Machine
 from .values import (
     CONSTANTS,
@@ -24,6 +24,7 @@ from .values import (
     Obj,
     Seq,
     Value,
+    class_slot,
     join,
     options,
 )
@@ -114,7 +115,7 @@ def _apply_effects(m: Machine, function: Function, obj: Obj) -> None:
         if effects.reflective:
             return forget(m, obj)
         for name in effects.assigned:
-            if name in obj.slots or attributes.class_slot(obj.cls, name) is not MISSING:
+            if name in obj.slots or class_slot(obj.cls, name) is not MISSING:
                 m.heap.write(obj, name, UNKNOWN)
         for name in effects.altered & obj.slots.keys():
             inner = obj.slots[name]

@@ -13,7 +13,8 @@ from .interpreter import attributes, calls, functions, modules, operators, state
 from .interpreter.heap import Delta
 from .interpreter.machine import Exit, Machine, OutOfSteps
 from .interpreter.program import Program, Reader
-from .interpreter.values import MISSING, OPEN, UNKNOWN, Args, Class, Function, Mark, Obj, Value, join, same
+from .interpreter.values import MISSING, OPEN, UNKNOWN, Args, Class, Function, Mark, Obj, Value, class_slot, join, same
+from .interpreter.wiring import Interpreter
 from .models import containers, patches, testcase
 
 STEPS_PER_FILE = 400_000
@@ -22,7 +23,7 @@ STEPS_PER_FILE = 400_000
 def examine(program: Program, test: str, only: Collection[str] | None = None) -> Examination:
     """With `only`, the module and those of its entries are followed, and no others."""
     reader = Reader(program, test)
-    session = Session(Machine(reader), test, only)
+    session = Session(Interpreter(reader), test, only)
     if error := reader.source(test).error:
         session.incomplete = error
     else:
@@ -52,7 +53,7 @@ class Session:
         self.m = m
         self.only = only
         self.space = modules.space_at(m, test)
-        self.body = modules.source_of(m, self.space).tree.body
+        self.body = m.source_of(self.space).tree.body
         self.entries: list[str] = []
         self.incomplete: str | None = None
         self.spent = 0
@@ -67,7 +68,7 @@ class Session:
         for node in self.body:
             if not _is_main_guard(node):
                 with self._attempt("<module>", keep=True):
-                    statements.run(m, [node])
+                    m.run([node])
         m.heap.start_tests()
         self.fixtures = [found for space in (*conftests, self.space) for found in fixtures.declared(m, space)]
         declared = self.space.slots.get("pytestmark", ())
@@ -181,13 +182,13 @@ class Session:
 
     def _start(self, test: Function, args: Args, inherited: list[Mark]) -> None:
         m = self.m
-        patches.around(m, test.marks + inherited, args, lambda given: functions.start(m, test, given))
+        m.call_patched(test.marks + inherited, args, lambda given: functions.start(m, test, given))
 
     def _set_up(self, instance: Obj | None) -> None:
         if instance is None:
             return self._call_if_defined(self.space.slots.get("setup_function"))
         for name in ("setUp", "asyncSetUp", "setup_method"):
-            if attributes.class_slot(instance.cls, name) is not MISSING:
+            if class_slot(instance.cls, name) is not MISSING:
                 self._call_if_defined(attributes.lookup(self.m, instance, name))
         return None
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from ....core.text import nearest
 from ..faults import Fault, Place
-from . import modules, syntax
+from . import syntax
 from .machine import Machine
-from .values import UNKNOWN, Class, Function, Hollow, Mock, Obj, Site, Space, Value
+from .values import UNKNOWN, Class, EmptyResult, Function, Mock, Obj, Site, Space, Value
 
 
 def _names(owner: Value) -> list[str]:
@@ -94,7 +94,7 @@ def _may_be_elsewhere(m: Machine) -> int:
 def _absent(m: Machine, rule: str, owner: Space | Class | Obj | Mock, name: str, use: str) -> Fault:
     label = owner.cls.name if isinstance(owner, Obj) else owner.name
     if isinstance(owner, Space):
-        has, site = list(modules.source_of(m, owner).scope), Site(owner.path or "", 1)
+        has, site = list(m.source_of(owner).scope), Site(owner.path or "", 1)
     else:
         has, site = _names(owner), owner.site
     return Fault(
@@ -145,7 +145,7 @@ def abstract(m: Machine, cls: Class, method: Function, name: str) -> None:
     m.report(fault, "TypeError")
 
 
-def hollow(m: Machine, result: Hollow, raises: str = "TypeError") -> None:
+def empty_result(m: Machine, result: EmptyResult, raises: str = "TypeError") -> None:
     name, label = result.method.name.rpartition(".")[2], result.fake.cls.name
     fault = Fault(
         rule="empty-method",

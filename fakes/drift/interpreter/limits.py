@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from . import forgetting
+from . import unfollowed
 from .heap import Moment
 from .machine import PATIENCE_AFTER_A_FAKE, Machine
 from .values import ESCAPED, Args, Choice, Function, Map, Obj, Seq, Site, Unknown, Value
@@ -38,7 +38,7 @@ def worth_following(m: Machine, function: Function, args: Args) -> bool:
     if function.test_side:
         return True
     if m.in_test_code:
-        installed = forgetting.holds_fake(m.heap.installed())
+        installed = unfollowed.holds_fake(m.heap.installed())
         m.patience = m.steps + (3 * PATIENCE_AFTER_A_FAKE if installed else PATIENCE_FROM_A_TEST)
     if m.forks > MAX_FORKS:
         return m.forks <= 2 * MAX_FORKS and any(type(value) is Obj and value.fake for value in args.values())
@@ -47,7 +47,7 @@ def worth_following(m: Machine, function: Function, args: Args) -> bool:
 
 def _is_given_a_fake(function: Function, args: Args) -> bool:
     closure = function.frame.slots.values() if function.frame.function else ()
-    return forgetting.holds_fake(args.values()) or forgetting.holds_fake(closure, 0)
+    return unfollowed.holds_fake(args.values()) or unfollowed.holds_fake(closure, 0)
 
 
 def note_call(m: Machine, function: Function, args: Args, since: Start, result: Value) -> None:
@@ -84,7 +84,7 @@ def loop_is_spent(m: Machine, since: Start, item: Value) -> bool:
     spent = m.steps - since.steps
     if m.in_test_code or m.steps <= m.patience:
         return spent > STEPS_PER_LOOP
-    return spent > STEPS_PER_LOOP or (spent > DEAR and not forgetting.holds_fake([item]))
+    return spent > STEPS_PER_LOOP or (spent > DEAR and not unfollowed.holds_fake([item]))
 
 
 def pass_was_dull(m: Machine, since: Start) -> bool:
