@@ -3,18 +3,18 @@
 import importlib
 import pkgutil
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ....core.config.github import CommandName
 from ..access import Access
 from ..request import Answer, Request
 
-Answering = Callable[[Request], Answer]
+Answering = TypeVar("Answering", bound=Callable[[Request], Answer])
 Permission = Callable[[Access], None] | None  # None: the command checks permissions by itself
 
 
 class Handler(NamedTuple):
-    answer: Answering
+    answer: Callable[[Request], Answer]
     arguments: str
     effect: str
     permission: Permission
