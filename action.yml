@@ -12,8 +12,8 @@ inputs:
     description: For `run`, one entry of the plan's matrix, as JSON.
     default: ""
   record:
-    description: For `run`, also record what the tests use.
-    default: "false"
+    description: For `run`, also record what the tests use, which narrows later plans.
+    default: "true"
   backends:
     description: Plan only these backends, separated by spaces.
     default: ""

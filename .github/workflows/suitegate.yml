@@ -64,7 +64,6 @@ jobs:
         with:
           mode: run
           shard: ${{ toJson(matrix) }}
-          record: ${{ github.event_name == 'schedule' }}
 
   verdict:
     name: verdict

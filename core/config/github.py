@@ -67,10 +67,11 @@ RunsOn = str | list[str] | RunnerGroup
 
 
 class GitHubSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    workflow: str = "suitegate.yml"  # the one that plans, and whose scheduled runs make the recordings
+    workflow: str = "suitegate.yml"  # the one that plans, and whose runs on the default branch keep the recordings
     runners: dict[str, RunsOn] = {}  # the `runs-on` of each runner whose name is not a label
     backends: tuple[str, ...] = ()
     budget: str | None = None
+    batch_minutes: Annotated[float, msgspec.Meta(ge=0, le=10_000)] = 0  # between two runs of what was deferred
     full_label: str = "run-all-tests"
     outputs: dict[str, Output] = {}
 

@@ -37,14 +37,20 @@ def _at_this_head(step: Step, report: Report) -> list[Result]:
     return _newest(step, runs, lambda theirs: (theirs.pull, theirs.base_branch) == (report.pull, report.base_branch))
 
 
-def _before_the_merge(step: Step, base: str) -> Iterator[Result]:
-    """The passes of the pull requests that this push merges, and those of the merge queue."""
+def merged_runs(step: Step, base: str) -> list[tuple[str, list[WorkflowRun]]]:
+    """The runs of the pull requests merged since `base`, and of the merge queue, each with the commit that landed."""
     workspace = step.workspace
     listing = ("rev-list", "--reverse", "--first-parent", f"-{MERGED_AT_ONCE}", f"{base}..{step.commit}")
     commits = workspace.clone.repo.run(*listing).decode().split()
-    heads = [pull.head.sha for pull in map(workspace.client.merged_pull, commits) if pull]
-    for head in dict.fromkeys([*heads, step.commit] if heads else []):
-        found = _newest(step, runs_at(workspace, head), lambda theirs: not theirs.closed)
+    landed = {pull.head.sha: commit for commit in commits if (pull := workspace.client.merged_pull(commit))}
+    landed |= {step.commit: step.commit} if landed else {}
+    return [(commit, runs_at(workspace, head)) for head, commit in landed.items()]
+
+
+def _before_the_merge(step: Step, base: str) -> Iterator[Result]:
+    """What passed before this push merged it."""
+    for _, runs in merged_runs(step, base):
+        found = _newest(step, runs, lambda theirs: not theirs.closed)
         yield from (result for result in found if result.outcome == "passed")
 
 

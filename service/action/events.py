@@ -12,6 +12,7 @@ from ..github.records import MergeGroup, Pull
 from ..github.runs import PULL_EVENTS
 from ..github.workspace import Workspace
 from ..reports.report import Report, change_report, pull_report
+from .batches import batch_of
 from .environment import Step, annotate
 
 
@@ -28,7 +29,12 @@ def event_report(step: Step, backends: Sequence[str]) -> Report:
         return change_report(
             workspace, change, head, backends=backends, nightly=step.event_name == "schedule", defer=False
         )
-    return change_report(workspace, _since(workspace, event.before, head), head, backends=backends, defer=False)
+    batch = batch_of(step)
+    is_due = batch is None or batch.run == step.run_id
+    change = _since(workspace, batch.base if batch and is_due else event.before, head)
+    report = change_report(workspace, change, head, backends=backends, defer=not is_due)
+    report.batch = batch
+    return report
 
 
 def _pull_report(workspace: Workspace, pull: Pull, head: str, backends: Sequence[str]) -> Report:

@@ -28,7 +28,7 @@ from ...suites.running.runner import Observer, Runner, Settings
 from ...suites.running.verdict import DESELECTED
 from ...workflows.pipelines.hardware import backend_of
 from ..github.locks import digest
-from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
+from ..github.recordings import RECORDING_ARTIFACT, RECORDING_FILE
 from ..logs.records import Outcome
 from ..planning.projects import open_project
 from ..render.run import Console, results_text
@@ -36,7 +36,6 @@ from ..reports.results import GOOD, RESULTS_ARTIFACT, RESULTS_FILE, Result, Shar
 from .environment import annotate, artifact_path, run_attempt, say, variable
 from .outputs import Shard, SuiteSettings
 
-MORE_TIME = 4  # before Python 3.12 recording slows a test, which must not time out for that
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "flaky": "passed", "skipped": "skipped"}
 _OUTCOMES |= dict.fromkeys(FAILED, "failed")
 
@@ -82,10 +81,8 @@ def run(text: str, record: bool) -> bool:
         annotate("error", problem)
         return False
     if record and files:
-        annotate("warning", "No recording is made, since this job has no git. Install git before the checkout.")
+        say("No recording is made, since this job has no git. Install git before the checkout.")
     with _recording(project, shard) if record and not files else nullcontext([]) as recorders:
-        if recorders:
-            jobs = [msgspec.structs.replace(job, timeout=job.timeout and job.timeout * MORE_TIME) for job in jobs]
         results = Runner(jobs, Settings(root, find_python(None)), [*recorders, Console(jobs, verbose=False)]).run()
     problem = _proves_nothing(shard, results, has_devices=found is not None)
     _hand_over(text, shard, problem, results)
@@ -109,7 +106,10 @@ def _recording(project: Project, shard: Shard) -> Iterator[list[Observer]]:
         yield []
         return
     yield [recorder]
-    save_traces(recorder.traces(), output)
+    try:
+        save_traces(recorder.traces(), output)
+    except Exception as error:  # the tests' results stand, whatever became of their traces
+        annotate("warning", f"No recording is made: {error!r}")
 
 
 def _folder_without_git() -> Folder | None:

@@ -1,10 +1,7 @@
 """The Action's steps that plan and judge. Neither runs any of the repository's code."""
 
-import subprocess
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 
@@ -12,9 +9,9 @@ from ...core.errors import InputError
 from ...core.files import write_file
 from ...suites.project import Change
 from ..github.transport import GitHubError
-from ..github.workspace import RECORDING_ARTIFACT, RECORDING_FILE
 from ..reports.markdown import post_report, report_markdown, report_title, verdict_line
 from ..reports.report import REPORT, REPORT_ARTIFACT, REPORT_FILE, Report, usable_report
+from .batches import misses
 from .earlier_results import earlier_results, remaining
 from .environment import (
     Step,
@@ -22,16 +19,14 @@ from .environment import (
     annotate,
     annotate_findings,
     artifact_path,
-    own_command,
     run_attempt,
     say,
     set_outputs,
 )
 from .events import event_report
 from .outputs import plan_outputs
+from .recordings import keep_recordings
 from .verdict import judge
-
-MAX_RECORDING_MEBIBYTES = 64
 
 
 class Inputs(msgspec.Struct, frozen=True):
@@ -86,6 +81,9 @@ def verdict_step(step: Step, inputs: Inputs) -> bool:
     report = planned or _report(step, inputs)
     report.shadow = inputs.shadow or report.shadow
     report.verdict = verdict = judge(step, report, inputs.needs, has_artifacts=planned is not None)
+    for note in misses(step, report):
+        verdict.notes.append(note)
+        annotate("warning", note)
     line = f"Verdict: {verdict_line(verdict)}."
     if verdict.ok:
         say(line)
@@ -94,8 +92,7 @@ def verdict_step(step: Step, inputs: Inputs) -> bool:
     if verdict.stale:
         annotate("warning", "The base has since changed what the affected tests depend on. Update the branch.")
     _publish(step, report)
-    if step.event_name == "schedule":
-        _merge_recordings(step)
+    keep_recordings(step)
     return verdict.ok or report.shadow
 
 
@@ -111,12 +108,3 @@ def _publish(step: Step, report: Report) -> None:
             say("This run's token cannot comment. The bot's workflow will, when the run ends.")
         else:
             annotate("warning", f"The comment is not up to date. {error.message}")
-
-
-def _merge_recordings(step: Step) -> None:
-    """Join the shards' recordings, so that each pull request has one file to fetch."""
-    with tempfile.TemporaryDirectory() as folder:
-        parts = step.artifact_files(f"{RECORDING_ARTIFACT}-", RECORDING_FILE, MAX_RECORDING_MEBIBYTES)
-        if sum(Path(folder, f"{number}.sgrec").write_bytes(part) for number, part in enumerate(parts)):
-            merged = artifact_path(RECORDING_ARTIFACT, RECORDING_FILE, "recording")
-            subprocess.run(own_command("record", "--merge", folder, "--output", str(merged)), check=False)

@@ -6,7 +6,6 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +19,7 @@ from ...suites.project import Change, Project
 from ..planning.projects import open_project
 from .client import Client
 from .clone import Clone
+from .recordings import RECORDING_FILE, Recordings
 from .records import Pull
 from .runners import parse_runner
 
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from ..planning.planner import Planned
     from ..runs.records import Run
 
-RECORDING_ARTIFACT, RECORDING_FILE = "suitegate-recording", "recording.sgrec"
 _HOSTED = {"cpu": "ubuntu-latest", "default": "ubuntu-latest"}
 
 
@@ -138,16 +137,12 @@ class Workspace:
 
     @cached_property
     def _recording(self) -> tuple[bytes | None, list[str]]:
-        """The newest recording, and warnings. Only a scheduled run's will do: no pull request's code ran in it."""
+        """The newest store, and warnings."""
         try:
-            runs = self.client.runs(self.settings.workflow, event="schedule", status="completed")
-            for run in islice(runs, 3):
-                artifact = next((a for a in self.client.artifacts(run.id) if a.name == RECORDING_ARTIFACT), None)
-                if artifact and self.clone.contains(self.main, run.head_sha):
-                    key = f"recording {self.client.html_url} {artifact.id}"
-                    if (data := self.cache.get(key)) is None:
-                        self.cache.put(key, data := self.client.artifact_file(artifact, RECORDING_FILE))
-                    return data, []
+            return self.recordings.newest_store(), []
         except InputError as error:
             return None, [f"No recording is used. {error.message}"]
-        return None, []
+
+    @cached_property
+    def recordings(self) -> Recordings:
+        return Recordings(self.client, self.clone, self.cache, self.settings.workflow, self.main)

@@ -51,6 +51,14 @@ class MergeVerdict(msgspec.Struct, kw_only=True):
         return not any(faults)
 
 
+class Batch(msgspec.Struct, frozen=True):
+    """A run on the default branch that leaves nothing of these commits deferred."""
+
+    run: int
+    base: str
+    head: str
+
+
 class Report(msgspec.Struct, kw_only=True):
     version: int = VERSION
     plan: Plan
@@ -65,6 +73,7 @@ class Report(msgspec.Struct, kw_only=True):
     closed: bool = False  # whether the pull request was closed when this was planned
     shadow: bool = False
     comment: bool = True
+    batch: Batch | None = None  # of a push: the latest, which may be this run
     verdict: MergeVerdict | None = None
 
 

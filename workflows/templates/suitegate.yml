@@ -9,7 +9,7 @@ on:
   push:
     branches: [__BRANCH__]
   schedule:
-    - cron: "17 3 * * *" # everything, to check the selection and to make recordings
+    - cron: "17 3 * * *" # everything, to check the selection and to refresh every trace
   workflow_dispatch:
 
 permissions: {}
@@ -65,7 +65,6 @@ jobs:
         with:
           mode: run
           shard: ${{ toJson(matrix) }}
-          record: ${{ github.event_name == 'schedule' }}
 
   verdict:
     name: verdict

@@ -34,7 +34,7 @@ _REMEDIES: dict[EscapeKind, str] = {
     "hidden-by-fail-fast": "Let a shard go on after a failure, as `suitegate run` does, and merge only when it ends.",
     "merge-race": "Test against the latest default branch before merging: a merge queue does that.",
     "merged-red": "Make the job a required check. `suitegate triage` tells a change's own failures from the others.",
-    "deferred": "Raise the budget, or list the test under `always_run`.",
+    "deferred": "If a budget deferred it, raise that; or list the test under `always_run`.",
     "missed-by-selection": "Declare the dependency under `[[edges]]`, and save this case with `--save`.",
 }
 
@@ -112,7 +112,7 @@ class Gates:
             reason = f"The test passed in the culprit's run, {older}; the default branch moved before the merge."
             return Escape(kind="merge-race", reason=reason, url=run.url)
         if self.test in run.deferred:
-            return Escape(kind="deferred", reason="The plan put the test off to stay within its budget.", url=run.url)
+            return Escape(kind="deferred", reason="The plan put the test off until after the merge.", url=run.url)
         if run.base and self._added_after(run.base):
             reason = f"The culprit was tested {older}, which did not have the test yet."
             return Escape(kind="merge-race", reason=reason, url=run.url)

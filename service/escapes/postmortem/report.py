@@ -28,7 +28,7 @@ ESCAPE_NAMES: dict[EscapeKind, str] = {
     "hidden-by-fail-fast": "Hidden by fail-fast",
     "merge-race": "Merge race",
     "merged-red": "Ran and failed, but merged",
-    "deferred": "Deferred by a budget",
+    "deferred": "Deferred until after the merge",
     "missed-by-selection": "Missed by suitegate's own selection",
     "unknown": "Not determined",
 }
