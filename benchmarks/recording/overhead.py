@@ -42,7 +42,7 @@ def main() -> None:
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    pairs, differing = [], set()
+    pairs, differing, outcomes = [], set(), set()
     with tempfile.TemporaryDirectory() as folder:
         run = ["run", "--no-record", *options.arguments], Path(folder, "run.json")
         record = ["record", "--output", f"{folder}/all.sgrec", *options.arguments], Path(folder, "record.json")

@@ -24,7 +24,7 @@ from suitegate.suites.recording.blocks import SIMPLE, TOP, cut, positions
 from suitegate.suites.recording.store import load_recordings
 
 SIZES = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
-SIZES |= {"num_key_value_heads": 2, "vocab_size": 50304, "max_position_embeddings": 512, "torch_dtype": "float32"}
+SIZES |= {"num_key_value_heads": 4, "vocab_size": 50304, "max_position_embeddings": 512, "torch_dtype": "float32"}
 SERVERS = {
     "llama": ("LlamaForCausalLM", "", "generate", {"text": "a b c"}),
     "qwen2": ("Qwen2ForCausalLM", "--disable-radix-cache --enable-metrics", "v1/completions", {"prompt": "a", "n": 2}),

@@ -42,7 +42,7 @@ def misses(step: Step, report: Report) -> list[str]:
         step.workspace.clone.merge_base(step.commit, report.plan.base)  # fetches the commits between
         for commit, runs in merged_runs(step, report.plan.base):
             own = [run for run in runs if run.workflow == step.run.workflow]
-            if not (theirs := own and usable_report(step.workspace.client, own[-1].id)):
+            if not (theirs := usable_report(step.workspace.client, own[-1].id) if own else None):
                 continue
             if missed := sorted(failed & {*theirs.plan.paths("deferred"), *theirs.plan.dropped_by_recordings}):
                 merge = f"#{theirs.pull}" if theirs.pull else commit[:10]

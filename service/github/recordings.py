@@ -20,7 +20,7 @@ _LISTED, _TRIED = 100, 8
 
 def branch_runs(client: Client, workflow: str, **query: str) -> list[WorkflowRun]:
     """The latest runs of the default branch's own code, newest first."""
-    runs = islice(client.runs(workflow, branch=client.default_branch, **query), _LISTED)
+    runs = islice(client.runs(workflow, None, branch=client.default_branch, **query), _LISTED)
     return [run for run in runs if run.event in OWN_EVENTS]
 
 

@@ -10,12 +10,10 @@ from ..affected.causes import Cause, Inquiry
 from . import graph
 from .blocks import TOP, Steps, carry, positions
 from .format import WHOLE_FILE
-from .kernels import CUDA, edited_kernels
+from .kernels import COMPILED, CUDA, edited_kernels
 from .patching import Patch
 from .runs import Runs, union
 from .sources import Sources
-
-_COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".hip", ".inc", ".inl", *CUDA)
 
 
 class Reach(NamedTuple):
@@ -132,7 +130,7 @@ class Evidence:
         found = seen | runs.handing_over(cause.path) | self._blind_to_files | runs.unsure_of(cause.path, WHOLE_FILE)
         for path, name in users.functions:
             runners = self._may_run(path, name)
-            is_seen = name != TOP and runners & seen and not cause.path.endswith(_COMPILED)
+            is_seen = name != TOP and runners & seen and not cause.path.endswith(COMPILED)
             found |= runners & self.patch.outdated if is_seen else runners
         return Reach(found)
 

@@ -3,7 +3,7 @@
 import gzip
 import zlib
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -110,7 +110,7 @@ def encode(traces: Iterable[Trace]) -> bytes:
             placed[use] = uses.setdefault(_StoredUse(at, ran, use.unseen, use.is_common), len(uses))
         return placed[use]
 
-    rows = [_StoredTrace(**msgspec.structs.asdict(trace) | {"uses": [*map(place, trace.uses)]}) for trace in traces]
+    rows = [_StoredTrace(**_fields(trace, uses=[*map(place, trace.uses)])) for trace in traces]
     stored = _Stored(KIND, VERSION, traces=rows, sources=[source for _, source in sources.values()], uses=[*uses])
     return gzip.compress(msgspec.json.encode(stored, order="deterministic"), compresslevel=6, mtime=0)
 
@@ -133,6 +133,10 @@ def decode(packed: bytes) -> list[Trace]:
         raise Unreadable(f"it is corrupt, or not a recording ({error})") from None
 
 
+def _fields(trace: _Facts, **others: object) -> dict[str, Any]:
+    return msgspec.structs.asdict(trace) | others
+
+
 def _traces(stored: _Stored) -> list[Trace]:
     uses = [
         Use(stored.sources[use.source], {name: int(steps, 16) for name, steps in use.ran}, use.unseen, use.is_common)
@@ -141,9 +145,6 @@ def _traces(stored: _Stored) -> list[Trace]:
     if not stored.commit and not all(trace.commit for trace in stored.traces):
         raise ValueError("a trace has no commit")
     return [
-        Trace(
-            **msgspec.structs.asdict(trace)
-            | {"commit": trace.commit or stored.commit, "uses": [uses[at] for at in trace.uses]}
-        )
+        Trace(**_fields(trace, commit=trace.commit or stored.commit, uses=[uses[at] for at in trace.uses]))
         for trace in stored.traces
     ]

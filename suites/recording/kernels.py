@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 CUDA = (".cu", ".cuh")
+COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".hip", ".inc", ".inl", *CUDA)
 _TOKEN = re.compile(
     r"""//(?:\\\n|[^\n])*|/\*.*?\*/|(\#(?:\\\r?\n|[^\n])*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|\w+|[-+&|<>=!]+|\S)""",
     re.DOTALL,

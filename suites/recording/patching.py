@@ -38,7 +38,7 @@ class Patch:
         runs = self.runs
         for at in positions(self._latest):
             trace = runs.traces[at]
-            if trace.inputs != self.sources.inputs(trace.reads, trace.listings):
+            if trace.inputs != self.sources.inputs(trace.reads, trace.listings, trace.sees_kernels):
                 self.outdated |= 1 << at
                 self._load_listed(trace.listings, 1 << at)
         uses = (pair for pairs in runs.uses.values() for pair in pairs)

@@ -109,6 +109,7 @@ class Session:
             gaps += [f"{some(sorted(edited & used))} changed during the run"] if edited & used else []
             gaps += [] if key[0] in used or not key[0].endswith(".py") else ["the recorder did not see the file run"]
             reads, listings = sorted(log.reads), sorted(log.listings)
+            sees_kernels = log.kernel_watch | common.kernel_watch == {"seen"}
             traces.append(
                 Trace(
                     *key,
@@ -119,8 +120,8 @@ class Session:
                     reads=reads,
                     listings=listings,
                     arguments=sorted(log.arguments),
-                    inputs=sources.inputs(reads, listings),
-                    sees_kernels=log.kernel_watch | common.kernel_watch == {"seen"},
+                    inputs=sources.inputs(reads, listings, sees_kernels),
+                    sees_kernels=sees_kernels,
                     uses=[*maker.uses(log.seen), *self._launches(log, False), *for_all],
                 )
             )

@@ -2,7 +2,7 @@
 
 import hashlib
 import posixpath
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from ...depgraph.python.parsing import Unparsable
 from ...depgraph.version import cache_key, source_version
 from .blocks import TOP, Steps, cut, near
 from .format import WHOLE_FILE, Source, Use
+from .kernels import COMPILED
 
 Functions = dict[str, Steps]
 _PACKAGES = [
@@ -31,7 +32,6 @@ class Sources:
     def __init__(self, snapshot: Snapshot, cache: Cache) -> None:
         self.snapshot, self._cache = snapshot, cache
         self._cut: dict[str, Functions | None] = {}
-        self._digests: dict[tuple[str, ...], str] = {}
 
     def functions(self, path: str) -> Functions | None:
         """None where the file is absent, is not Python, or cannot be parsed."""
@@ -54,18 +54,24 @@ class Sources:
         self._cut |= {path: _cut(text) for path, text in texts.items()}
         self._cache.put_many({keys[path]: msgspec.msgpack.encode(self._cut[path]) for path in texts})
 
-    def inputs(self, reads: Iterable[str], listings: Iterable[str]) -> str:
-        """A digest of what steers a test from outside its code."""
+    def inputs(self, reads: Iterable[str], listings: Iterable[str], has_kernels: bool = False) -> str:
+        """A digest of what steers a test from outside its Python code."""
         files = self.snapshot.files
         seen = [self._packages, [files.get(path) for path in reads], [self._listed.get(one) for one in listings]]
+        seen += [self._native] * has_kernels  # host code anywhere may pick another kernel
         return hashlib.sha256(msgspec.json.encode(seen)).hexdigest()[:16]
 
     @cached_property
     def _packages(self) -> str:
+        return self._digest(matcher(_PACKAGES))
+
+    @cached_property
+    def _native(self) -> str:
+        return self._digest(lambda path: path.endswith(COMPILED))
+
+    def _digest(self, is_wanted: Callable[[str], object]) -> str:
         files = self.snapshot.files
-        return hashlib.sha256(
-            " ".join(map(files.__getitem__, sorted(filter(matcher(_PACKAGES), files)))).encode()
-        ).hexdigest()
+        return hashlib.sha256(" ".join(files[path] for path in sorted(filter(is_wanted, files))).encode()).hexdigest()
 
     @cached_property
     def _listed(self) -> dict[str, list[str]]:

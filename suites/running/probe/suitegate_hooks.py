@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 # Bound now, because tests replace these in `os`.
-from os import O_APPEND, O_WRONLY, close, unlink, write
+from os import O_APPEND, O_WRONLY, close, environ, unlink, write
 from os import open as open_descriptor
 
 TYPE_CHECKING = False
@@ -39,6 +39,14 @@ def discard(log: str) -> None:
         pass
 
 
+def _tell(listener: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
+    """A library that is not as expected may cost the trace, but not the test."""
+    try:
+        listener(*args, **kwargs)
+    except Exception:
+        discard(environ.get("SUITEGATE_TRACE_LOG", ""))
+
+
 class _ImportWatcher:
     def __init__(self, name: str, callback: Callable[[Any], None]) -> None:
         self.name, self.callback, self.searching = name, callback, False
@@ -60,7 +68,7 @@ class _ImportWatcher:
                 vars(spec.loader).pop("exec_module", None)
                 execute(module)
                 sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
-                self.callback(module)
+                _tell(self.callback, module)
 
             spec.loader.exec_module = exec_module
         return spec
@@ -69,7 +77,7 @@ class _ImportWatcher:
 def after_import(name: str, callback: Callable[[Any], None]) -> None:
     """Call back with the module once somebody else imports it: libraries act on what is in sys.modules."""
     if name in sys.modules:
-        callback(sys.modules[name])
+        _tell(callback, sys.modules[name])
     else:
         sys.meta_path.insert(0, _ImportWatcher(name, callback))
 
@@ -82,7 +90,7 @@ def before(owner: Any, name: str, listener: Callable[..., object]) -> None:
         return
 
     def listened_to(*args: Any, **kwargs: Any) -> Any:
-        listener(*args, **kwargs)
+        _tell(listener, *args, **kwargs)
         return function(*args, **kwargs)
 
     for attribute in ("__name__", "__qualname__", "__module__", "__doc__"):

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
     from suitegate_tracer import Recorder
 
-NAME = "@suitegate"  # of that object, among the built-in names; no source can spell it
+NAME = "__suitegate__"  # of that object, among the built-in names
 CACHE = "SUITEGATE_TRACE_CACHE"
-FORM = 1  # of the probes; it is part of the cache's keys
+FORM = 2  # of the probes; it is part of the cache's keys
 _FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 _digest = _imp.source_hash
 
@@ -41,7 +41,8 @@ class Lines:
         self.probed: dict[str, CodeType] = {}
         self.plain: dict[str, CodeType] = {}
         self.hits = _Hits(NAME)
-        hits, files = vars(self.hits), self.files
+        hits: Any = vars(self.hits)
+        files = self.files
 
         def first_hit(probe: str) -> None:
             line, _, mark = probe.partition("@")
@@ -58,7 +59,7 @@ class Lines:
         for names in gc.get_referrers(builtins.len):
             if type(names) is dict and names.get("__name__") == "builtins":
                 names[NAME] = self.hits
-        vars(builtins)[NAME] = self.hits
+        setattr(builtins, NAME, self.hits)
         plain_code = SourceFileLoader.get_code
 
         def get_code(loader: Any, name: str) -> Any:

@@ -223,7 +223,7 @@ class Recorder:
 
     def on_findsource(self, object: Any) -> None:
         kind = type(object).__name__
-        caller = sys._getframe(2)
+        caller = sys._getframe(3)  # past `before`
         while caller.f_back and _package(caller) == "inspect":
             caller = caller.f_back
         if kind in ("frame", "traceback") or self.is_triton_decorator(caller):
