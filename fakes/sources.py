@@ -17,6 +17,7 @@ from ..depgraph.python.parsing import Unparsable, parse
 from ..depgraph.python.syntax import Function
 
 Base = TypeVar("Base")
+_TryStar: type[ast.Try] = getattr(ast, "TryStar", ast.Try)  # `autospec` runs on Python 3.10 too
 
 
 class Finder(Protocol):
@@ -130,7 +131,7 @@ def _bindings(body: Iterable[ast.stmt], conditional: bool) -> Iterator[Binding]:
                 yield from _bindings(node.body + node.orelse, True)
             case ast.If() | ast.While():
                 yield from _bindings(node.body + node.orelse, True)
-            case ast.Try() | ast.TryStar():
+            case ast.Try() | _TryStar():
                 handled = [statement for handler in node.handlers for statement in handler.body]
                 yield from _bindings(node.body + node.orelse + handled + node.finalbody, True)
             case ast.Match():

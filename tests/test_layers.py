@@ -22,7 +22,7 @@ BELOW = {
 }
 # Inside these folders, each part imports only those before it. Front doors come last.
 INNER = {
-    "fakes": "sources finders interface runtime plugin generate drift",
+    "fakes": "sources finders interface runtime plugin drift generate repair checking",
     "workflows": "templates files expressions shell filters pipelines actions gates audit",
     "service": "logs runs planning render recording escapes backtest github reports incidents"
     " demo pytest_plugin action bot server cli",

@@ -7,7 +7,7 @@ import os
 import posixpath
 import stat
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -73,6 +73,16 @@ class Snapshot:
     @property
     def label(self) -> str:
         return (self.commit or self.tree or "")[:10] or "the working tree"
+
+    def with_contents(self, contents: Mapping[str, bytes]) -> Snapshot:
+        """These files with some replaced or added. Nothing is written to the repository."""
+        edited = Snapshot(self.repo, self.tree, self.commit)
+        edited._unstored = dict(self._unstored)
+        algorithm = "sha256" if len(next(iter(self.files.values()), "")) == 64 else "sha1"
+        blobs = {path: edited._keep(data, algorithm) for path, data in contents.items()}
+        edited._listing = self.files | blobs, self.modes, self.linked
+        edited.key = hashlib.sha256(f"{self.key}+{sorted(blobs.items())}".encode()).hexdigest()
+        return edited
 
     def is_regular(self, path: str) -> bool:
         return path in self.files and self.modes.get(path) not in (SYMLINK, SUBMODULE)

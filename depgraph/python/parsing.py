@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from importlib.util import find_spec
 from typing import Literal
 
 MAX_SOURCE_MIB = 4  # a tree can take a hundred times the size of its source
@@ -25,7 +26,7 @@ def parse(
         try:
             return ast.parse(source)
         except SyntaxError as error:
-            if newer_grammar:
+            if newer_grammar and find_spec("libcst"):  # absent where only `autospec` is installed
                 from .newer_grammar import parse_newer
 
                 if tree := parse_newer(source):

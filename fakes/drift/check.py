@@ -31,11 +31,14 @@ def check_snapshot(project: Project, snapshot: Snapshot, *, tests: Iterable[str]
     silencer = Silencer(program)
     faults = [(test, fault, silencer.silences(fault)) for test, found in results.items() for fault in found.faults]
     certain = [(test, fault, silenced) for test, fault, silenced in faults if fault.certain]
-    findings = findings_of(program, [(test, fault) for test, fault, silenced in certain if not silenced])
+    made = findings_of(program, [(test, fault) for test, fault, silenced in certain if not silenced])
+    findings = list(made)
     if tests is None:
         findings += silencer.unused(test for test, found in results.items() if not found.incomplete)
     idle = NO_TESTS if tests is None and not chosen else ""
-    return DriftReport(findings, chosen, _unexamined(results), sum(quiet for _, _, quiet in certain), idle_because=idle)
+    return DriftReport(
+        findings, chosen, _unexamined(results), sum(quiet for _, _, quiet in certain), "", idle, made, _read(results)
+    )
 
 
 def check_change(project: Project, change: Change, *, tests: Iterable[str] | None = None) -> DriftReport:
@@ -56,12 +59,14 @@ def check_change(project: Project, change: Change, *, tests: Iterable[str] | Non
         if not _is_just_written(fault, base, head)
     ]
     changed = [file.path for file in change.files if file.new]
-    findings = findings_of(head, [(test, fault) for test, fault, silenced in new if not silenced], changed)
+    made = findings_of(head, [(test, fault) for test, fault, silenced in new if not silenced], changed)
     scope = " near the change" if tests is None else ""
     idle = _why_none_is_near(project, change) if tests is None and not chosen else ""
     sources = [path for path in changed if path.endswith(".py")] if chosen or idle else []
     unexamined = _unexamined(after) | {path: error for path in sources if (error := head.source(path).error)}
-    return DriftReport(findings, chosen, unexamined, sum(silenced for _, _, silenced in new), scope, idle)
+    return DriftReport(
+        list(made), chosen, unexamined, sum(silenced for _, _, silenced in new), scope, idle, made, _read(after)
+    )
 
 
 def _why_none_is_near(project: Project, change: Change) -> str:
@@ -172,3 +177,7 @@ def _existing(snapshot: Snapshot, tests: Iterable[str]) -> list[str]:
 
 def _unexamined(results: dict[str, Examination]) -> dict[str, str]:
     return {test: found.incomplete for test, found in results.items() if found.incomplete}
+
+
+def _read(results: dict[str, Examination]) -> list[str]:
+    return sorted({path for found in results.values() for path, blob in found.files.items() if blob})

@@ -14,7 +14,11 @@ def real_member(program: Program, fault: Fault, changed: Iterable[str]) -> Place
     """Few fakes name what they imitate, so it is in the nearby class most like them."""
     name = fault.subject.rpartition(".")[2] if fault.rule in ("signature-mismatch", "tuple-length") else fault.member
     on_chain = [place.path for place in reversed(fault.chain)]
-    nearby = [*changed, *on_chain, *(found for path in dict.fromkeys(on_chain) for found in _imports(program, path))]
+    nearby = [
+        *changed,
+        *on_chain,
+        *(found for path in dict.fromkeys(on_chain) for found in imported_files(program, path)),
+    ]
     best, best_score = None, -1.0
     for path in dict.fromkeys(nearby):
         if _is_source(program, path) and not TEST_SIDE.search(path) and name.encode() in program.text(path):
@@ -45,7 +49,7 @@ def _is_source(program: Program, path: str) -> bool:
     return path.endswith(".py") and path in program.snapshot.files
 
 
-def _imports(program: Program, path: str) -> Iterator[str]:
+def imported_files(program: Program, path: str) -> Iterator[str]:
     for bindings in program.source(path).scope.values():
         node, alias = bindings[0].node, bindings[0].alias
         if isinstance(node, ast.ImportFrom):

@@ -22,6 +22,8 @@ class DriftReport(msgspec.Struct, frozen=True):
     silenced: int = 0
     scope: str = ""  # how the examined files were chosen
     idle_because: str = ""  # why no file was examined
+    faults: dict[Finding, Fault] = {}  # what each finding was made from
+    read: list[str] = []  # the files that the tests were followed into
 
     def summary(self) -> str:
         sentences = [f"Followed {plural(len(self.examined), 'test file')}{self.scope}."]
@@ -41,14 +43,16 @@ class DriftReport(msgspec.Struct, frozen=True):
         return reasons
 
 
-def findings_of(program: Program, faults: Iterable[tuple[str, Fault]], changed: Sequence[str] = ()) -> list[Finding]:
+def findings_of(
+    program: Program, faults: Iterable[tuple[str, Fault]], changed: Sequence[str] = ()
+) -> dict[Finding, Fault]:
     """One finding for each stale fake and member, however many test files use it. Errors come first."""
     groups: dict[object, list[tuple[str, Fault]]] = {}
     for test, fault in faults:
         place = fault.built or fault.chain[-1]
         groups.setdefault((fault.key, place.path, place.line, is_sure(fault)), []).append((test, fault))
-    findings = [_finding(program, group, changed) for group in groups.values()]
-    return sorted(findings, key=lambda finding: (finding.level, finding.path, finding.line, finding.message))
+    found = [(_finding(program, group, changed), group[0][1]) for group in groups.values()]
+    return dict(sorted(found, key=lambda pair: (pair[0].level, pair[0].path, pair[0].line, pair[0].message)))
 
 
 def is_sure(fault: Fault) -> bool:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from ...depgraph.python.syntax import is_main_guard
 from . import fixtures
 from .faults import Examination, Fault
-from .interpreter import attributes, calls, functions, modules, operators, statements
+from .interpreter import attributes, calls, functions, modules, operators, statements, syntax
 from .interpreter.heap import Delta
 from .interpreter.machine import Exit, Machine, OutOfSteps
 from .interpreter.program import Program, Reader
@@ -30,9 +30,16 @@ def examine(program: Program, test: str, only: Collection[str] | None = None) ->
         session.run()
     lookups = [(dotted, importer, paths) for (dotted, importer), paths in reader.modules.items()]
     m = session.m
+    unseen = {name for function in m.passed_over - m.seen for name in syntax.attribute_names(function)}
     faults = _distinct([*m.faults, *(fault for function, fault in m.unless_called if function not in m.called)])
     return Examination(
-        faults=faults, entries=session.entries, incomplete=session.incomplete, files=reader.files, modules=lookups
+        faults=faults,
+        uses=m.uses,
+        may_use=sorted(unseen),
+        entries=session.entries,
+        incomplete=session.incomplete,
+        files=reader.files,
+        modules=lookups,
     )
 
 

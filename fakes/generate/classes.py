@@ -39,10 +39,11 @@ def is_writable(member: Member) -> bool:
 
 
 class ClassWriter:
-    def __init__(self, inference: Inference, annotations: Annotations, fakes: dict[Class, str]) -> None:
+    def __init__(self, inference: Inference, annotations: Annotations, fakes: dict[Class, str], shared: bool) -> None:
         self.inference = inference
         self.annotations = annotations
         self.fakes = fakes
+        self.shared = shared  # `_Fake` is in another module
 
     def write(self, blueprint: Blueprint, class_name: str) -> list[str]:
         self.annotations.shadowed = {member.name for member in blueprint.members}
@@ -68,6 +69,7 @@ class ClassWriter:
             *_display("_fake_of: ClassVar = [", bases, "]"),
             *_display("_fake_open: ClassVar = [", list(map(_wrapped, blueprint.interface.open_because)), "]"),
             *_display("_fake_nested: ClassVar = {", nested, "}"),
+            *["    _fake_globals: ClassVar = globals()"] * bool(nested and self.shared),
             *_display("_fake_defaults: ClassVar = {", defaults, "}"),
         ]
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import difflib
 import io
+import os
+import posixpath
 import re
 import tokenize
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
@@ -15,14 +19,18 @@ from ...core.errors import InputError
 from ...core.files import write_file
 from ...core.git.snapshot import Snapshot
 from ...depgraph.python.modules import ModuleMap
+from ...depgraph.python.parsing import Unparsable, parse
+from ...depgraph.python.syntax import Function, last_name
 from ..finders import SnapshotFinder
 from ..interface.reader import Interfaces
-from ..sources import Sources
-from .module import FakeModule, fake_name
+from ..sources import Class, Sources
+from .module import SHARED_BASE, SHARED_HEAD, FakeModule, fake_name, shared_base
+from .reach import Reach, Used
 from .region import MARKER, FakeFile, Recipe, read_fake_file
 from .search import find_class, find_consumer
 from .usage import names_used
 
+_ROUNDS = 5  # each new member may lead the tests on to more
 State = Literal["current", "missing", "stale", "edited"]
 
 
@@ -34,12 +42,20 @@ class Draft:
     new: FakeFile
     old: FakeFile | None
     warnings: list[str]
+    shared: bool = False  # it imports its base from a file beside it
+    base_is_current: bool = True
+
+    @property
+    def base_path(self) -> Path:
+        return self.path.with_name(f"{SHARED_BASE}.py")
 
     @property
     def state(self) -> State:
         if self.old is None:
             return "missing"
-        return "edited" if self.old.edited else "current" if self.old.means_the_same(self.new) else "stale"
+        if self.old.edited:
+            return "edited"
+        return "current" if self.old.means_the_same(self.new) and self.base_is_current else "stale"
 
     def diff(self) -> str:
         old = self.old.text() if self.old else ""
@@ -54,6 +70,12 @@ class Draft:
                 f"{self.path} was edited between its markers, and regenerating would lose that.",
                 f"--check shows the edit. Move it into {self.new.recipe.name}, below the markers, then add --force.",
             )
+        if not self.base_is_current:
+            if SHARED_HEAD.encode() not in (_bytes_at(self.base_path) or SHARED_HEAD.encode()):
+                raise InputError(
+                    f"{self.base_path} exists, and suitegate did not write it.", "Choose another --output."
+                )
+            write_file(self.base_path, shared_base())
         try:
             _replace_file(self.path.resolve(), self.new.text())
         except OSError as error:
@@ -65,35 +87,140 @@ class Draft:
 
 
 class Generator:
-    def __init__(self, snapshot: Snapshot, modules: ModuleMap) -> None:
+    """Without `reach`, tests are not followed, and a fake holds the whole class or what `used_by` names."""
+
+    def __init__(self, snapshot: Snapshot, modules: ModuleMap, reach: Reach | None = None) -> None:
         self.snapshot = snapshot
+        self.modules = modules
+        self.reach = reach
         self.sources = Sources(SnapshotFinder(snapshot, modules))
         self.interfaces = Interfaces(self.sources)
 
     def draft(
-        self, target: str, path: Path | None = None, real: bool | None = None, used_by: tuple[str, ...] = ()
+        self,
+        target: str,
+        path: Path | None = None,
+        real: bool | None = None,
+        used_by: tuple[str, ...] = (),
+        tests: tuple[str, ...] = (),
+        whole: bool = False,
     ) -> Draft:
         """The fake of `target` for the file `path`. Options that are not given stay as that file has them."""
         cls = find_class(self.sources, self.snapshot, target)
-        path = path or Path(f"fake_{_snake_case(cls.node.name)}.py")
-        old = _read(path)
+        here = Path(f"fake_{_snake_case(cls.node.name)}.py")
+        path = path or (here if here.exists() else self._earlier_file(cls))
+        old = _read(path) if path else None
         if old and old.recipe.qualname != cls.qualname and self._exists(old.recipe.target):
             raise InputError(
                 f"{path} holds the fake of {old.recipe.qualname}, not of {cls.qualname}.",
                 "Choose another --output.",
             )
-        real = bool(old and old.recipe.real) if real is None else real
-        typed = used_by or (old.recipe.used_by if old else ())
-        consumers = dict(find_consumer(self.sources, self.snapshot, consumer) for consumer in typed)
-        used = {name for symbol in consumers.values() for name in names_used(self.sources, symbol, cls)}
-        name = old.recipe.name if old else fake_name(cls)
-        module = FakeModule(self.interfaces, cls, name, real, used if consumers else None)
-        recipe = Recipe(cls.module.path, cls.qualname, name, real, tuple(sorted(consumers)))
-        new = FakeFile(module.head(), recipe, module.code(), module.tail())
-        warnings = [f"{name} accepts any member, because {why}." for why in module.open_because]
-        if consumers and not used & self.interfaces.of(cls).members.keys():
-            warnings.append(f"{', '.join(consumers)} uses no member of {cls.qualname}.")
-        return Draft(path, replace(new, before=old.before, after=old.after) if old else new, old, warnings)
+        if self.reach and not (old or tests or used_by or whole):
+            inherited = {name for layer in self.interfaces.layers(cls)[1:] for name in layer.members}
+            found = self.reach.importers((path or here).name)
+            tests = tuple(found or self.reach.imitators(self.interfaces.of(cls), inherited))
+        path = path or self._default_path(here, list(tests))
+        if old is None:
+            self._check_collector(path, list(tests))
+        earlier = old.recipe if old else Recipe("", "", fake_name(cls), real=bool(tests))
+        anew = bool(tests or used_by or whole)
+        real = earlier.real or bool(tests) if real is None else real
+        scope = (used_by, tests) if anew else (earlier.used_by, earlier.tests)
+        recipe = Recipe(cls.module.path, cls.qualname, earlier.name, real, *scope)
+        draft = self._draft(cls, recipe, path, self._place(path), old, keep=not anew)
+        return replace(draft, base_is_current=self._holds_base(draft, _bytes_at(draft.base_path)))
+
+    def _draft(
+        self, cls: Class, recipe: Recipe, path: Path, place: str | None, old: FakeFile | None, keep: bool
+    ) -> Draft:
+        """`place` is the path within the repository. With `keep`, a small fake loses no member that the class has."""
+        consumers = dict(find_consumer(self.sources, self.snapshot, consumer) for consumer in recipe.used_by)
+        named = {name for symbol in consumers.values() for name in names_used(self.sources, symbol, cls)}
+        recipe, interface = replace(recipe, used_by=tuple(sorted(consumers))), self.interfaces.of(cls)
+        # An inline base needs the imports above the markers, which are the user's, so a file keeps its kind.
+        shared = SHARED_BASE in old.code if old else bool(recipe.tests) and place is not None
+        folder = posixpath.dirname(place or "")
+        base = ("." * (self.modules.is_package(folder) or self.modules.in_library(folder)) + SHARED_BASE) * shared
+
+        def write(used: Used) -> Draft:
+            wanted = named | used.keys() if consumers or recipe.tests else None
+            stubs = {name for name, given in used.items() if given}
+            module = FakeModule(self.interfaces, cls, recipe.name, recipe.real, wanted, stubs, base)
+            new = FakeFile(
+                old.before if old else module.head(), recipe, module.code(), old.after if old else module.tail()
+            )
+            warnings = [f"{recipe.name} accepts any member, because {why}." for why in module.open_because]
+            if wanted is not None and not wanted & interface.members.keys():
+                warnings.append(f"{', '.join([*consumers, *recipe.tests])} uses no member of {cls.qualname}.")
+            return Draft(path, new, old, warnings, shared)
+
+        used = _members_of(old) if old and keep and recipe.tests else {}
+        draft = write(used)
+        if recipe.tests and self.reach:
+            tests = sorted({*recipe.tests, *(self.reach.importers(place) if place else ())})
+            for _ in range(_ROUNDS):
+                is_stored = place in self.snapshot.files and draft.state == "current"
+                files = {place: draft.new.text().encode()} if place and not is_stored else {}
+                for name, given in self.reach.used(interface, tests, files).items():
+                    used[name] = given and used.get(name, True)
+                before, draft = draft, write(used)
+                if before.new.code == draft.new.code:
+                    break
+        return draft
+
+    def _place(self, path: Path) -> str | None:
+        root, full = self.snapshot.repo.root, path.resolve()
+        return full.relative_to(root.resolve()).as_posix() if root and full.is_relative_to(root.resolve()) else None
+
+    def _on_disk(self, place: str) -> Path:
+        return Path(os.path.relpath((self.snapshot.repo.root or Path()) / place))
+
+    def _earlier_file(self, cls: Class) -> Path | None:
+        name, notes = f"fake_{_snake_case(cls.node.name)}.py", f"# class: {cls.qualname}".encode()
+        namesakes = [path for path in self.snapshot.files if posixpath.basename(path) == name]
+        small = (
+            self._on_disk(path)
+            for path in generated_files(self.snapshot, namesakes)
+            if notes in self.snapshot.read(path)
+        )
+        return next((path for path in small if (old := _read(path)) and old.recipe.tests), None)
+
+    def _default_path(self, here: Path, tests: list[str]) -> Path:
+        folder = self.reach.folder_for(tests, here.name) if self.reach and tests and self.snapshot.repo.root else None
+        return here if folder is None else self._on_disk(posixpath.join(folder, here.name))
+
+    def _check_collector(self, path: Path, tests: list[str]) -> None:
+        if self.reach and (place := self._place(path)) and self.reach.must_be_a_test(place):
+            folder = self.reach.folder_for(tests, path.name) if tests else None
+            instead = f"such as {folder}/{path.name}" if folder else "among the helpers of the tests"
+            raise InputError(
+                f"Every Python file in {posixpath.dirname(place)} has to register as a test, "
+                "so a fake there would stop the collector.",
+                f"Choose another --output, {instead}.",
+            )
+
+    @staticmethod
+    def _holds_base(draft: Draft, data: bytes | None) -> bool:
+        try:
+            return not draft.shared or (data is not None and ast.dump(parse(data)) == ast.dump(parse(shared_base())))
+        except Unparsable:
+            return False
+
+    def redraft_stored(self, place: str) -> Draft:
+        """As `redraft`, for a file of the snapshot."""
+        try:
+            old = read_fake_file(place, decode_source(self.snapshot.read(place)))
+        except (SyntaxError, UnicodeDecodeError):
+            old = None
+        if old is None:
+            raise InputError(f"{place} cannot be read.", "Restore it from git.")
+        try:
+            cls = find_class(self.sources, self.snapshot, old.recipe.target)
+        except InputError as error:
+            raise InputError(error.message, f"Run `suitegate fakes generate CLASS --output {place}`.") from None
+        draft = self._draft(cls, replace(old.recipe, source=cls.module.path), Path(place), place, old, keep=True)
+        base = draft.base_path.as_posix()
+        return replace(draft, base_is_current=self._holds_base(draft, self.snapshot.read_many([base]).get(base)))
 
     def _exists(self, target: str) -> bool:
         try:
@@ -113,10 +240,28 @@ class Generator:
             remedy = f"If it moved or was renamed, run `suitegate fakes generate CLASS --output {path}`."
             raise InputError(f"{path}: {error.message}", f"{error.remedy} {remedy}".strip()) from None
 
-    def generated_files(self) -> list[str]:
-        marker = re.compile(b"^" + MARKER.encode(), re.MULTILINE)
-        contents = self.snapshot.read_many(path for path in self.snapshot.files if path.endswith(".py"))
-        return sorted(path for path, data in contents.items() if MARKER.encode() in data and marker.search(data))
+
+def generated_files(snapshot: Snapshot, among: Iterable[str] | None = None) -> list[str]:
+    marker = re.compile(b"^" + MARKER.encode(), re.MULTILINE)
+    contents = snapshot.read_many(path for path in (snapshot.files if among is None else among) if path.endswith(".py"))
+    return sorted(path for path, data in contents.items() if MARKER.encode() in data and marker.search(data))
+
+
+def _members_of(fake: FakeFile) -> Used:
+    """What a fake holds already. A method that is no stub was needed as it is."""
+    try:
+        members = [member for cls in parse(fake.code).body if isinstance(cls, ast.ClassDef) for member in cls.body]
+    except Unparsable:
+        return {}
+    fields = {last_name(member.target): True for member in members if isinstance(member, ast.AnnAssign)}
+    return fields | {m.name: "raise _unset(" in ast.unparse(m) for m in members if isinstance(m, Function)}
+
+
+def _bytes_at(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
 
 
 def _read(path: Path) -> FakeFile | None:
@@ -136,9 +281,12 @@ def _read(path: Path) -> FakeFile | None:
 
 def _replace_file(path: Path, text: str) -> None:
     """The file's encoding and line endings are kept."""
-    old = path.read_bytes() if path.exists() else b""
+    write_file(path, encoded_like(path.read_bytes() if path.exists() else b"", text))
+
+
+def encoded_like(old: bytes, text: str) -> bytes:
     encoding, _ = tokenize.detect_encoding(io.BytesIO(old).readline)
-    write_file(path, text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(encoding))
+    return text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(encoding)
 
 
 def _snake_case(name: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ...core.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # adds `for:`, and the shared base; a fake that has neither is still written as format 1
 MARKER = "# suitegate: begin generated fake"
 
 _ADVICE = "# Refresh with `suitegate fakes generate`; put your own code outside these markers."
@@ -29,6 +29,7 @@ class Recipe:
     name: str  # of the fake class; it outlives a renaming of the real one
     real: bool = False
     used_by: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()  # it holds what these reach, and the tests that import it
 
     @property
     def target(self) -> str:
@@ -47,9 +48,16 @@ class FakeFile:
         recipe = self.recipe
         notes = [f"source: {recipe.source}", f"class: {recipe.qualname}", f"fake: {recipe.name}"]
         notes += ["real: yes"] * recipe.real + [f"used by: {consumer}" for consumer in recipe.used_by]
+        notes += [f"for: {test}" for test in recipe.tests]
         if not all(note.isprintable() for note in notes):
             raise InputError("A path holds a control character, so the fake's file cannot name it.", "Rename it.")
-        lines = [f"{MARKER}, format {FORMAT}", _ADVICE, *(f"# {note}" for note in notes), "# isort: off", self.code]
+        lines = [
+            f"{MARKER}, format {FORMAT if recipe.tests else 1}",
+            _ADVICE,
+            *(f"# {note}" for note in notes),
+            "# isort: off",
+            self.code,
+        ]
         lines += ["# isort: on", f"# suitegate: end generated fake, checksum {_checksum(self.code)}"]
         return self.before + "\n".join(lines) + "\n" + self.after
 
@@ -69,7 +77,9 @@ def read_fake_file(name: str, text: str) -> FakeFile | None:
     if start[1] and int(start[1]) > FORMAT:
         raise InputError(f"{name} has fake format {start[1]}, and this suitegate reads {FORMAT}.", "Upgrade suitegate.")
     found = _REGION.search(text)
-    notes = re.findall(r"^# (source|class|fake|real|used by): (.*?)\s*$", found["notes"], re.MULTILINE) if found else []
+    notes = (
+        re.findall(r"^# (source|class|fake|real|used by|for): (.*?)\s*$", found["notes"], re.MULTILINE) if found else []
+    )
     single = dict(notes)
     if found is None or not {"source", "class"} <= single.keys() or not single.get("fake", "").isidentifier():
         raise InputError(
@@ -77,7 +87,8 @@ def read_fake_file(name: str, text: str) -> FakeFile | None:
             "Restore them from git, or generate into a new file and move your additions there.",
         )
     used_by = tuple(value for key, value in notes if key == "used by")
-    recipe = Recipe(single["source"], single["class"], single["fake"], single.get("real") == "yes", used_by)
+    tests = tuple(value for key, value in notes if key == "for")
+    recipe = Recipe(single["source"], single["class"], single["fake"], single.get("real") == "yes", used_by, tests)
     edited = _checksum(found["code"]) != found["checksum"]
     return FakeFile(text[: found.start()], recipe, found["code"].removesuffix("\n"), text[found.end() :], edited)
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
+from ...core.text import nearest
 from ...depgraph.python.syntax import Function
 from ..sources import Class, Module
 
@@ -100,6 +102,14 @@ class Interface:
     @property
     def name(self) -> str:
         return self.dotted.rpartition(".")[2]
+
+    def misspelt(self, name: str) -> str | None:
+        """The member that an unlisted name nearly spells. Names that differ only in a number are a series."""
+        if name in self.members:
+            return None
+        series = re.sub(r"\d+", "0", name)
+        others = (other for other in self.members if re.sub(r"\d+", "0", other) != series and not is_special(other))
+        return next(iter(nearest(name, others, cutoff=0.88)), None)
 
     def enclosing(self, key: str) -> tuple[Member | None, str]:
         """The member that `name__inner` or `name.inner` reaches into, and `inner`."""

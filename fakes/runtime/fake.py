@@ -6,13 +6,15 @@ import copy
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
-from typing import Any, get_origin
+from typing import TYPE_CHECKING, Any, get_origin
 
 from ..interface.lookup import suggest
 from ..interface.model import PROTOCOL_METHODS, Interface, Kind, is_special
 from ..sources import Class
 from .catalog import current_catalog, loaded_class
-from .state import State
+
+if TYPE_CHECKING:
+    from .state import State
 
 
 def autospec(target: type | str, /, *, real: bool | Iterable[str] = False, **values: Any) -> Any:
@@ -24,6 +26,8 @@ def autospec(target: type | str, /, *, real: bool | Iterable[str] = False, **val
     `pool__page_size=64` reaches into a nested fake. `real=True` runs the real accessors against those values, and
     `real=["name", ...]` the members named.
     """
+    from .state import State  # it loads `unittest.mock` and so `asyncio`, which is most of this package's start-up
+
     __tracebackhide__ = True
     catalog = current_catalog()
     target = get_origin(target) or target

@@ -101,6 +101,11 @@ class State:
         if key in members or member is None:
             if key not in members and not is_special(key) and ("." in key or "__" in key.strip("_")):
                 raise self._no_such_member(key.replace(".", "__").rpartition("__")[0])
+            if self.interface.open_because and (meant := self.interface.misspelt(key)):
+                raise AttributeError(
+                    f"The source of {self.interface.dotted} has no member {key!r}. Did you mean {meant}? "
+                    f"If instances do have it, assign it once the fake is built: fake.{key} = ..."
+                )
             self.write(key, value)
             return
         if member.is_method:

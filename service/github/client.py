@@ -142,6 +142,25 @@ class Client:
             pushes = self.transport.call("GET", f"/repos/{repository}/activity", ref=f"refs/heads/{branch}", per_page=1)
             return decode(pushes[0], Push) if pushes else None
 
+    def pull_patches(self, number: int) -> dict[str, str]:
+        """The diff of each changed file. GitHub leaves out a large one."""
+        files = self.transport.pages(f"{self._url}/pulls/{number}/files")
+        return {file["filename"]: file.get("patch", "") for file in files}
+
+    def review_comment_once(
+        self, number: int, marker: str, text: str, commit: str, path: str, first: int, last: int
+    ) -> None:
+        """Comment on lines of the diff, unless a review comment with this marker is there already."""
+        url = f"/pulls/{number}/comments"
+
+        def find() -> Comment | None:
+            return next((comment for comment in self._list(Comment, url) if self.wrote(comment, marker)), None)
+
+        body = {"body": f"{marker}\n{text}", "commit_id": commit, "path": path, "line": last, "side": "RIGHT"}
+        span = {"start_line": first, "start_side": "RIGHT"} if first < last else {}
+        if find() is None:
+            self.transport.once("POST", self._url + url, body | span, find)
+
     def edit_pull_body(self, number: int, body: str) -> None:
         self.transport.call("PATCH", f"{self._url}/pulls/{number}", {"body": body})
 

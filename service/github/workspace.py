@@ -125,6 +125,7 @@ class Workspace:
                 backends=backends or self.settings.backends,
                 labels=labels,
                 drift=True,
+                repairs=True,
                 budget=self.settings.budget,
                 defer=defer,
                 recordings=[file] if recording else [],

@@ -36,6 +36,7 @@ def make_plan(
     backends: Collection[str] = (),
     labels: Collection[str] | None = None,
     drift: bool = False,
+    repairs: bool = False,
     budget: str | None = None,
     defer: bool = True,
     recordings: Sequence[Path] = (),
@@ -72,13 +73,16 @@ def make_plan(
     causes = causes_for(project, change, options)
     if not drift or change.base is None or change.hypothetical:
         return Planned(plan_from(project, change, causes, options), [], causes)
-    from ...fakes.drift import check_change
+    from ...fakes.checking import check, with_repairs
 
-    report = check_change(project, change)
+    report = check(project, change.head, change)
     plan = plan_from(project, change, causes, msgspec.structs.replace(options, must_run=report.must_run()))
     if report.unexamined:
         plan = msgspec.structs.replace(plan, warnings=(*plan.warnings, f"Drift: {report.summary()}"))
-    return Planned(plan, report.findings, causes)
+    findings = (
+        with_repairs(project, change.head, change, report.findings, report.faults) if repairs else report.findings
+    )
+    return Planned(plan, findings, causes)
 
 
 def _ci_owner(project: Project, change: Change, near: Sequence[GateModel] = ()) -> CiOwner:

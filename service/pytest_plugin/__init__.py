@@ -28,6 +28,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     options: Any = early_config.known_args_namespace
     if (options.affected or options.affected_base) and not options.help and hasattr(pytest, "version_tuple"):
+        from ...core.requirements import unmet_requirement
+
+        if problem := unmet_requirement():
+            raise pytest.UsageError(f"--affected: {problem}")
         from .recording import start
 
         start(early_config, early_config.rootpath)

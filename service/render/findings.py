@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from ...core.findings import Finding
-from ...core.text import markdown_code, markdown_sentence, one_line, plural, some
+from ...core.findings import Finding, unified_diff
+from ...core.text import markdown_block, markdown_code, markdown_sentence, one_line, plural, some
 from .terminal import print_json, print_text
+
+_LONG_DIFF = 4000  # characters
 
 
 def tally(findings: Sequence[Finding]) -> str:
@@ -43,6 +45,12 @@ def findings_markdown(findings: Sequence[Finding], summary: str) -> str:
             lines.append(f"  - Files: {some([markdown_code(path) for path in finding.files], 5)}")
         if finding.fix:
             lines.append(f"  - Fix: {markdown_sentence(finding.fix)}")
+        if finding.edits:
+            diff = unified_diff(finding.edits)
+            lines.append(
+                f"  - `suitegate fakes check --fix` repairs it{' like this:' if len(diff) < _LONG_DIFF else '.'}"
+            )
+            lines += [f"    {line}" for line in markdown_block(diff, "diff").split("\n") if len(diff) < _LONG_DIFF]
         blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
 

@@ -11,6 +11,7 @@ from ..render.findings import findings_markdown
 from ..render.plan import plan_markdown
 from .report import MergeVerdict, Report
 from .results import places_of
+from .suggestions import post_suggestions
 
 MARKER = "<!-- suitegate:plan -->"
 OUTDATED = "> **Outdated.** This is about an earlier commit. The newest one has no report yet."
@@ -53,6 +54,7 @@ def post_report(client: Client, pull: int, report: Report) -> None:
     with client.lock(f"plan of {pull}", required=False):
         if client.pull(pull).head.sha == report.head:
             client.keep_comment(pull, MARKER, f"{_head_marker(report.head)}\n{text}")
+            post_suggestions(client, pull, report)
 
 
 def mark_outdated(client: Client, pull: int) -> bool:

@@ -92,6 +92,31 @@ def get_pull(world, request):
     return 200, world.pull(int(request.pull_number))
 
 
+@route("GET", "/pulls/{pull_number}/files")
+def pull_files(world, request):
+    pull = world.pulls[int(request.pull_number)]
+    span = f"{pull['base']['sha']}...{pull['head']['sha']}"
+    patches = {
+        path: world.git("diff", span, "--", path) for path in world.git("diff", "--name-only", span).splitlines()
+    }
+    return 200, [
+        {"filename": path, "status": "modified", "patch": text[text.find("@@") :]} for path, text in patches.items()
+    ]
+
+
+@route("GET", "/pulls/{pull_number}/comments")
+def list_review_comments(world, request):
+    return 200, world.pulls[int(request.pull_number)].setdefault("_review_comments", [])
+
+
+@route("POST", "/pulls/{pull_number}/comments")
+def add_review_comment(world, request):
+    now = world.tick()
+    comment = request.body | {"id": next(world.ids), "user": user(request.login), "created_at": now, "updated_at": now}
+    list_review_comments(world, request)[1].append(comment)
+    return 201, comment
+
+
 @route("PATCH", "/pulls/{pull_number}")
 def edit_pull(world, request):
     world.pulls[int(request.pull_number)]["body"] = checked(request.body["body"])

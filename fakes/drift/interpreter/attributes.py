@@ -70,7 +70,7 @@ def read(m: Machine, owner: Value, name: str, node: ast.expr | None = None) -> V
 
 
 def _shows(obj: Obj, name: str) -> bool:
-    return name in obj.slots or OPEN in obj.slots or class_slot(obj.cls, name) is not MISSING
+    return bool(obj.strict) or name in obj.slots or OPEN in obj.slots or class_slot(obj.cls, name) is not MISSING
 
 
 def probe(m: Machine, owner: Value, name: str) -> Value:
@@ -141,9 +141,13 @@ def class_member(m: Machine, cls: Class, name: str, start: int = 0) -> Value:
 def _of_instance(m: Machine, obj: Obj, name: str) -> Value:
     if obj.fake:
         m.touch(obj.site, name)
+        m.note_use(obj, name, given=name in obj.slots or (not obj.strict and class_slot(obj.cls, name) is not MISSING))
     value = obj.slots.get(name, MISSING)
+    if obj.strict and value is MISSING:
+        return obj.strict.read(m, obj, name)
     if value is MISSING or (type(value) is Choice and maybe_missing(value)):
-        inherited = _inherited(m, obj, name) if value is MISSING or class_slot(obj.cls, name) is not MISSING else value
+        is_inherited = value is MISSING or (not obj.strict and class_slot(obj.cls, name) is not MISSING)
+        inherited = _inherited(m, obj, name) if is_inherited else value
         value = inherited if value is MISSING or inherited is value else join(present(value), inherited)
     return join(present(value), UNKNOWN) if name in m.blind_writes and value is not MISSING else value
 
@@ -229,7 +233,11 @@ def _of_super(m: Machine, parent: Super, name: str) -> Value:
 def write(m: Machine, owner: Value, name: str, value: Value) -> None:
     """`owner.name = value`; MISSING deletes."""
     kind = type(owner)
-    if kind is Obj:
+    if kind is Obj and owner.fake:
+        m.note_use(owner, name, given=True)
+    if kind is Obj and owner.strict:
+        owner.strict.assign(m, owner, name, value)
+    elif kind is Obj:
         declared = class_member(m, owner.cls, name)
         if type(declared) is Descriptor and declared.kind == "property":
             if declared.setter is not MISSING and value is not MISSING:

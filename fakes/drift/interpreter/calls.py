@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..models import mocks
+from ..models import generated_fakes, mocks
 from . import attributes, classes, functions, unfollowed
 from .machine import Exit, Machine, Model, Native
 from .values import (
@@ -41,7 +41,8 @@ def call(m: Machine, callee: Value, args: Args) -> Value:
     if kind is External:
         return m.call_library(callee, args)
     if kind is Class:
-        return classes.instantiate(m, callee, args)
+        fake = generated_fakes.instantiate(m, callee, args)
+        return classes.instantiate(m, callee, args) if fake is MISSING else fake
     if kind is Mock:
         return mocks.call(m, callee, args)
     if kind is Choice:
@@ -94,4 +95,6 @@ def special(m: Machine, obj: Obj, name: str, *args: Value) -> Value:
     method = attributes.class_member(m, obj.cls, name)
     if method is MISSING:
         return MISSING
+    if obj.strict:
+        return call(m, attributes.read(m, obj, name), Args(list(args)))
     return call(m, attributes.bind(m, method, obj, obj.cls, name), Args(list(args)))

@@ -7,7 +7,7 @@ from typing import cast
 
 from ....depgraph.python.syntax import last_name
 from ...sources import linearise
-from ..models import library_bases, records
+from ..models import generated_fakes, library_bases, records
 from . import attributes, functions, messages, unfollowed
 from .machine import NAMESPACES, Machine
 from .values import (
@@ -41,7 +41,7 @@ def create(m: Machine, name: str, bases: list[Value], slots: dict[str, Value]) -
 def define(m: Machine, node: ast.ClassDef, lazily: bool = False) -> Value:
     """With `lazily`, each member that needs other modules is evaluated only when it is used."""
     outer = m.frame
-    bases = [m.evaluate(base) for base in node.bases]
+    bases = [] if generated_fakes.is_generated(node) else [m.evaluate(base) for base in node.bases]
     outer.line = node.lineno
     cls = create(m, node.name, bases, {})
     cls.node = node

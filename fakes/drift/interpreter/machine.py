@@ -137,6 +137,8 @@ class Machine(Operations):
         self.faults: list[Fault] = []
         self.unless_called: list[tuple[Any, Fault]] = []  # guesses about functions, which a call to them settles
         self.called: set[Any] = set()  # functions, with arguments that we saw
+        self.uses: dict[str, dict[str, bool]] = {}
+        self.passed_over: set[Any] = set()  # functions that were handed a fake, and not followed
         self.entry = ""
         self.loaded: set[Space] = set()  # helper modules whose top level was followed
         self.forks = 0  # undecided branches that we are inside
@@ -182,6 +184,12 @@ class Machine(Operations):
         if not self.stack[-1].space.test_side:
             self.patience = self.steps + PATIENCE_AFTER_A_FAKE
             self.seen.add((site, name))
+
+    def note_use(self, fake: Obj, name: str, given: bool) -> None:
+        """Keep which members a fake needs, for `fakes generate`. `given`: the test supplied this one."""
+        label = f"={fake.strict.imitates}" if fake.strict else f"{fake.fake} at {fake.site.path}:{fake.site.line}"
+        used = self.uses.setdefault(label, {})
+        used[name] = used.get(name, True) and given
 
     def note_return(self, value: Value, site: Site, name: str, test_side: bool) -> None:
         if type(value) is tuple:
@@ -381,3 +389,17 @@ class Model:
     def enter(self, machine: Machine) -> tuple[Value, Callable[[], None] | None]:
         """The value of `with … as`, and what undoes the entry."""
         return self, None
+
+
+class StrictFake(ABC):
+    """Stands behind an object made by `autospec` or by a generated class."""
+
+    imitates: str  # the real class's name
+    passes_for: list[str]  # that name, and its ancestors'
+
+    @abstractmethod
+    def read(self, m: Machine, obj: Obj, name: str) -> Value:
+        """A member that the test has not assigned, or MISSING."""
+
+    @abstractmethod
+    def assign(self, m: Machine, obj: Obj, name: str, value: Value) -> None: ...

@@ -27,6 +27,10 @@ def _built(site: Site, label: str) -> Place:
     return Place(*site, f"the fake is built: {label}")
 
 
+def _made(cls: Value) -> Place | None:
+    return Place(*cls.site, cls.name) if type(cls) is Class and cls.test_side else None
+
+
 def _defined(function: Function) -> Place:
     return Place(*function.site, f"{function.name} is defined")
 
@@ -57,6 +61,10 @@ def missing_member(m: Machine, owner: Obj | Mock | Class, name: str, doubt: int 
     is_fake = owner.test_side if isinstance(owner, Class) else isinstance(owner, Mock) or owner.fake
     if not is_fake or (isinstance(owner, Mock) and not real):
         fix = f"Use a member that {getattr(cls, 'name', label)} has.{_perhaps(name, has)}"
+    if isinstance(owner, Obj) and owner.strict and not real:
+        hint = _perhaps(name, has + [found for base in cls.mro if base.node for found in syntax.members(base.node)])
+        fix = f"Use a member that {owner.strict.imitates} has.{hint}"
+        fix += " If it has this one, run `suitegate fakes generate`." * (cls.name != owner.strict.imitates)
     site = owner.cls.site if isinstance(owner, Obj) else owner.site
     shown = f"{label} in `{spelled}`" if spelled and is_fake else label
     fault = Fault(
@@ -67,6 +75,7 @@ def missing_member(m: Machine, owner: Obj | Mock | Class, name: str, doubt: int 
         fix=fix,
         built=_built(owner.site, label) if is_fake else None,
         real=real if is_fake else Place(site.path, site.line, f"{label} is defined"),
+        made=_made(cls),
         has=has,
     )
     m.report(fault, "AttributeError", doubt)
@@ -140,6 +149,7 @@ def abstract(m: Machine, cls: Class, method: Function, name: str) -> None:
         message=f"{cls.name} cannot be instantiated: it does not implement the abstract method `{name}`",
         fix=f"Define `{name}` in {cls.name}.",
         built=_built(cls.site, cls.name) if cls.test_side else None,
+        made=_made(cls),
         real=_defined(method),
     )
     m.report(fault, "TypeError")
@@ -154,6 +164,7 @@ def empty_result(m: Machine, result: EmptyResult, raises: str = "TypeError") -> 
         message=f"{label} inherits `{name}`, which has no implementation, and {_where(m)} needs its result",
         fix=f"Define `{name}` in {label}.",
         built=_built(result.fake.site, label),
+        made=_made(result.fake.cls),
         real=_defined(result.method),
     )
     m.report(fault, raises)
@@ -200,6 +211,7 @@ def unset_value(m: Machine, mock: Mock, use: str, raises: str) -> None:
         message=f"`{path}` is not set on the {mock.name}, and {_where(m)} {use} it",
         fix=f"Set `{path}` on the mock.",
         built=_built(mock.site, mock.name),
+        via=path.rpartition(".")[0],
         has=_names(mock.parent) if mock.parent else [],
     )
     m.report(fault, raises, doubt=1)
@@ -213,6 +225,7 @@ def unset_flag(m: Machine, parent: Mock, node: ast.Attribute) -> None:
         message=f"`{node.attr}` is not set on the mock in `{ast.unparse(node.value)}`, so {_where(m)} reads it as true",
         fix=f"Set `{node.attr}` on the mock, like the flags beside it.",
         built=_built(parent.site, parent.name),
+        via=parent.path.removeprefix(f"{parent.name}."),
         has=_names(parent),
     )
     m.report(fault, None, doubt=1)

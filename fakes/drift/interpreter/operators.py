@@ -184,6 +184,8 @@ def arithmetic(m: Machine, op: ast.operator, a: Value, b: Value) -> Value:
             return SOMETHING
     if type(a) is not str:
         _use(m, a, b)
+    if type(a) in NUMBERS or type(b) in NUMBERS:
+        mocks.computed_with(m, (a, b))
     if kind is ast.Add and type(a) is type(b) and type(a) in (str, tuple):
         return a + b if len(a) + len(b) < LARGEST else SOMETHING
     if type(a) in (Seq, Map, tuple):

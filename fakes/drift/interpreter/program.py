@@ -98,6 +98,12 @@ class Program:
         self._texts: dict[str, bytes] = earlier._texts if earlier else {}
         self._resolved: dict[tuple[str, str], list[str]] = {}
 
+    def edited(self, snapshot: Snapshot, modules: ModuleMap | None = None) -> Program:
+        """The program after some edits, sharing what has been parsed. New files need new `modules`."""
+        program = Program(snapshot, modules or self.modules, self.earlier)
+        program._sources, program._texts = self._sources, self._texts
+        return program
+
     def source(self, path: str) -> Source:
         blob = self.snapshot.files[path]
         if blob not in self._sources:

@@ -154,3 +154,8 @@ def effects(node: Callee) -> Effects:
                 if isinstance(target, ast.Attribute):
                     altered.add(target.attr)
     return Effects(frozenset(assigned), frozenset(altered), frozenset(methods), reflective or "__dict__" in altered)
+
+
+@_kept
+def attribute_names(function: Callee) -> frozenset[str]:
+    return frozenset(node.attr for node in ast.walk(function) if isinstance(node, ast.Attribute))

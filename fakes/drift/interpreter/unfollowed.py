@@ -103,6 +103,8 @@ def skip_call(m: Machine, function: Function, args: Args) -> None:
         loosen(m, value)
         if type(value) is Obj and value.cls.members is None:
             _apply_effects(m, function, value)
+            if value.fake:
+                m.passed_over.add(function.node)
             m.heap.write(value, ESCAPED, True)
         elif type(value) is Class and value.test_side:
             m.heap.write(value, OPEN, True)

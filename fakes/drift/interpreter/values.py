@@ -157,6 +157,7 @@ class Obj(Table):
     site: Site
     fake: str | None = None  # how to name it in a message; None for a real object
     bare: bool = False  # made by `__new__` alone
+    strict: Any = None  # the `StrictFake` that answers for its members
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -168,6 +169,9 @@ class Mock(Table):
     parent: Mock | None = None  # set where nobody configured this mock: reading it made it
     path: str = ""  # how a child is reached from the mock that the test made
     children: dict[str, Mock] = field(default_factory=dict)
+    unconfigured: Value = None  # called where the test gave no result, for a method of a strict fake
+    spec_set: bool = False
+    is_instance: bool = False  # of its spec, so calling it is no call of the class
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -83,6 +83,8 @@ def is_instance(value: Value, kind: Value) -> bool | None:
         return (
             is_subclass(spec, kind) if type(spec) is Class else False if spec is MISSING and _is_nominal(kind) else None
         )
+    if type(value) is Obj and value.strict:
+        return True if type(kind) is Class and kind.name in value.strict.passes_for else None
     if type(value) is Obj:
         return None if "__class__" in value.slots else is_subclass(value.cls, kind)
     native = value.kind if type(value) is Seq else {Map: dict, EmptyResult: type(None)}.get(type(value), type(value))

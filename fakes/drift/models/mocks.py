@@ -39,10 +39,13 @@ def factory(kind: str) -> Callable[[Machine, Args], Value]:
     def create(m: Machine, args: Args) -> Value:
         if args.named.get("wraps") is not None:
             return args.named["wraps"] if type(args.named["wraps"]) in (Function, Bound) else UNKNOWN
-        spec = args.named.get("spec_set", args.get(0, "spec"))
+        strict = args.named.get("spec_set")
+        spec = args.get(0, "spec") if strict is None or type(strict) is bool else strict
         spec = MISSING if spec is None else spec
         name = f"{kind}(spec={_label(spec)})" if spec is not MISSING else kind
         mock = Mock(m.heap.clock, {}, m.site, name, spec, autospec=kind == "create_autospec")
+        mock.is_instance = args.named.get("instance", False) is not False
+        mock.spec_set = args.named.get("spec_set") not in (None, False)
         configure(m, mock, args)
         return mock
 
@@ -66,6 +69,8 @@ def configure(m: Machine, mock: Mock, args: Args) -> None:
 
 
 def assign(m: Machine, mock: Mock, name: str, value: Value) -> None:
+    if mock.spec_set and name not in ("return_value", "side_effect") and attribute(m, mock, name) is MISSING:
+        messages.missing_member(m, mock, name)
     m.heap.write(mock, name, UNKNOWN if value is MISSING else value)
 
 
@@ -89,6 +94,7 @@ def attribute(m: Machine, mock: Mock, name: str) -> Value:
         mock.children[name] = Mock(
             mock.born, {}, mock.site, mock.name, spec, mock.autospec and spec is not MISSING, mock
         )
+        mock.children[name].is_instance = name == "return_value"
         mock.children[name].path = f"{mock.path or mock.name}.{name}"
     return mock.children[name]
 
@@ -112,9 +118,11 @@ def _member_spec(m: Machine, mock: Mock, name: str) -> Value:
 
 
 def call(m: Machine, mock: Mock, args: Args) -> Value:
-    if mock.autospec:
+    if mock.autospec and not mock.is_instance:
         _check_signature(m, mock.spec, args)
     effect = mock.slots.get("side_effect")
+    if mock.unconfigured and not mock.slots and not mock.children:
+        return UNKNOWN if m.blind_writes & {"return_value", "side_effect"} else m.call(mock.unconfigured, args)
     if effect is None:
         result = attribute(m, mock, "return_value")
         m.note_return(result, mock.site, mock.path or mock.name, test_side=True)
@@ -127,6 +135,8 @@ def call(m: Machine, mock: Mock, args: Args) -> Value:
 
 
 def _check_signature(m: Machine, spec: Value, args: Args) -> None:
+    if type(spec) is Class and "?" not in spec.outside:
+        spec = Bound(attributes.class_member(m, spec, "__init__"), Args([UNKNOWN]))
     if type(spec) is Bound:
         spec, args = spec.target, args.prepend(*spec.given.positional)
     if type(spec) is Function:
@@ -158,6 +168,13 @@ def compared(m: Machine, operands: Iterable[Value]) -> None:
     for operand in operands:
         if _is_unset(m, operand):
             messages.unset_value(m, operand, "compares", "TypeError")
+
+
+def computed_with(m: Machine, operands: Iterable[Value]) -> None:
+    """A plain `Mock`, unlike a `MagicMock`, has no arithmetic."""
+    for operand in operands:
+        if _is_unset(m, operand) and operand.name.partition("(")[0] in ("Mock", "NonCallableMock"):
+            messages.unset_value(m, operand, "computes with", "TypeError")
 
 
 def unpacked(m: Machine, value: Value) -> None:

@@ -181,7 +181,7 @@ def copy(m: Machine, args: Args) -> Value:
     original = args.get(0)
     if type(original) is Obj and original.cls.members is None:
         fields = original.slots | args.named | ({OPEN: True} if args.more_named else {})
-        return Obj(m.heap.clock, fields, original.cls, original.site, original.fake, original.bare)
+        return Obj(m.heap.clock, fields, original.cls, original.site, original.fake, original.bare, original.strict)
     if isinstance(original, Map | Seq):
         return m.call(containers.method(m, original, "copy"), Args())
     return original if len(options(original)) == 1 and type(original) is not Obj and not args.named else UNKNOWN

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ....core.errors import InputError
-from ....core.text import markdown_block, markdown_code
+from ....core.text import markdown_block, markdown_code, some
 from ...render.terminal import print_json, print_text, warn
 from .. import fakes_check, options
 from ..options import PATH
@@ -36,9 +36,18 @@ command.add_command(fakes_check.command, "check")
     "file",
     type=click.Path(path_type=Path, dir_okay=False, allow_dash=True),
     metavar="FILE",
-    help="Where the fake lives; - prints it.  [default: fake_<class>.py]",
+    help="Where the fake lives; - prints it.  [default: fake_<class>.py, where its tests can import it]",
 )
 @click.option("--real/--no-real", default=None, help="Copy the real accessors, to run against the fake's fields.")
+@click.option(
+    "--for",
+    "tests",
+    multiple=True,
+    type=PATH,
+    metavar="TEST",
+    help="Keep what this test file or folder reaches. Repeatable.  [default: the tests that use or imitate it]",
+)
+@click.option("--whole", is_flag=True, help="Keep every member.")
 @click.option(
     "--used-by",
     multiple=True,
@@ -59,6 +68,8 @@ def generate(
     file: Path | None,
     real: bool | None,
     used_by: tuple[str, ...],
+    tests: tuple[str, ...],
+    whole: bool,
     check: bool,
     force: bool,
     repo: Path,
@@ -71,23 +82,28 @@ def generate(
     CLASS is Name, package.module.Name or path.py::Name; it is read, never imported. Without CLASS, refresh the fake
     at --output, or else every generated fake in the repository. Your own code around the markers is kept.
     """
-    from ....fakes.generate.generator import Generator
+    from ....fakes.drift.check import tests_named
+    from ....fakes.generate.generator import Generator, generated_files
+    from ....fakes.generate.reach import Reach
 
     printing = file == Path("-")
-    if target is None and (real is not None or used_by or printing):
-        raise click.UsageError("--real, --used-by and `--output -` need a CLASS.")
+    if target is None and (real is not None or used_by or tests or whole or printing):
+        raise click.UsageError("--real, --for, --whole, --used-by and `--output -` need a CLASS.")
+    if whole and (tests or used_by):
+        raise click.UsageError("--whole goes with neither --for nor --used-by.")
     if check and (printing or force):
         raise click.UsageError("--check compares files, so it goes with neither --force nor `--output -`.")
     project = options.open_project(repo, head, config)
     snapshot = project.snapshot(head)
-    generator = Generator(snapshot, project.modules(snapshot))
+    generator = Generator(snapshot, project.modules(snapshot), Reach(project, snapshot))
     if target is not None:
-        drafts = [generator.draft(target, Path(os.devnull) if printing else file, real, used_by)]
+        tests = tuple(tests_named(project, snapshot, tests)) if tests else ()
+        drafts = [generator.draft(target, Path(os.devnull) if printing else file, real, used_by, tests, whole)]
     elif file is not None:
         drafts = [generator.redraft(file)]
     else:
         root = project.repo.root
-        paths = [Path(os.path.relpath(root / path)) for path in generator.generated_files()] if root else []
+        paths = [Path(os.path.relpath(root / path)) for path in generated_files(snapshot)] if root else []
         if not paths:
             raise InputError("The working tree has no generated fake.", "Make one: suitegate fakes generate CLASS.")
         drafts = [generator.redraft(path) for path in paths]
@@ -112,7 +128,9 @@ def _outcome(draft: Draft, check: bool, printing: bool, markdown: bool) -> str:
     if draft.state == "current":
         return f"{path} is up to date."
     if not check:
-        return f"Wrote {name} to {path}."
+        tests = [markdown_code(test) if markdown else test for test in draft.new.recipe.tests]
+        scope = f" It holds what is reached by {some(tests)}." if tests else ""
+        return f"Wrote {name} to {path}{'' if draft.base_is_current else ', and its base beside it'}.{scope}"
     difference = f"\n{markdown_block(draft.diff(), 'diff') if markdown else draft.diff()}" if draft.old else ""
     return f"{path} {_PROBLEMS[draft.state]}. Run this again without --check.{difference}"
 

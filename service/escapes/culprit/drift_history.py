@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from ....core.findings import Finding
 from ....core.git.snapshot import Snapshot
+from ....fakes.checking import with_repairs
 from ....fakes.drift.batch import examine_all
 from ....fakes.drift.faults import Fault
 from ....fakes.drift.interpreter.program import Program
 from ....fakes.drift.report import findings_of
 from ....fakes.drift.report import is_sure as is_sure
-from ....suites.project import Project
+from ....suites.project import Change, Project
 from .commits import Version, Window, overlaid
 from .error_names import Clues
 from .search import first_bad
@@ -22,6 +23,7 @@ _RAISES = {
     "empty-method": ("TypeError", "AttributeError"),
     "tuple-length": ("ValueError",),
     "unset-mock-value": ("TypeError",),
+    "unset-value": ("AssertionError", "UnsetValue"),
     "stale-import": ("ImportError", "ModuleNotFoundError", "AttributeError"),
     "stale-patch": ("AttributeError", "ModuleNotFoundError"),
 }
@@ -74,7 +76,12 @@ class DriftHistory:
         return is_among(fault, self.faults_at(commit, test))
 
     def finding(self, fault: Fault, commit: str, test: str, changed: Sequence[str] = ()) -> Finding:
-        return findings_of(self._program(self._project.snapshot(commit)), [(test, fault)], changed)[0]
+        return next(iter(findings_of(self._program(self._project.snapshot(commit)), [(test, fault)], changed)))
+
+    def repaired(self, finding: Finding, fault: Fault, commit: str) -> Finding:
+        """The finding with the edits that `fakes check --fix` would make at `commit`."""
+        change = Change.between(self._good.snapshot, self._project.snapshot(commit))
+        return with_repairs(self._project, change.head, change, [finding], {finding: fault})[0]
 
     def origin(self, fault: Fault, window: Window, suspects: Sequence[int]) -> int | None:
         """The position of the commit that brought `fault`. None: it is older than the window."""

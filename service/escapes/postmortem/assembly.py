@@ -135,6 +135,7 @@ def _findings(inquiry: Inquiry, error: str, url: str) -> Postmortem:
         # The test did fail, so the fault that explains the failure is no longer in doubt.
         fault = msgspec.structs.replace(inquiry.fault, doubt=0) if inquiry.proof else inquiry.fault
         found.finding = inquiry.drift.finding(fault, found.bad, found.test, changed)
+        found.finding = inquiry.drift.repaired(found.finding, fault, found.bad)
     for fault, since in inquiry.other_faults:
         found.other_breaks.append(Break(inquiry.drift.finding(fault, found.bad, found.test), since))
     if window.added_at is not None:

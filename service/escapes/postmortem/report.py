@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
 
-from ....core.findings import Step
+from ....core.findings import Step, unified_diff
 from ....core.text import (
     markdown_block,
     markdown_code,
@@ -177,6 +177,8 @@ class _Report:
         if fix or remedy.repair:
             landed = f"The fault was removed in {self.links.titled(fix)}." if fix else ""
             yield f"**The break.** {_sentence(remedy.repair)} {landed}".rstrip()
+        if self.found.finding and self.found.finding.edits:
+            yield markdown_block(unified_diff(self.found.finding.edits), "diff")
         for holder in remedy.holders:
             name = self.links.pull(holder.pr) if holder.pr else markdown_code(clip(holder.name, 200))
             yield f"**A fix exists.** {name}, at {self.links.commit(holder.commit)}: {_sentence(holder.text)}"

@@ -14,6 +14,7 @@ from ...planning.explain import explain
 from ...planning.planner import Planned
 from ...reports.markdown import post_report, report_markdown, report_title
 from ...reports.report import Report, pull_report
+from ...reports.suggestions import post_suggestions
 from ..storage.plans import Explained
 from .job import Job
 
@@ -83,6 +84,7 @@ def _post(job: Job, pull: Pull, report: Report) -> None:
         return
     conclusion = "failure" if has_errors(report.findings) else "success" if report.plan.base else "neutral"
     job.client.keep_check(report.head, CHECK, conclusion, report_title(report), report_markdown(report))
+    post_suggestions(job.client, pull.number, report)
 
 
 def _current(job: Job) -> Pull:

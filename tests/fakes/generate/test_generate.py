@@ -261,7 +261,7 @@ def test_an_unknown_or_ambiguous_class_gets_the_candidates(shop, target, expecte
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("fake, format 1", "fake, format 2", "has fake format 2"),
+        ("fake, format 1", "fake, format 3", "has fake format 3"),
         ("# isort: on", "", "damaged"),
         ("# suitegate: begin", "# begin", "is not a generated fake"),
     ],

@@ -74,6 +74,26 @@ def test_drift_and_a_bad_registration_are_annotated(github, step):
     assert "::error file=tests/unit/test_new.py," in log
 
 
+@pytest.mark.parametrize("in_the_diff", [True, False])
+def test_a_repair_is_shown_as_a_diff_and_suggested_where_github_allows(github, step, in_the_diff):
+    real = "class Till:\n    def __init__(self):\n        self.cash = 0\ndef count(till):\n    return till.cash\n"
+    path, imports = "tests/unit/test_till.py", "from types import SimpleNamespace\nfrom shop.till import count"
+    test = unittest_file(imports, "count(SimpleNamespace(cash=1))")
+    github.push({"shop/till.py": real, path: test})
+    edited = {path: test.replace("cash=1", "cash=2")} if in_the_diff else {}
+    pull = github.open_pull({"shop/till.py": real.replace("cash", "coins")} | edited)
+    plan_pull(github, step, pull)
+    plan_pull(github, step, pull)
+    (comment,) = github.replies(pull)
+    assert "```diff" in comment and "SimpleNamespace(coins=" in comment
+    suggestions = github.pulls[pull].get("_review_comments", [])
+    assert len(suggestions) == in_the_diff
+    for suggestion in suggestions:
+        lines = edited[suggestion["path"]].splitlines(keepends=True)
+        lines[suggestion["start_line"] - 1 : suggestion["line"]] = suggestion["body"].split("```suggestion\n")[1][:-3]
+        assert "".join(lines) == edited[path].replace("cash", "coins")
+
+
 def test_a_stacked_pull_request_through_a_squash_merge_and_a_retarget(github, step):
     parent = github.open_pull(copy("[*rows]"), branch="parent")
     child = github.open_pull(tax(21), base="parent")
