@@ -78,6 +78,7 @@ class Collector:
         self.processes: set[int] = set()
         self.gaps: list[str] = []
         self.seen: dict[str, Seen] = defaultdict(Seen)
+        self.unwatched: dict[str, Seen] = defaultdict(Seen)  # functions that had no probes
         self.reads: set[str] = set()
         self.listings: set[str] = set()
         self.arguments: set[str] = set()
@@ -92,13 +93,13 @@ class Collector:
 
     def _add(self, record: Sequence[str]) -> None:
         match record:
-            case ["line" | "whole" | "inspected" | "module" as kind, location, *lines]:
+            case ["line" | "whole" | "unwatched" | "inspected" | "module" as kind, location, *lines]:
                 for path, is_same in self._sources(location):
                     if not is_same:
                         self.reads.add(path)  # its lines mean nothing here, so all of it counts as used
                         continue
-                    seen = self.seen[path]
-                    {"whole": seen.whole, "inspected": seen.inspected}.get(kind, seen.lines).update(map(int, lines))
+                    seen = (self.unwatched if kind == "unwatched" else self.seen)[path]
+                    {"line": seen.lines, "inspected": seen.inspected}.get(kind, seen.whole).update(map(int, lines))
             case ["opaque", location]:  # compiled, altered, or loaded before anything could be watched
                 self.reads.update(path for path, _ in self._sources(location))
             case ["read", location]:

@@ -33,6 +33,8 @@ class CommandRecorder:
                 if _fields(log, "outlives"):
                     for path, seen in log.seen.items():
                         common.seen[path].add(seen)
+                    for path, seen in log.unwatched.items():
+                        common.unwatched[path].add(seen)
                     common.reads |= log.reads
                     common.kernels |= log.kernels
                 if _fields(log, "begin"):

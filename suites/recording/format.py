@@ -39,7 +39,7 @@ class Use(msgspec.Struct, eq=False):
     source: Source
     ran: dict[str, int] = {}  # for each function its steps; none if it was only inspected. A CUDA kernel is one step
     unseen: tuple[str, ...] = ()  # functions, or WHOLE_FILE, of which it is not known whether they ran
-    is_common: bool = False  # it ran in the test's process, but perhaps for another file's sake
+    is_common: bool = False  # it may not have run for this test, so it adds no test to those of the graph
 
 
 class _Facts(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -48,38 +48,46 @@ def _tell(listener: Callable[..., object], /, *args: Any, **kwargs: Any) -> None
 
 
 class _ImportWatcher:
-    def __init__(self, name: str, callback: Callable[[Any], None]) -> None:
-        self.name, self.callback, self.searching = name, callback, False
+    """One for all modules, since every import asks it."""
+
+    def __init__(self) -> None:
+        self.callbacks: dict[str, list[Callable[[Any], None]]] = {}
+        self.searching: set[str] = set()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != self.name or self.searching:
+        if name not in self.callbacks or name in self.searching:
             return None
         from importlib.util import find_spec
 
-        self.searching = True
+        self.searching.add(name)
         try:
             spec: Any = find_spec(name)
         finally:
-            self.searching = False
+            self.searching.discard(name)
         if spec is not None and hasattr(spec.loader, "__dict__") and not isinstance(spec.loader, type):
             execute = spec.loader.exec_module
 
             def exec_module(module: Any) -> None:
                 vars(spec.loader).pop("exec_module", None)
                 execute(module)
-                sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
-                _tell(self.callback, module)
+                for callback in self.callbacks.pop(name, ()):
+                    _tell(callback, module)
 
             spec.loader.exec_module = exec_module
         return spec
+
+
+_WATCHER = _ImportWatcher()
 
 
 def after_import(name: str, callback: Callable[[Any], None]) -> None:
     """Call back with the module once somebody else imports it: libraries act on what is in sys.modules."""
     if name in sys.modules:
         _tell(callback, sys.modules[name])
-    else:
-        sys.meta_path.insert(0, _ImportWatcher(name, callback))
+        return
+    _WATCHER.callbacks.setdefault(name, []).append(callback)
+    if _WATCHER not in sys.meta_path:
+        sys.meta_path.insert(0, _WATCHER)
 
 
 def before(owner: Any, name: str, listener: Callable[..., object]) -> None:

@@ -1,8 +1,8 @@
 """Logs what one process uses, each thing once and at once, so that a killed server loses nothing.
 
-Records: `process pid`, `module path`, `opaque path`, `line path number`, `whole path first-line…`,
-`inspected path first-line`, `read path`, `list folder`, `launch followed cwd word…`, `kernel symbol`, `kernels seen`
-and `lost reason`. The collector gives them their meaning.
+Records: `process pid`, `module path`, `opaque path`, `line path number`, `whole path first-line…`, `unwatched path
+first-line…`, `inspected path first-line`, `read path`, `list folder`, `launch followed cwd word…`, `kernel symbol`,
+`kernels seen` and `lost reason`. The collector gives them their meaning.
 """
 
 from __future__ import annotations
@@ -194,7 +194,9 @@ class Recorder:
 
     def on_function(self, code: CodeType) -> None:
         if self.is_watched(code.co_filename) and not self.lines.watch(code):
-            self.use(*_functions(code))
+            self.write(
+                "unwatched", self.paths[code.co_filename], *(str(one.co_firstlineno) for one in _functions(code))
+            )
 
     def on_new_code(self, bytecode: object, filename: str, name: str, *details: object) -> None:
         """torch.compile runs a function as code that it has rewritten."""

@@ -90,6 +90,16 @@ def test_what_a_session_fixture_runs_counts_for_every_file(shop):
     assert selected(shop, "return 40") == {A, B}
 
 
+def test_a_fixture_that_a_test_does_not_use_does_not_select_it(shop):
+    shop.commit(
+        {"conftest.py": "import pytest\n@pytest.fixture\ndef rate(): return 1", "test_c.py": "def test_it(rate): pass"}
+    )
+    run(shop, "-o", shop.recording, command="record")
+    shop.replace("conftest.py", "return 1", "return 2")
+    plan = shop.json("select", "--base", "HEAD", "--recording", shop.recording)
+    assert [test["path"] for test in plan["tests"]] == ["test_c.py"]
+
+
 @pytest.mark.parametrize(
     ("words", "gaps"),
     [
