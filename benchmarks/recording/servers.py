@@ -31,7 +31,12 @@ SERVERS = {
     "qwen3": ("Qwen3ForCausalLM", "--chunked-prefill-size 8", "generate", {"text": "a b " * 9, "return_logprob": True}),
     "mistral": ("MistralForCausalLM", "--schedule-policy lpm", "generate", {"text": ["a", "b"], "stream": True}),
     "gpt2": ("GPT2LMHeadModel", "--skip-tokenizer-init", "generate", {"input_ids": [1, 2, 3]}),
-    "granite": ("GraniteForCausalLM", "--api-key key --page-size 4", "v1/completions", {"prompt": "a", "logprobs": 2}),
+    "granite": (
+        "GraniteForCausalLM",
+        "--api-key key --stream-interval 2",
+        "v1/completions",
+        {"prompt": "a", "logprobs": 2},
+    ),
 }
 FLAGS = "--attention-backend torch_native --load-format dummy --device cpu --max-total-tokens 1024 --dtype float32"
 TEST = """

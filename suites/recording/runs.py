@@ -27,6 +27,7 @@ class Runs:
         for use, places in holders.items():
             self.uses.setdefault(use.source.path, []).append((use, sum(1 << at for at in set(places))))
         self.tests = cache(self._tests)
+        self.loading = cache(self._loading)
         self.carried = cache(self._carried)
 
     def without_common(self) -> "Runs":
@@ -45,7 +46,7 @@ class Runs:
     def using(self, path: str, condition: Callable[[Use], object]) -> int:
         return union(traces for use, traces in self.uses.get(path, ()) if condition(use))
 
-    def loading(self, path: str) -> int:
+    def _loading(self, path: str) -> int:
         return self.using(path, lambda use: WHOLE_FILE not in use.unseen)
 
     def unsure_of(self, path: str, name: str) -> int:

@@ -232,8 +232,8 @@ class Recorder:
             return
         if kind in ("function", "method", "code"):
             code: Any = getattr(object, "__code__", object)
-            if _package(caller) in ("_pytest", "triton") and type(code).__name__ == "code":
-                self.use(code)  # they compile or show it; comments cannot matter
+            if "-packages" in caller.f_code.co_filename and type(code).__name__ == "code":
+                self.use(code)  # a library compiles or shows this one function; comments cannot matter
                 return
             filename = getattr(code, "co_filename", "")
         else:
