@@ -14,7 +14,7 @@ from ..pipelines.pipeline import JobRun, JobStatus, StepRun
 from ..shell.conditions import both, either
 from ..shell.state import Command
 from .matrix import combinations
-from .steps import Job, Run, may_continue, texts
+from .steps import Job, Run, local_spelling, may_continue, texts
 
 MAX_CALL_DEPTH = 10  # GitHub's limit
 
@@ -85,6 +85,7 @@ class Jobs:
             line,
             "skipped",
             uses=self.caller.uses.union([self.path], *(run.uses for run in earlier if self.run.trigger.forced)),
+            needs=tuple(" / ".join((*self.caller.names, need)) for need in needs),
         )
         admitted = self.run.admits(scope, job.get("if"))
         if admitted is False:
@@ -145,7 +146,7 @@ class Jobs:
         )
 
     def _call(self, job: Map, scope: Scope, blank: JobRun, doubt: str, done: _Done) -> None:
-        uses = to_text(job["uses"])
+        uses = local_spelling(to_text(job["uses"]))
         path = uses.partition("@")[0].removeprefix("./").removeprefix(scope.contexts["github"]["repository"] + "/")
         document = self.run.sources.document(path) if path in self.run.sources.paths else None
         chain = (*self.caller.chain, self.path)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -70,9 +71,7 @@ class Job:
         """Returns the scope after the last step."""
         results: dict[str, Any] = {}
         scope = scope.having(steps=results)
-        for step in as_list(steps):
-            if not isinstance(step, Map):
-                continue
+        for step in _in_order(steps):
             self.run.spend()
             if self.run.trigger.forced:
                 self.scripts += strings(
@@ -104,6 +103,10 @@ class Job:
         place = StepRun(name, path, step.line_of("run" if "run" in step else "uses"), (), doubt)
         if "run" in step:
             outputs, fails = self._script(step["run"], step, scope, place)
+        elif "uses" not in step:
+            unread = Command((UNREAD,), "", "a kind of step that is not known")
+            self.steps.append(replace(place, line=step.line, commands=(unread,)))
+            outputs, fails = Partial({}, "the output {} of a kind of step that is not known"), None
         else:
             outputs, fails = self._action(step, scope, place, depth), False
         self.may_fail |= fails is None or (fails and bool(doubt))
@@ -134,7 +137,7 @@ class Job:
         return Partial(effects.outputs, reason) if is_open else dict(effects.outputs), effects.fails
 
     def _action(self, step: Map, scope: Scope, place: StepRun, depth: int) -> dict[str, Any]:
-        uses, inputs = to_text(step.get("uses")), step.section("with")
+        uses, inputs = local_spelling(to_text(step.get("uses"))), step.section("with")
         name = uses.partition("@")[0].lower()
         if uses == UNKNOWN_ACTION:
             problem = "the action is still the placeholder that `init` wrote, so the job cannot start; name a real one"
@@ -197,6 +200,20 @@ class Job:
         self.defaults = defaults
         outputs = action.section("outputs")
         return {name: after.text(outputs.section(name).get("value")) for name in outputs}
+
+
+def _in_order(steps: Any) -> Iterator[Map]:
+    """Steps that run side by side are followed in turn. Those that wait for others or stop them start nothing."""
+    for step in as_list(steps):
+        if isinstance(step, Map) and "parallel" in step:
+            yield from _in_order(step["parallel"])
+        elif isinstance(step, Map) and step.keys().isdisjoint(("wait", "wait-all", "cancel")):
+            yield step
+
+
+def local_spelling(uses: str) -> str:
+    """`$/path` names the workflow's own repository, as `./path` does."""
+    return f".{uses[1:]}" if uses.startswith("$/") else uses
 
 
 def texts(scope: Scope, written: Map) -> dict[str, str]:

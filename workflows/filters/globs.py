@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
@@ -10,7 +11,7 @@ import regex
 from ..files.problems import Unreadable
 from . import picomatch
 
-Dialect = Literal["github", "picomatch", "micromatch", "folder", "prefix", "regex"]
+Dialect = Literal["github", "picomatch", "micromatch", "zzglob", "folder", "prefix", "regex"]
 
 MAX_LENGTH = 2_000
 _SECONDS_PER_MATCH = 0.25
@@ -18,6 +19,7 @@ _SLOW_MATCH = 0.0005
 _SECONDS_IN_SLOW_MATCHES = 1.0
 
 _GITHUB_PIECE = re.compile(r"(?<![^/])\*\*/|\*\*+|\*|\\.|\[[^\]\[\\^]+\]|.", re.DOTALL)
+_ZZGLOB_PIECE = re.compile(r"(?<![^/{,])\*\*/|\*\*+|\*|\\.|\[[^\]\[\\]+\]|.", re.DOTALL)
 _GITHUB_WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*"}
 
 
@@ -70,6 +72,8 @@ def compiled(pattern: str, dialect: Dialect) -> Glob:
 def _translate(pattern: str, dialect: Dialect, negated: bool) -> str:
     if dialect == "github":
         return _translate_github(pattern)
+    if dialect == "zzglob":
+        return "".join(_zzglob_pieces(pattern))
     if dialect == "prefix":
         return re.escape(pattern) + ".*"
     if dialect == "folder":
@@ -79,6 +83,19 @@ def _translate(pattern: str, dialect: Dialect, negated: bool) -> str:
             raise Unreadable(f"the pattern {pattern[:80]} has a repeat count, which is not supported")
         return f"(?:{pattern}).*"
     return picomatch.translate(pattern, dialect == "picomatch", negated)
+
+
+def _zzglob_pieces(pattern: str) -> Iterator[str]:
+    """Buildkite's `if_changed`: as GitHub's stars, with the shell's `?` and braces."""
+    depth = 0
+    for piece in _ZZGLOB_PIECE.findall(pattern):
+        if piece == "{" or (depth and piece in ",}"):
+            depth += (piece == "{") - (piece == "}")
+            yield {"{": "(?:", ",": "|", "}": ")"}[piece]
+        elif piece.startswith("*") or piece == "?":
+            yield "[^/]" if piece == "?" else _GITHUB_WILDCARDS.get(piece, ".*")
+        else:
+            yield piece if piece.startswith("[") and len(piece) > 1 else re.escape(piece[-1])
 
 
 def _translate_github(pattern: str) -> str:

@@ -1,23 +1,24 @@
-"""Buildkite steps gated by `source_file_dependencies`, as pipelines and as suites.
+"""Buildkite steps, as pipelines and as suites. They are gated by `if_changed` or by `source_file_dependencies`.
 
-The key is not Buildkite's own. It is read as the vLLM project's pipeline generator reads it: a file with `job_dirs`
-lists the folders of steps and the patterns that run them all, an entry names a file or a folder, `!` excludes, and
-`optional` steps run only at night. Outside `job_dirs` an entry is the start of a path, as in the older templates.
+The latter key is not Buildkite's own. Under a generator's `job_dirs` an entry names a file or a folder, `!` excludes,
+and `optional` steps run only at night. Elsewhere an entry is the start of a path, as in older templates.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 from ..expressions.values import to_text
 from ..files.problems import Unknown, Unreadable
 from ..files.yamlfile import Map, as_list, strings
 from ..filters.path_filters import Changes, PathFilter, Rule, rules_of
-from ..shell.conditions import either
+from ..shell.conditions import both, either
 from ..shell.interpreter import Shell
 from ..shell.state import Command
+from .generator import Generator, always_runs, implied_dependencies, is_only_prose, key_from
 from .hardware import backend_of
 from .pipeline import Event, JobRun, StepRun, Trigger
 
@@ -42,10 +43,24 @@ class Step:
     env: dict[str, str]
     optional: bool
     gate: PathFilter | None
-    run_all: tuple[PathFilter, ...]
+    generator: Generator | None
+    key: str
+    label: str
+    needs: tuple[str, ...]
+    if_changed: tuple[PathFilter, ...]  # its own and its group's: each must be open
+    is_always_run: bool
+    prepared_by: tuple["Step", ...] = ()  # the steps that it needs, at any depth
     labels: Sequence[str] = ()
-    reads_file_lists: bool = False
     name_by_line: str = ""  # label and line number, which stored settings and baselines may use as its name
+
+    @property
+    def pipeline(self) -> str:
+        """The file that stands for the pipeline which the step is part of."""
+        return self.generator.path if self.generator else self.path
+
+    @property
+    def reads_file_lists(self) -> bool:
+        return self.generator is not None
 
     @property
     def events(self) -> frozenset[Event]:
@@ -60,29 +75,37 @@ class Step:
         return self.shell.read(self.script, self.env, self.folder).commands
 
     def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]:
-        uses = frozenset([self.path, *(gate.path for gate in self.run_all)])
+        steps = (self, *self.prepared_by) if trigger.forced else (self,)
+        uses = frozenset([*(step.path for step in steps), *([self.generator.path] if self.generator else ())])
         job = JobRun(self.name, self.path, self.path, self.line, "runs", runner=self.device, uses=uses)
+        job = replace(job, key=self.key, needs=self.needs)
         opened = self._is_opened(changes)
         if trigger.event != "pull_request" or trigger.forced:
             opened = True
         if opened is False:
-            return [replace(job, status="skipped", reason=f"no changed file is among its {DEPENDENCIES}")]
+            written = "`if_changed`" if self.if_changed else DEPENDENCIES
+            return [replace(job, status="skipped", reason=f"no changed file is among its {written}")]
         doubt = opened.reason if isinstance(opened, Unknown) else ""
         job = replace(job, status="unknown", reason=f"it depends on {doubt}") if doubt else job
         step = StepRun(self.name, self.path, self.line, self.commands, doubt)
-        return [
-            replace(job, steps=(step,), scripts=(f"{self.folder}\n{self.script}",), suite=(self.backend, self.name))
-        ]
+        scripts = tuple(f"{each.folder}\n{each.script}" for each in steps)
+        return [replace(job, steps=(step,), scripts=scripts, suite=(self.backend, self.name))]
 
     def _is_opened(self, changes: Changes) -> bool | Unknown:
-        opened: bool | Unknown = self.gate is None
-        for gate in (self.gate, *self.run_all) if self.gate else ():
-            try:
-                opened = either(opened, bool(changes.matching(gate)))
-            except Unreadable as error:
-                self.shell.sources.note(gate.path, error.line, error.message)
-                opened = either(opened, Unknown(f"the filter at {gate.path}:{gate.line}, which cannot be read"))
+        opened = either(self.is_always_run, self._opens(self.gate, changes) if self.gate else False)
+        if self.generator:
+            opened = both(opened, not is_only_prose(changes.files))
+            opened = either(opened, self._opens(self.generator.run_all, changes))
+        for gate in self.if_changed:
+            opened = both(opened, self._opens(gate, changes))
         return opened
+
+    def _opens(self, gate: PathFilter, changes: Changes) -> bool | Unknown:
+        try:
+            return bool(changes.matching(gate))
+        except Unreadable as error:
+            self.shell.sources.note(gate.path, error.line, error.message)
+            return Unknown(f"the filter at {gate.path}:{gate.line}, which cannot be read")
 
 
 def read_steps(shell: Shell) -> list[Step]:
@@ -92,16 +115,27 @@ def read_steps(shell: Shell) -> list[Step]:
     marked = re.compile(rf"(?m)^\W*(steps|job_dirs|{DEPENDENCIES}):")
     found = {path: sources.document(path) for path in paths if marked.search(sources.text(path) or "")}
     documents = {path: document for path, document in found.items() if isinstance(document, Map)}
-    settings = {path: document for path, document in documents.items() if "job_dirs" in document}
+    generators = [Generator.of(path, document) for path, document in documents.items() if "job_dirs" in document]
     steps: list[Step] = []
     for path, document in documents.items():
-        owners = [
-            _run_all(owner, each)
-            for owner, each in settings.items()
-            if any(path.startswith(folder.rstrip("/") + "/") for folder in strings(each["job_dirs"]))
-        ]
-        steps += _steps_in(shell, path, document, tuple(owners[:1]))
-    return list(_named_apart(steps))
+        generator = next((each for each in generators if each.holds(path)), None)
+        if not generator or path.endswith(".yaml"):
+            steps += _steps_in(_File(shell, path, generator), (document,))
+    return _with_prerequisites(list(_named_apart(steps)))
+
+
+def _with_prerequisites(steps: list[Step]) -> list[Step]:
+    by_key = {(step.pipeline, step.key): step for step in steps}
+
+    def before(step: Step) -> tuple[Step, ...]:
+        found, pending = {}, list(step.needs)
+        while pending:
+            if (needed := by_key.get((step.pipeline, pending.pop()))) and needed not in found:
+                found[needed] = None
+                pending += needed.needs
+        return tuple(found)
+
+    return [replace(step, prepared_by=before(step)) for step in steps]
 
 
 def _named_apart(steps: list[Step]) -> Iterator[Step]:
@@ -127,46 +161,65 @@ def _slug(label: str) -> str:
     return "-".join(re.findall(r"[a-z0-9_.]+", re.sub(r":\w+:", "", label.lower())))
 
 
-def _run_all(path: str, settings: Map) -> PathFilter:
-    line = settings.line_of("run_all_patterns")
-    excluded = rules_of(strings(settings.get("run_all_exclude_patterns")), line)
-    rules = rules_of(strings(settings.get("run_all_patterns")), line)
-    rules += tuple(Rule(f"!{rule.pattern}", rule.line) for rule in excluded)
-    return PathFilter("run_all_patterns", path, line, "regex", "except", rules)
+class _File(NamedTuple):
+    shell: Shell
+    path: str
+    generator: Generator | None
 
 
-def _steps_in(shell: Shell, path: str, group: Map, run_all: tuple[PathFilter, ...]) -> Iterator[Step]:
-    for written in as_list(group.get("steps")):
+def _steps_in(file: _File, groups: tuple[Map, ...]) -> Iterator[Step]:
+    for written in as_list(groups[-1].get("steps")):
         if not isinstance(written, Map):
             continue
-        yield from _steps_in(shell, path, written, run_all)
+        yield from _steps_in(file, (*groups, written))
         if written.get("commands") or written.get("command"):
-            yield _step(shell, path, written, written, run_all)
-            for mirror in written.section("mirror").values():
+            yield _step(file, groups, written, "")
+            for hardware, mirror in written.section("mirror").items():
                 if isinstance(mirror, Map):
-                    yield _step(shell, path, written, mirror, run_all)
+                    yield _step(file, groups, written, hardware)
 
 
-def _step(shell: Shell, path: str, written: Map, variant: Map, run_all: tuple[PathFilter, ...]) -> Step:
-    """`variant` is the step itself, or its mirror on other hardware, which adds to its dependencies."""
-    settings = {**written, **variant}
-    label = to_text(written.get("key") or written.get("label") or "step").replace("%N", "")
-    name = _slug(label)
+def needs_of(written: Mapping[str, Any]) -> tuple[str, ...]:
+    """The keys under `depends_on`, in any of its spellings."""
+    named = (each.get("step") if isinstance(each, Mapping) else each for each in as_list(written.get("depends_on")))
+    return tuple(str(each) for each in named if each)
+
+
+def key_of(written: Mapping[str, Any]) -> str:
+    return str(written.get("key") or written.get("identifier") or written.get("id") or "")
+
+
+def _if_changed(name: str, path: str, written: Map) -> PathFilter | None:
+    line, both_lists = written.line_of("if_changed"), written.section("if_changed")
+    rules = rules_of(strings(both_lists.get("include") if both_lists else written.get("if_changed")), line)
+    excluded = tuple(Rule(f"!{each.pattern}", each.line) for each in rules_of(strings(both_lists.get("exclude")), line))
+    return PathFilter(name, path, line, "zzglob", "except", rules + excluded) if rules else None
+
+
+def _step(file: _File, groups: tuple[Map, ...], written: Map, mirror: str) -> Step:
+    """A `mirror` is the step on other hardware, which adds to its dependencies."""
+    shell, path, generator = file
+    variant = written.section("mirror").section(mirror) if mirror else written
+    settings = {**written, "dind": True, **variant}
+    label = to_text(written.get("label") or written.get("name"))
+    name = _slug(to_text(written.get("key") or written.get("label") or "step").replace("%N", ""))
+    key = key_of(written) or (key_from(label) if generator else "")
     device = str(settings.get("device") or settings.get("agent_pool") or settings.get("gpu") or "")
     backend = "cpu" if settings.get("no_gpu") else backend_of(device) or backend_of(path) or "cuda"
-    patterns = strings(written.get(DEPENDENCIES)) + (
-        strings(variant.get(DEPENDENCIES)) if variant is not written else []
-    )
+    patterns = strings(written.get(DEPENDENCIES)) + (strings(variant.get(DEPENDENCIES)) if mirror else [])
     line = (variant if DEPENDENCIES in variant else written).line_of(DEPENDENCIES)
-    gate = (
-        PathFilter(name, path, line, "folder" if run_all else "prefix", "except", rules_of(patterns, line))
-        if patterns
-        else None
-    )
+    shared_needs = tuple(need for group in groups for need in needs_of(group))
+    needs, implied = (*needs_of(variant), *shared_needs), list[str]()
+    if generator:
+        needs = needs_of(variant) or ((f"image-build-{mirror}",) if mirror else shared_needs)
+        implied = [path] * bool(shared_needs) + implied_dependencies(settings, bool(mirror))
+    rules = rules_of([*patterns, *filter(shell.sources.paths.__contains__, implied)], line)
+    gate = PathFilter(name, path, line, "folder" if generator else "prefix", "except", rules) if rules else None
     # The generator's container starts in `tests`; a step outside the container starts in the checkout.
     in_container = DEPENDENCIES in (shell.sources.text(path) or "") and not settings.get("no_plugin")
     default_folder = _DEFAULT_FOLDER if in_container and shell.sources.paths.is_folder(_DEFAULT_FOLDER) else ""
     gpus = _count(settings.get("num_devices") or settings.get("num_gpus")) or 1
+    is_required = bool(generator) and not mirror and always_runs(key_of(written))
     return Step(
         shell=shell,
         path=path,
@@ -178,10 +231,19 @@ def _step(shell: Shell, path: str, written: Map, variant: Map, run_all: tuple[Pa
         minutes=_count(settings.get("timeout_in_minutes")) * (_count(settings.get("parallelism")) or 1) or None,
         folder=to_text(settings.get("working_dir") or default_folder),
         script="\n".join(strings(settings.get("commands") or settings.get("command"))).replace("$$", "$"),
-        env={name: to_text(value) for name, value in (written.section("env") | variant.section("env")).items()},
-        optional=settings.get("optional") is True,
+        env={
+            name: to_text(value)
+            for each in (groups[0], written, variant)
+            for name, value in each.section("env").items()
+        },
+        optional=settings.get("optional") is True and not is_required,
         gate=gate,
-        run_all=run_all,
+        generator=generator,
+        key=f"{mirror}-{key}" if mirror and key else key,
+        label=label,
+        needs=needs,
+        if_changed=tuple(filter(None, (_if_changed(name, path, each) for each in (*groups[1:], written)))),
+        is_always_run=is_required or not (generator or gate),
     )
 
 

@@ -48,6 +48,8 @@ class JobRun:
     suite: tuple[str, str] | None = None  # backend and name, where the job is itself a suite
     tools: str | None = None  # the backend whose tools its steps call
     runs_on: tuple[str, ...] = ()  # the parts of `runner`: its labels, and `group:NAME`
+    key: str = ""  # what a Buildkite pipeline knows it by
+    needs: tuple[str, ...] = ()  # the keys or names of the jobs that it waits for
 
     @property
     def id(self) -> str:

@@ -235,3 +235,13 @@ def test_explain_passes_over_another_filter_that_cannot_be_read(repo):
     other = f"  other:\n    steps: [{{uses: dorny/paths-filter@v3, with: {{filters: 'long: {'a' * 2001}'}}}}]\n"
     (verdict,) = explain(model_of(repo, {CI: FILTERED + other}), KERNEL_TEST, [POOL])
     assert (verdict.kind, verdict.gate) == ("filter", "kernels")
+
+
+def test_parallel_steps_and_own_actions_are_followed_and_other_kinds_are_unknown(repo):
+    action = {"ci/action.yml": "runs: {using: composite, steps: [{run: pytest tests/kernels, shell: bash}]}"}
+    job = "test: {runs-on: gpu, steps: [STEPS]}"
+    known = job.replace("STEPS", "{parallel: [{run: pytest tests/core}, {uses: $/ci}]}, {wait-all: null}")
+    outcome = model_of(repo, action | {CI: workflow(known)}).run([POOL])
+    assert (outcome.tests, outcome.unknown) == ({CORE_TEST, KERNEL_TEST}, [])
+    outcome = model_of(repo, {CI: workflow(job.replace("STEPS", "{someday: pytest}"))}).run([POOL])
+    assert (outcome.tests, len(outcome.possible), len(outcome.unknown)) == (set(), 2, 1)

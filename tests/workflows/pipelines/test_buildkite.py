@@ -69,3 +69,43 @@ def test_a_pattern_that_cannot_be_read_leaves_its_steps_unknown(repo):
     assert (outcome.tests, {path for _, path in outcome.possible}) == (set(), {KERNEL_TEST})
     assert [(problem.path, problem.line) for problem in model.problems] == [(settings, 2)]
     assert model.run([KERNEL]).tests == {KERNEL_TEST}
+
+
+def started(model, *files):
+    return [job.key for job in model.run(files).jobs if job.status == "runs"]
+
+
+def test_the_generators_own_rules(repo):
+    area = ".buildkite/areas/more.yaml"
+    native, base = ".buildkite/scripts/hardware_ci/run-amd-test.sh", "docker/Dockerfile.rocm_base"
+    more = """
+        depends_on: [image-build]
+        steps:
+        - {label: Image, key: image-build, command: docker build .}
+        - {label: "No list (2 GPUs), v1.0", command: pytest}
+        - {label: Prose, key: prose, command: pytest, source_file_dependencies: [docs]}
+        - {label: Native, key: native, device: mi300_1, dind: false, command: pytest}
+    """
+    unread = {".buildkite/areas/other.yml": "steps: [{key: unread, command: pytest}]"}
+    model = model_of(repo, FILES | unread | {area: more, native: "", base: ""})
+    assert started(model, "other.txt") == ["image-build"]
+    assert started(model, area) == ["image-build", "no-list-2-gpus--v1-0", "prose", "native"]
+    assert started(model, "docs/a.py", "shop/kernels/README.md") == []
+    assert started(model, "docs/a.py", "other.txt") == ["image-build", "prose"]
+    assert started(model, native) == ["image-build", "native"]
+    assert started(model, base) == ["amd--fire--kernels-test-n", "image-build"]
+
+
+def test_if_changed_is_a_path_filter(repo):
+    pipeline = """
+        steps:
+        - {key: one, command: pytest tests/kernels, if_changed: "{shop,tests}/kernels/**"}
+        - group: Core
+          if_changed: ["shop/**", "*.md"]
+          steps:
+          - {key: two, command: "true", if_changed: {include: "**.py", exclude: ["shop/kernels/**"]}}
+    """
+    model = model_of(repo, {".buildkite/pipeline.yml": pipeline})
+    assert [started(model, path) for path in (KERNEL, POOL, "README.md", CORE_TEST)] == [["one"], ["two"], [], []]
+    repo.commit({})
+    assert any(POOL in each["files"] for each in repo.json("audit")["findings"] if each["rule"] == "trigger-gap")

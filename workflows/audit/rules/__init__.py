@@ -10,7 +10,7 @@ from ...filters.path_filters import PathFilter
 from ...gates.model import GateModel
 
 # Findings of one level are shown in this order.
-MODULES = ("registry", "skipped_check", "filters", "stops_at_first_failure")
+MODULES = ("registry", "skipped_check", "outputs", "filters", "stops_at_first_failure")
 
 
 class Subject(NamedTuple):
