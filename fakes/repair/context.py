@@ -70,7 +70,11 @@ class Context:
                 interface = self.interfaces.of(Class(module, node, node.name))
                 public = [name for name in fault.has if name[0] != "_"]
                 shared = sum(name in interface.members for name in public)
-                return interface if fault.real or 2 * shared >= len(public) else None
+                return (
+                    interface
+                    if fault.real or 2 * shared >= (min(4, len(public)) if interface.open_because else len(public))
+                    else None
+                )
         return None
 
     def real_function(self, fault: Fault) -> Function | None:

@@ -160,12 +160,13 @@ def _abstract_method(context: Context, fault: Fault, builder: Builder, interface
 def _inner_object(context: Context, fault: Fault, builder: Builder, interface: Interface | None) -> Proposal | None:
     """The code reads `fake.inner.size`. The fake may have `size` from before it moved, or `size` may have a default."""
     use = fault.chain[-1]
+    every = list(ast.walk(context.program.source(use.path).tree))
+    reads = (node for node in every if isinstance(node, ast.Assign) and last_name(node.value) == fault.member)
+    aliases = {last_name(node.targets[0]) for node in reads if node.lineno == use.line}  # `inner = fake.inner`
     nodes = [
-        node
-        for node in ast.walk(context.program.source(use.path).tree)
-        if isinstance(node, ast.Attribute) and last_name(node.value) == fault.member
+        node for node in every if isinstance(node, ast.Attribute) and last_name(node.value) in {fault.member, *aliases}
     ]
-    if not any(node.lineno <= use.line <= (node.end_lineno or 0) for node in nodes):
+    if not aliases and not any(node.lineno <= use.line <= (node.end_lineno or 0) for node in nodes):
         return None
     moved = sorted(
         {node.attr for node in nodes if node.attr in fault.has and not (interface and node.attr in interface.members)}
@@ -186,7 +187,7 @@ def _run_for_real(context: Context, fault: Fault, builder: Builder, interface: I
     if not is_accessor(interface, member):
         raise NeedsAPerson("the real method is no accessor to run")
     file, (_, given) = builder.file, builder.items().get("real", (None, None))
-    names = [given] if text_of(given) else getattr(given, "elts", [])
+    names = [given] if given and text_of(given) else getattr(given, "elts", [])
     listed = file.spell(ast.List([*names, ast.Constant(member.name)]))
     edits = [file.replace(given, listed)] if given else builder.add("real", listed)
     return Proposal(file.path, edits, attribute_names(member.routine.node))

@@ -24,15 +24,16 @@ def renamed_use(context: Context, fault: Fault) -> Iterator[Proposal]:
     ):
         return
     hints = context.hints(fault) + _faked_files(context, fault)
+    is_patch = fault.rule == "stale-patch"  # what other modules use in its place says nothing of this one
     renames = {
         old: new
         for old in fault.member.split(", ")
-        if old.isidentifier() and (new := context.history.new_name(old, hints))
+        if old.isidentifier() and (new := context.history.new_name(old, hints, is_patch))
     }
     if not renames:
         return
     file = context.file(use.path)
-    nodes = file.around(use.line)
+    nodes = file.around(use.line) + _patch_targets(file, fault)
     edits = [edit for old, new in renames.items() for edit in _respelled(file, nodes, old, new)]
     for alias in (node for node in nodes if isinstance(node, ast.alias) and node.name in renames and not node.asname):
         if re.search(rf"\b{renames[alias.name]}\b", file.text):
@@ -43,6 +44,28 @@ def renamed_use(context: Context, fault: Fault) -> Iterator[Proposal]:
             if isinstance(node, ast.Name) and node.id == alias.name
         ]
     yield Proposal(file.path, edits)
+
+
+def _patch_targets(file: File, fault: Fault) -> list[ast.Constant]:
+    """A patch fails where it is started, which may be far from where it is written."""
+    dotted = f"{fault.subject}.{fault.member}"
+    return [node for node in ast.walk(file.tree) if isinstance(node, ast.Constant) and node.value == dotted]
+
+
+def moved_inside(context: Context, fault: Fault) -> Iterator[Proposal]:
+    """The test reads `request.size`, which the real code now spells `request.shape.size`."""
+    use = fault.chain[-1]
+    if fault.rule != "missing-member" or not context.is_test_code(use.path):
+        return
+    name, inner = re.escape(fault.member), set()
+    for before, after in context.history.versions(fault.member, [*context.hints(fault), *context.history.changed]):
+        old = set(map(str.strip, before.splitlines()))
+        for line in set(map(str.strip, after.splitlines())) - old:
+            inner |= {one for one in re.findall(rf"\.(\w+)\.{name}\b", line) if line.replace(f".{one}.", ".") in old}
+    if len(inner) == 1:
+        file = context.file(use.path)
+        nodes = [node for node in file.around(use.line) if isinstance(node, ast.Attribute)]
+        yield Proposal(file.path, list(_respelled(file, nodes, fault.member, f"{inner.pop()}.{fault.member}")))
 
 
 def _faked_files(context: Context, fault: Fault) -> list[str]:
@@ -100,10 +123,8 @@ def moved(context: Context, fault: Fault) -> Iterator[Proposal]:
         return
     if fault.rule == "stale-patch":
         if home := _only(context, name, imported_too=True):
-            old = f"{fault.subject}.{name}"
-            strings = [node for node in nodes if isinstance(node, ast.Constant) and node.value == old]
             quoted = file.spell(ast.Constant(f"{home}.{name}"))
-            yield Proposal(file.path, [file.replace(node, quoted) for node in strings])
+            yield Proposal(file.path, [file.replace(node, quoted) for node in _patch_targets(file, fault)])
         return
     module = _module_home(context, f"{fault.subject}.{name}")
     package, _, last = (module or "").rpartition(".")

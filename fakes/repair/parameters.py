@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from ...depgraph.python.syntax import Function, defaults, parameters
+from ...depgraph.python.parsing import parse
+from ...depgraph.python.syntax import Function, defaults, last_name, parameters
 from ..drift.faults import Fault
 from ..interface.functions import parameters_of, positional
 from ..interface.model import is_literal
@@ -14,10 +15,8 @@ from .editing import File, NeedsAPerson, Proposal, Replacement
 
 
 def new_parameters(context: Context, fault: Fault) -> Iterator[Proposal]:
-    if fault.rule != "signature-mismatch":
+    if fault.rule != "signature-mismatch" or fault.built is None:
         return
-    if fault.built is None:
-        raise NeedsAPerson("only you know what this call should pass")
     file, real = context.file(fault.built.path), context.real_function(fault)
     given = {arg.arg: default for arg, _, default in parameters_of(real.args)} if real else {}
     for fake in (node for node in file.starting_at(fault.built.line) if isinstance(node, Function | ast.Lambda)):
@@ -28,6 +27,36 @@ def new_parameters(context: Context, fault: Fault) -> Iterator[Proposal]:
             names = [arg.arg for arg in positional(real.args)[receiver + len(positional(fake.args)) :]]
         if names := [name for name in names if name not in own]:
             yield Proposal(file.path, [_added(file, fake, [_parameter(file, fake, name, given) for name in names])])
+
+
+def lost_defaults(context: Context, fault: Fault) -> Iterator[Proposal]:
+    """A parameter or field is now required. The call is given the default that it has always had."""
+    if fault.rule != "signature-mismatch" or fault.built or not fault.real:
+        return
+    names, use = fault.member.split(", "), fault.chain[-1]
+    for before, _ in context.history.versions(names[0], [fault.real.path]):
+        known = _literal_defaults(parse(before), fault.subject)
+        if known.keys() >= set(names):
+            file = context.file(use.path)
+            for call in (node for node in file.starting_at(use.line) if isinstance(node, ast.Call)):
+                items = [file.add_item(call, f"{name}={file.spell(known[name])}") for name in names]
+                if any(edit.start != edit.end for edits in items for edit in edits):  # the line is laid out anew
+                    items = [file.add_item(call, ", ".join(f"{name}={file.spell(known[name])}" for name in names))]
+                yield Proposal(file.path, [edit for edits in items for edit in edits])
+    raise NeedsAPerson("only you know what this call should pass")
+
+
+def _literal_defaults(tree: ast.Module, qualname: str) -> dict[str, ast.expr]:
+    nodes: list[ast.AST] = [tree]
+    for part in qualname.split("."):
+        nodes = [inner for node in nodes for inner in getattr(node, "body", ()) if getattr(inner, "name", "") == part]
+    found: dict[str, ast.expr | None] = {}
+    for node in nodes:
+        if isinstance(node, Function):
+            found |= {arg.arg: default for arg, _, default in parameters_of(node.args)}
+        elif isinstance(node, ast.ClassDef):
+            found |= {last_name(line.target): line.value for line in node.body if isinstance(line, ast.AnnAssign)}
+    return {name: default for name, default in found.items() if default and is_literal(default)}
 
 
 def _parameter(file: File, fake: Function | ast.Lambda, name: str, real: dict[str, ast.expr | None]) -> str:

@@ -6,6 +6,7 @@ import ast
 import builtins
 import copy
 from collections.abc import Collection
+from typing import Any
 
 from ...depgraph.python.syntax import Function, chain_of, last_name
 from ..generate.annotations import is_immutable, is_importable
@@ -124,7 +125,7 @@ class _Respeller(ast.NodeTransformer):
         self.locals = scope_of(routine.node.body) if routine else {}
         self.bound: set[str] = set()  # by a comprehension or lambda
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp | ast.Lambda):
             self.bound |= {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
             self.bound |= {n.arg for n in ast.walk(node) if isinstance(n, ast.arg)}
@@ -134,6 +135,15 @@ class _Respeller(ast.NodeTransformer):
         if chain_of(node.value) == self.receiver != "":
             return self.values.field(node.attr, self.depth, self.in_accessor)
         return self.generic_visit(node)
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
+        """`salt or None` with the default `None` put in is just `None`."""
+        self.generic_visit(node)
+        while len(node.values) > 1 and isinstance(first := node.values[0], ast.Constant):
+            if bool(first.value) == isinstance(node.op, ast.Or):
+                return first
+            del node.values[0]
+        return node if len(node.values) > 1 else node.values[0]
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         name = node.id

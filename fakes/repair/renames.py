@@ -48,15 +48,15 @@ class History:
         if commit := log.stdout.decode().strip():
             yield read(f"{commit}^"), read(commit)
 
-    def new_name(self, old: str, hints: list[str]) -> str | None:
-        return self._counterpart(old, hints, side=0)
+    def new_name(self, old: str, hints: list[str], only_hints: bool) -> str | None:
+        return self._counterpart(old, [hints] if only_hints else [hints, self.changed], side=0)
 
     def old_name(self, new: str, hints: list[str]) -> str | None:
-        return self._counterpart(new, hints, side=1)
+        return self._counterpart(new, [hints, self.changed], side=1)
 
-    def _counterpart(self, name: str, hints: list[str], side: int) -> str | None:
+    def _counterpart(self, name: str, groups: list[list[str]], side: int) -> str | None:
         """Other changed files count only where the hints show nothing, since they may be about a namesake."""
-        for paths in (hints, self.changed):
+        for paths in groups:
             swaps = (swap for before, after in self.versions(name, paths) for swap in _swaps(before, after))
             if names := [swap[1 - side] for swap in swaps if swap[side] == name]:
                 return _likeliest(names)
@@ -82,5 +82,11 @@ def _swaps(before: str, after: str) -> Iterator[tuple[str, str]]:
                     if len(other) == len(line) > 2
                 ]
                 swaps = [pairs.pop() for pairs in options if len(pairs) == 1]
-                if len(swaps) == 1 and line not in new[first:last] and all(map(str.isidentifier, swaps[0])):
+                # An import that gives way to another says nothing of how the two are related.
+                if (
+                    len(swaps) == 1
+                    and "import" not in line
+                    and line not in new[first:last]
+                    and all(map(str.isidentifier, swaps[0]))
+                ):
                     yield swaps[0]

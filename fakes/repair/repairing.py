@@ -31,7 +31,15 @@ from .renames import History
 
 Key = tuple[str, str, str]
 Files = dict[str, bytes]
-_KINDS = (names.renamed_use, names.moved, names.renamed_field, parameters.new_parameters, members.additions)
+_KINDS = (
+    names.renamed_use,
+    names.moved,
+    names.moved_inside,
+    names.renamed_field,
+    parameters.new_parameters,
+    parameters.lost_defaults,
+    members.additions,
+)
 _FOLLOW_UPS = 4  # a repair may lead the test on to another fault, and so may that one's
 _TESTS_TRIED = 5  # of those that share a fake
 _OPEN_QUESTIONS = {

@@ -46,7 +46,9 @@ def _real_member(cls: Value, name: str) -> Place | None:
     return None
 
 
-def missing_member(m: Machine, owner: Obj | Mock | Class, name: str, doubt: int = 0, spelled: str = "") -> None:
+def missing_member(
+    m: Machine, owner: Obj | Mock | Class, name: str, doubt: int = 0, spelled: str = "", raises: str = "AttributeError"
+) -> None:
     has = _names(owner)
     if isinstance(owner, Mock):
         label, cls = owner.name, getattr(owner.spec, "cls", owner.spec)
@@ -78,7 +80,7 @@ def missing_member(m: Machine, owner: Obj | Mock | Class, name: str, doubt: int 
         made=_made(cls),
         has=has,
     )
-    m.report(fault, "AttributeError", doubt)
+    m.report(fault, raises, doubt)
 
 
 def missing_global(m: Machine, module: Space, name: str) -> None:

@@ -268,7 +268,11 @@ def imported(m: Machine, node: ast.Import | ast.ImportFrom, alias: ast.alias) ->
         return UNKNOWN
     if type(module) is not Space:
         _may_be_absent(m, module)
-        return _or_unknown(attributes.lookup(m, module, alias.name))
+        value = attributes.lookup(m, module, alias.name)
+        is_stub = type(module) is Obj and module.fake and f"{node.module}.{alias.name}" not in m.stand_ins.slots
+        if value is MISSING and is_stub:
+            messages.missing_member(m, module, alias.name, doubt=1, raises="ImportError")
+        return _or_unknown(value)
     load_helper(m, module)
     if module is space and module.folder is not None:  # `from . import x` in a package's own `__init__`
         value = _submodule(m, module, alias.name)

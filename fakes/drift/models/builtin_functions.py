@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable
 
-from ..interpreter import attributes, operators, unfollowed
+from ..interpreter import attributes, messages, operators, unfollowed
 from ..interpreter.machine import Machine
 from ..interpreter.values import (
     CONSTANTS,
@@ -29,6 +29,7 @@ from ..interpreter.values import (
     Table,
     Value,
     any_item,
+    fields_of,
     join,
     maybe_missing,
     options,
@@ -46,11 +47,21 @@ COLLECTIONS = {"Mapping": (dict,), "MutableMapping": (dict,), "Sequence": (list,
 def _getattr(m: Machine, args: Args) -> Value:
     owner, name, default = args.get(0), args.get(1), args.get(2)
     if type(name) is not str:
+        if default is MISSING or (type(default) is Obj and default.cls.name == "object()"):
+            _read_any_field(m, owner)
         return UNKNOWN
     if default is MISSING:
         return m.read(owner, name)
     value = attributes.probe(m, owner, name)
     return default if value is MISSING else join(present(value), default) if maybe_missing(value) else value
+
+
+def _read_any_field(m: Machine, owner: Value) -> None:
+    """Code that has listed a dataclass's fields reads one by name, so an object that skipped `__init__` needs all."""
+    if type(owner) is Obj and owner.bare and owner.cls in m.reflected and not m.in_test_code:
+        absent = (name for name in fields_of(owner.cls) if attributes.lookup(m, owner, name) is MISSING)
+        if name := next(absent, None):
+            messages.missing_member(m, owner, name, doubt=1)
 
 
 def _hasattr(m: Machine, args: Args) -> Value:

@@ -8,6 +8,7 @@ from collections import deque
 from ..interpreter import calls, exceptions, functions, modules, unfollowed
 from ..interpreter.machine import Machine, Model, Native
 from ..interpreter.values import (
+    ESCAPED,
     MISSING,
     OPEN,
     SOMETHING,
@@ -116,10 +117,15 @@ def _wraps(m: Machine, args: Args) -> Value:
 
 def _namespace(name: str) -> Builtin:
     def create(m: Machine, args: Args) -> Value:
-        is_open = args.more_named or args.positional or name == "ModuleType"
+        is_open = args.more_named or args.positional
         return m.new_plain(name, {**args.named, OPEN: True} if is_open else dict(args.named))
 
     return create
+
+
+def _stub_module(m: Machine, args: Args) -> Value:
+    """Whether real code gets the stub depends on what was imported before it, so a name that it lacks is a warning."""
+    return m.new_plain("ModuleType", {ESCAPED: True})
 
 
 def _named_tuple(m: Machine, args: Args) -> Value:
@@ -207,7 +213,7 @@ MODELS: dict[str, Builtin] = {
     "contextlib.suppress": testcase.suppress,
     "contextlib.nullcontext": lambda m, args: Model() if not args.positional else UNKNOWN,
     "types.SimpleNamespace": _namespace("SimpleNamespace"),
-    "types.ModuleType": _namespace("ModuleType"),
+    "types.ModuleType": _stub_module,
     "argparse.Namespace": _namespace("Namespace"),
     "types.MethodType": lambda m, args: Bound(args.get(0), Args([args.get(1)])),
     "functools.partial": lambda m, args: Bound(args.get(0, default=UNKNOWN), args.drop(1)),

@@ -173,6 +173,7 @@ def list_fields(m: Machine, args: Args) -> Value:
     cls = subject.cls if type(subject) is Obj else subject
     if type(cls) is not Class or not fields_of(cls):
         return UNKNOWN
+    m.reflected.add(cls)
     return tuple(m.new_plain("Field", {"name": name, OPEN: True}, fake=False) for name in fields_of(cls))
 
 

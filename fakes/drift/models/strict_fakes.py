@@ -134,7 +134,8 @@ class Strict(StrictFake):
 
 
 def class_at(m: Machine, space: Value, qualname: str) -> Class | None:
-    found = space
-    for part in qualname.split("."):
-        found = m.module_member(found, part) if found is space else getattr(found, "slots", {}).get(part)
+    first, *rest = qualname.split(".")
+    found = m.module_member(space, first)
+    for part in rest:
+        found = getattr(found, "slots", {}).get(part)
     return found if type(found) is Class else None

@@ -462,3 +462,32 @@ def test_the_pre_commit_hook_stops_the_commit_that_breaks_a_fake(shop, pytestcon
     assert shop.cli(*arguments).returncode == 0
     read_the_budget(shop)
     assert shop.cli(*arguments).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("test", "body", "member"),
+    [
+        (
+            "m = types.ModuleType('kernels'); m.old = 1; monkeypatch.setitem(sys.modules, 'kernels', m); use(0)",
+            "from kernels import old, fused",
+            "`fused`",
+        ),
+        (
+            "use(object.__new__(Args))",
+            "return [getattr(args, name) for name in pick(dataclasses.fields(args))]",
+            "`path`",
+        ),
+        ("use(mock.Mock(spec=Args))", "return args.size + 1", "`size`"),
+    ],
+    ids=["module stub", "reflection", "arithmetic"],
+)
+def test_a_warning_for_what_the_code_newly_takes_from_a_fake(repo, test, body, member):
+    real = "import dataclasses\nfrom other import pick\n"
+    real += "@dataclasses.dataclass\nclass Args:\n    path: str\n    size: int = 1\n"
+    imports = "import sys, types\nfrom unittest import mock\nfrom shop import Args, use\n"
+    repo.commit(
+        {"shop.py": f"{real}def use(args): pass\n", "tests/test_a.py": f"{imports}def test(monkeypatch): {test}\n"}
+    )
+    repo.replace("shop.py", "pass", body)
+    (finding,) = repo.json("fakes", "check", "--base", "HEAD")["findings"]
+    assert finding["level"] == "warning" and member in finding["message"]

@@ -93,6 +93,18 @@ REPAIRED = {
         {"LIMIT": "MOST"},
         '.MOST", 1)',
     ),
+    "patch_started_elsewhere": (
+        'PATCH = mock.patch("REAL.LIMIT", 1)\ndef test():\n    with PATCH:\n        pass\n',
+        {"LIMIT": "MOST"},
+        '.MOST", 1)',
+    ),
+    "lost_default": ("def test():\n    real.Pool(4)\n", {"salt=None": "salt"}, "real.Pool(4, salt=None)"),
+    "read_from_inside": (
+        "def test():\n    assert real.Pool(4).pages == 2\n",
+        {"self.pages = 2": "self.shape = type('Shape', (), {})()\n        self.shape.pages = 2"},
+        "real.Pool(4).shape.pages",
+    ),
+    "default_or_none": (CLASS, field("salt or None"), "self.extra = None\n"),
     "new_keyword": (
         CLASS.replace("def test", "    def grow(self):\n        return 4\ndef test"),
         {"#METHOD": "def grow(self, by=0): ...", "pool.size #USE": "pool.grow(by=1)"},
