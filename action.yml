@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: plan, run (one shard), verdict, or bot.
+    description: plan, run (one shard), verdict, bot, or setup, which only puts `suitegate` on the job's PATH.
     default: plan
   shard:
     description: For `run`, one entry of the plan's matrix, as JSON.
@@ -52,6 +52,9 @@ outputs:
   files:
     description: A JSON object with each suite's files to run. null stands for all of them.
     value: ${{ steps.suitegate.outputs.files }}
+  partitions:
+    description: A JSON object with each suite's number of shards, `size`, and their numbers from 0, `arr`.
+    value: ${{ steps.suitegate.outputs.partitions }}
   flags:
     description: A JSON object with the booleans that `[github.outputs]` names.
     value: ${{ steps.suitegate.outputs.flags }}
@@ -83,7 +86,7 @@ runs:
         rm -rf "$RUNNER_TEMP/suitegate/artifacts"
 
     - id: cache
-      if: inputs.mode != 'run'
+      if: inputs.mode != 'run' && inputs.mode != 'setup'
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/suitegate/cache
@@ -125,6 +128,12 @@ runs:
         SUITEGATE_NEEDS: ${{ inputs.needs }}
         SUITEGATE_ARTIFACTS: ${{ steps.download.outcome == 'success' && format('{0}/suitegate/artifacts', runner.temp) || '' }}
       run: |
+        if [ "$MODE" = setup ]; then
+          mkdir -p "$RUNNER_TEMP/suitegate/bin"
+          ln -sf "$(realpath "$(command -v "$PROGRAM")")" "$RUNNER_TEMP/suitegate/bin/suitegate"
+          echo "$RUNNER_TEMP/suitegate/bin" >> "$GITHUB_PATH"
+          exit
+        fi
         if [ "$MODE" = plan ]; then export SUITEGATE_CACHE_MB="${SUITEGATE_CACHE_MB:-320}"; fi
         if [ -n "$TOKEN" ]; then export GITHUB_TOKEN="$TOKEN"; fi
         if [ "$MODE" = bot ]; then exec "$PROGRAM" bot; fi

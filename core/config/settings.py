@@ -26,6 +26,18 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                     msgspec.structs.force_setattr(self, key, {call: name.lower() for call, name in calls.items()})
 
 
+class Launch(_Table, frozen=True, omit_defaults=True):
+    """One way to start some of a suite's files, in place of the suite's own. A file runs once for each way."""
+
+    tests: Globs
+    style: Style = "pytest"
+    cwd: str = ""
+    python_args: tuple[str, ...] = ()  # before the file or `-m pytest`, as a launcher needs
+    args: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()  # none: the whole file
+    env: dict[str, str] = {}
+
+
 class SuiteRule(_Table, frozen=True):
     """Settings for the suites whose name matches `name`; later rules win. With `tests`, it also makes the suite."""
 
@@ -45,6 +57,7 @@ class SuiteRule(_Table, frozen=True):
     seconds: Positive | None = None  # for a file that gives no estimate of its own
     timeout: Positive | None = None  # seconds, for one file
     shard_minutes: Positive | None = None
+    launches: tuple[Launch, ...] | None = None
 
 
 class Allowlist(_Table, frozen=True):
@@ -114,6 +127,7 @@ class Config(_Table, frozen=True):
     source_roots: tuple[str, ...] = ()
     tests: Globs = ()  # none: what pytest would collect
     not_tests: Globs = ()
+    manual_tests: Globs = ()  # no suite is meant to run these
     ignore: Globs = ()
     unread: Globs = ()  # these affect only the tests that are seen to use them
     everything: Globs = ()

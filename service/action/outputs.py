@@ -1,12 +1,12 @@
 """The plan as a step's outputs, within GitHub's limits. What does not fit runs more, never less."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
 
 from ...core.config.github import RunsOn
-from ...core.config.settings import Style
+from ...core.config.settings import Launch, Style
 from ...core.globs import matcher
 from ...suites.planning.plan import Plan, PlannedSuite
 from ...suites.registry.discovery import Start
@@ -29,6 +29,7 @@ class SuiteSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     env: dict[str, str] = {}
     install: str | None = None
     timeout: float = 1200
+    launches: tuple[Launch, ...] = ()
 
     @classmethod
     def of(cls, suite: Suite) -> "SuiteSettings":
@@ -93,7 +94,16 @@ def plan_outputs(workspace: Workspace, plan: Plan, head: str, remaining: Plan) -
         files[max(files, key=lambda name: len(files[name] or ()))] = None
     suites = {name: name in running for name in files}
     values = {"any": bool(shards), "matrix": {"include": shards}, "suites": suites, "files": files, "flags": flags}
+    values["partitions"] = _partitions(plan, files)
     return {name: msgspec.json.encode(value).decode() for name, value in values.items()}
+
+
+def _partitions(plan: Plan, names: Iterable[str]) -> dict[str, dict[str, object]]:
+    """For a runner that splits a suite's files itself: into how many parts, so that none is empty."""
+    sizes = dict.fromkeys(names, 0)
+    for suite in plan.suites:
+        sizes[suite.name] = min(max(sizes[suite.name], len(suite.shards)), MAX_JOBS)
+    return {name: {"size": size, "arr": list(range(size))} for name, size in sizes.items()}
 
 
 def matrix_of(

@@ -140,7 +140,10 @@ def _jobs(shard: Shard, project: Project, files: Folder | None) -> list[Job]:
         jobs = share_of(own.whole(), *_part(shard)) if shard.part else own.named(tests)
         if not shard.settings:
             return jobs
-        tests, starts = [job.path for job in jobs], {path: test.start for path, test in registry.tests.items()}
+        tests, starts = (
+            [*dict.fromkeys(job.path for job in jobs)],
+            {path: test.start for path, test in registry.tests.items()},
+        )
     rule = SuiteRule(shard.suite, shard.backend, ("**",), **msgspec.structs.asdict(shard.settings))
     present = {path: starts.get(path, Start()) for path in tests if path in tree.files}
     registry = assemble_registry(tree, present, Config(suites=(rule,)), project.cache)

@@ -17,7 +17,7 @@ from ...core.text import printable
 
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 3, 130
 _SECTIONS = {
-    "Choose and run tests": ("select", "why", "impact", "graph", "run", "record"),
+    "Choose and run tests": ("select", "why", "impact", "graph", "run", "only", "record"),
     "Adopt it": ("demo", "audit", "backtest", "init"),
     "Prevent and explain failures": ("fakes", "triage", "postmortem", "replay"),
     "On GitHub": ("action", "bot", "serve"),

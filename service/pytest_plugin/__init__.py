@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # pytest 6 lacks these types, and must still start
 
+import os
 from typing import Any
 
 import pytest
@@ -39,6 +40,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     options: Any = config.option
+    if os.environ.get("SUITEGATE_ONLY") and not options.help and hasattr(pytest, "version_tuple"):
+        from .only import narrow
+
+        narrow(config)
     if (options.affected or options.affected_base) and not options.help:
         if not hasattr(pytest, "version_tuple"):
             raise pytest.UsageError("--affected needs pytest 7 or newer.")

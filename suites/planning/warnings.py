@@ -20,7 +20,8 @@ def warnings_for(project: Project, change: Change, tests: Sequence[PlannedTest])
     if not registry.tests:
         yield "No test file was found, so nothing was examined. Name them under `tests` in suitegate.toml."
     yield from _idle_settings(project, change.head)
-    if unregistered := [test.path for test in tests if test.status == "unregistered"]:
+    is_manual = matcher(project.config.manual_tests)
+    if unregistered := [test.path for test in tests if test.status == "unregistered" and not is_manual(test.path)]:
         yield f"No suite runs {plural(len(unregistered), 'affected test file')}: {some(unregistered, 2)}."
     if problems := [f"{test.path} ({problem})" for test in tests for problem in registry.tests[test.path].problems]:
         yield f"The suites of {some(problems, 2)} may not all be known."

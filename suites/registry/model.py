@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ...core.config.settings import Schedule, Style
+from ...core.config.settings import Launch, Schedule, Style
 from .discovery import Start
 
 SuiteKey = tuple[str, str]  # backend, name
@@ -23,6 +23,7 @@ class Suite(msgspec.Struct, frozen=True):
     seconds: float = 10
     timeout: float = 1200
     shard_minutes: float = 20
+    launches: tuple[Launch, ...] = ()
     runner_settings: dict[str, str] = {}  # the runner's row in the repository's own table of runners
 
     @property

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from ...core.config.settings import Launch
 from ...core.errors import InputError
+from ...core.globs import matcher
 from ...core.text import nearest, plural, some
 from ...core.versioned import Format
 from ..planning.plan import Plan, Status
@@ -36,17 +38,19 @@ class Chooser:
         enabled = [(test, entry) for test, entry in entries if entry.disabled is None]
         per_commit = {entry.key for _, entry in enabled if not self.registry.is_nightly(entry)}
         return _distinct(
-            self._job(test.path, entry.key)
+            job
             for test, entry in enabled
             if not self.registry.is_nightly(entry) or (self.suites and entry.key not in per_commit)
+            for job in self._jobs(test.path, entry.key)
         )
 
     def planned(self, plan: Plan, status: Status = "run") -> list[Job]:
         return _distinct(
-            self._job(self._inside(self.root / test.path), (place.backend, place.name))
+            job
             for test in plan.tests
             for place in test.suites
             if place.status == status and self._admits((place.backend, place.name))
+            for job in self._jobs(self._inside(self.root / test.path), (place.backend, place.name))
         )
 
     def planned_shard(self, plan: Plan, number: int) -> list[Job]:
@@ -63,7 +67,7 @@ class Chooser:
 
     def listed(self, paths: Sequence[str], key: SuiteKey) -> list[Job]:
         """Exactly these files, in one suite."""
-        return [self._job(self._inside(self.root / path), key) for path in paths]
+        return [job for path in paths for job in self._jobs(self._inside(self.root / path), key)]
 
     def named(self, specs: Sequence[str]) -> list[Job]:
         wanted: dict[str, list[str | None]] = {}
@@ -73,10 +77,8 @@ class Chooser:
                 raise InputError("A test's path is empty.", "Name a file or folder, or pass --all to run every test.")
             for path in self._find(location):
                 wanted.setdefault(path, []).append(_selector(selector, path) if selector else None)
-        return [
-            self._job(path, self._home(path), [] if None in selectors else list(dict.fromkeys(filter(None, selectors))))
-            for path, selectors in wanted.items()
-        ]
+        cases = {path: [] if None in each else [*dict.fromkeys(filter(None, each))] for path, each in wanted.items()}
+        return [job for path, selectors in cases.items() for job in self._jobs(path, self._home(path), selectors)]
 
     def _admits(self, key: SuiteKey) -> bool:
         return key[0] in (self.backends or [key[0]]) and key[1] in (self.suites or [key[1]])
@@ -117,17 +119,19 @@ class Chooser:
             raise InputError(f"{location} is outside the repository.", "Name a file of it, or pass another --repo.")
         return absolute.relative_to(self.root).as_posix()
 
-    def _job(self, path: str, key: SuiteKey | None, selectors: Sequence[str] = ()) -> Job:
+    def _jobs(self, path: str, key: SuiteKey | None, selectors: Sequence[str] = ()) -> list[Job]:
         test = self.registry.tests.get(path) or TestFile(path, (), defines_tests=True)
         # A plan may have been made with another branch's settings.
         suite = self.registry.suites.get(key or ("", "")) or self.registry.suites.get(self._home(path) or ("", ""))
         suite = suite or Suite("", CPU)
-        if not (self.root / suite.cwd).is_dir():
-            raise InputError(f"Suite {suite.name} runs in {suite.cwd}, which is not a folder.", "Mend its `cwd`.")
+        launches = [launch for launch in suite.launches if matcher(launch.tests)(path)]
+        for folder in (suite.cwd, *(launch.cwd for launch in launches)):
+            if not (self.root / folder).is_dir():
+                raise InputError(f"Suite {suite.name} runs in {folder}, which is not a folder.", "Mend its `cwd`.")
         # Python itself cannot run a document, and a script's arguments mean nothing to pytest.
         own_style = "script" if test.start.as_script else "pytest" if _needs_pytest(test) else suite.style
         arguments = suite.args if own_style == suite.style else ()
-        return Job(
+        job = Job(
             path=path,
             selectors=list(selectors),
             suite=key and key[1],
@@ -142,6 +146,20 @@ class Chooser:
             defines_tests=test.defines_tests,
             has_main=test.has_main,
         )
+        return _distinct(_launched(job, launch, len(launches)) for launch in launches) or [job]
+
+
+def _launched(job: Job, launch: Launch, count: int) -> Job:
+    return msgspec.structs.replace(
+        job,
+        selectors=job.selectors or list(launch.cases),
+        style=launch.style,
+        folder=launch.cwd or ".",
+        python_arguments=list(launch.python_args),
+        arguments=[*launch.args, *(job.arguments if launch.style == job.style else ())],
+        env=launch.env | job.env,
+        seconds=job.seconds / count,
+    )
 
 
 def _needs_pytest(test: TestFile) -> bool:
@@ -159,7 +177,8 @@ def _distinct(jobs: Iterable[Job]) -> list[Job]:
     """A file that several suites start in the same way runs once."""
     first: dict[bytes, Job] = {}
     for job in jobs:
-        first.setdefault(msgspec.json.encode((job.path, job.style, job.folder, job.arguments, job.env)), job)
+        way = job.path, job.selectors, job.style, job.folder, job.python_arguments, job.arguments, job.env
+        first.setdefault(msgspec.json.encode(way), job)
     return list(first.values())
 
 

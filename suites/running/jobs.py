@@ -12,6 +12,7 @@ from ...core.config.settings import Style
 from .interpreter import search_path
 
 PROBE_FOLDER = Path(__file__).parent / "probe"
+_ORDERS = ("SUITEGATE_CASE_", "SUITEGATE_ONLY", "SUITEGATE_SORTED_TESTS")
 _ID_SYNTAX = re.compile(r"\[|::")  # pytest takes no path that holds these
 
 
@@ -23,6 +24,7 @@ class Job(msgspec.Struct, frozen=True):
     backend: str | None = None
     style: Style = "pytest"
     folder: str = "."
+    python_arguments: list[str] = []
     arguments: list[str] = []
     env: dict[str, str] = {}
     timeout: float | None = None
@@ -36,18 +38,18 @@ class Job(msgspec.Struct, frozen=True):
         if file.startswith(("-", "@")):
             file = f"./{file}"
         if self.style == "script":
-            return [python, file, *self.arguments]
+            return [python, *self.python_arguments, file, *self.arguments]
         if syntax := _ID_SYNTAX.search(file):
             folder, name = os.path.dirname(file[: syntax.start()]) or ".", glob.escape(os.path.basename(file))
             targets = [folder, "-p", "suitegate_one_file", f"--one-file={file}"]
             targets += ["-o", f"python_files={shlex.quote(name)}"]
         else:
             targets = [f"{file}::{selector}" for selector in self.selectors] or [file]
-        return [python, "-m", "pytest", *targets, *self.arguments]
+        return [python, *self.python_arguments, "-m", "pytest", *targets, *self.arguments]
 
     def environment(self, python: str, root: Path, case_log: Path) -> dict[str, str]:
         # A run inside a test of an outer run must not follow that run's orders.
-        env = {name: value for name, value in os.environ.items() if not name.startswith("SUITEGATE_CASE_")}
+        env = {name: value for name, value in os.environ.items() if not name.startswith(_ORDERS)}
         env |= self.env
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PROBE_FOLDER), env.get("PYTHONPATH")]))
         env["PATH"] = search_path(python, env.get("PATH", os.defpath))

@@ -16,6 +16,7 @@ from ..pipelines.hardware import is_hosted
 from ..pipelines.pipeline import BEFORE_MERGE, Event, JobRun, Trigger
 from .executed import hardware_of
 from .invocations import CommandReader
+from .launches import launches_of
 from .simulation import Simulation
 
 _SHARE_OF_TIMEOUT = 0.5  # a step's timeout is the only sign of how long it takes
@@ -50,8 +51,8 @@ def ci_searches(simulation: Simulation, layout: Layout) -> list[Search]:
 
 
 def _step_suite(step: Step, reader: CommandReader) -> SuiteRule | None:
-    invocations = [each for command in step.commands for each in reader.read(command) if not each.unknown]
-    members = sorted({test for each in invocations for test in each.tests})
+    known = [(command, each) for command in step.commands for each in reader.read(command) if not each.unknown]
+    members = sorted({test for _, each in known for test in each.tests})
     if not members:
         return None
     return SuiteRule(
@@ -62,6 +63,7 @@ def _step_suite(step: Step, reader: CommandReader) -> SuiteRule | None:
         schedule="nightly" if step.optional else "commit",
         gpus=step.gpus,
         seconds=step.minutes and max(round(step.minutes * 60 * _SHARE_OF_TIMEOUT / len(members)), 1),
+        launches=tuple(launch for command, each in known for launch in launches_of(command, each, reader)),
     )
 
 

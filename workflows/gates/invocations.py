@@ -107,7 +107,7 @@ class CommandReader:
         suites = values_of(arguments, "--suite")
         planned = "--plan" in arguments or "--base" in arguments or any(map(unknown_in, arguments))
         stops = "--fail-fast" if "--fail-fast" in arguments else ""
-        named = frozenset(test for word in arguments[1:] if "/" in word for test in self._under(folder, word))
+        named = frozenset(test for word in arguments[1:] if "/" in word for test in self.tests_under(folder, word))
         if named:
             yield Invocation(named, stops_early=stops)
         for suite in () if named else suites or ["*"]:
@@ -186,15 +186,13 @@ class CommandReader:
         if any(word in _RUNS_NOTHING for word in arguments):
             return
         options: dict[str, list[str]] = {}
-        targets: list[str] = []
+        targets = [arguments[at] for at in self.pytest_targets(arguments, folder)]
         for previous, word in pairwise(["", *arguments]):
             name, has_value, value = word.partition("=")
             if _PYTEST_VALUES.fullmatch(previous):
                 options.setdefault(previous, []).append(word)
             elif word.startswith("-"):
                 options.setdefault(name, []).extend([value] if has_value else [])
-            elif not previous.startswith("--") or "=" in previous or self._looks_like_target(folder, word):
-                targets.append(word)
         stops = next((name for name in options if re.fullmatch(r"-[svq]*x[svq]*|--exitfirst", name)), "")
         stops = stops or ("--maxfail=1" if options.get("--maxfail") == ["1"] else "")
         unknowns = {word: unknown_in(self._locate(folder, word.partition("::")[0])) for word in targets}
@@ -211,6 +209,20 @@ class CommandReader:
             picks = [*options.get("-k", []), *options.get("-m", []), *(word for word in known if "::" in word)]
             yield Invocation(frozenset(self._picked(tests, options)), partial=bool(picks), stops_early=stops)
 
+    def pytest_targets(self, arguments: Sequence[str], folder: str) -> list[int]:
+        """The places of the arguments that are neither options nor their values."""
+        return [
+            at
+            for at, (previous, word) in enumerate(pairwise(["", *arguments]))
+            if not (word.startswith("-") or _PYTEST_VALUES.fullmatch(previous))
+            and (not previous.startswith("--") or "=" in previous or self._looks_like_target(folder, word))
+        ]
+
+    def start_folder(self, folder: str) -> str:
+        """The folder of the repository that stands for a command's."""
+        located = self._locate(folder, ".")
+        return located if self.files.is_folder(located) else ""
+
     def _note_search(self, folder: str, targets: Sequence[str], arguments: Sequence[str]) -> None:
         paths = tuple(self._locate(folder, target.partition("::")[0]) for target in targets)
         settings = (setting.partition("=") for setting in values_of(arguments, "-o", "--override-ini"))
@@ -218,10 +230,10 @@ class CommandReader:
         self.searches.add(Search(paths, collecting_options(arguments), names))
 
     def _collected(self, folder: str, targets: Sequence[str], options: dict[str, list[str]]) -> set[str]:
-        found = {test for target in targets for test in self._under(folder, target)}
+        found = {test for target in targets for test in self.tests_under(folder, target)}
         named = {self._locate(folder, target.partition("::")[0]) for target in targets}
         whole_files = [path for path in options.get("--deselect", []) if "::" not in path]
-        ignored = {test for path in options.get("--ignore", []) for test in self._under(folder, path)}
+        ignored = {test for path in options.get("--ignore", []) for test in self.tests_under(folder, path)}
         for pattern in options.get("--ignore-glob", []):
             whole = "/" + self.files.locate(folder, pattern)  # pytest tries it on each folder too
             ignored |= {test for test in found if any(fnmatchcase(f"/{test}", whole + end) for end in ("", "/*"))}
@@ -229,7 +241,7 @@ class CommandReader:
             if setting.startswith("python_files=") and not unknown_in(setting):
                 patterns = setting.partition("=")[2].split()
                 ignored |= {test for test in found if not any(fnmatchcase(program(test), each) for each in patterns)}
-        deselected = {test for path in whole_files for test in self._under(folder, path)}
+        deselected = {test for path in whole_files for test in self.tests_under(folder, path)}
         return found - (ignored - named) - deselected
 
     def _picked(self, tests: set[str], options: dict[str, list[str]]) -> set[str]:
@@ -266,7 +278,7 @@ class CommandReader:
                 options.get("-s") or options.get("--start-directory") or next((n for n in names if n != pattern), ".")
             )
             self.searches.add(Search((self._locate(folder, start),), python_files=(pattern,)))
-            tests = {test for test in self._under(folder, start) if fnmatchcase(program(test), pattern)}
+            tests = {test for test in self.tests_under(folder, start) if fnmatchcase(program(test), pattern)}
         return Invocation(frozenset(tests), stops_early=stops)
 
     def _partly_known(self, path: str, reason: str) -> Invocation:
@@ -276,9 +288,11 @@ class CommandReader:
 
     def _looks_like_target(self, folder: str, word: str) -> bool:
         """After an option that is not known, a word may be its value."""
-        return bool(self._under(folder, word)) or word.endswith(".py") or "/" in word or unknown_in(word) is not None
+        return (
+            bool(self.tests_under(folder, word)) or word.endswith(".py") or "/" in word or unknown_in(word) is not None
+        )
 
-    def _under(self, folder: str, target: str) -> list[str]:
+    def tests_under(self, folder: str, target: str) -> list[str]:
         path = self._locate(folder, target.partition("::")[0])
         if re.search(r"[*?\[]", path) and path not in self.tests and not self.tests.is_folder(path):
             path = path.replace("{", "?")  # the shell has expanded those that were not quoted

@@ -5,8 +5,10 @@ and `optional` steps run only at night. Elsewhere an entry is the start of a pat
 """
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -70,9 +72,12 @@ class Step:
     def crons(self) -> Sequence[tuple[str, int]]:
         return [("", self.line)]
 
-    @property
+    @cached_property
     def commands(self) -> tuple[Command, ...]:
-        return self.shell.read(self.script, self.env, self.folder).commands
+        exports = "".join(
+            f"export {name}={shlex.quote(text)}\n" for name, text in self.env.items() if name.isidentifier()
+        )
+        return self.shell.read(exports + self.script, {}, self.folder).commands
 
     def run(self, trigger: Trigger, changes: Changes) -> list[JobRun]:
         steps = (self, *self.prepared_by) if trigger.forced else (self,)

@@ -18,9 +18,11 @@ from .tox import tox_recipes
 from .wrappers import ASSIGNMENT, INERT, PYTEST, PYTHON, SHELLS, Wrapped, is_launcher, program, unwrap
 
 UNREAD = "unread-script"  # stands for a program in a `Command`, where a script could not be followed
+PLANNED_FILES = "the files that suitegate keeps"
 
 _PREDICATES = frozenset({"grep", "egrep", "diff", "cmp", "which", "command", "type", "git", "jq", "pgrep", "read"})
 _SILENT = frozenset({":", "true", "export", "local", "declare", "shopt", "trap", "sleep", "mkdir", "rm", "ulimit"})
+_EXPORTED = re.compile(r"(?!(?:OLDPWD|BASH_SOURCE|IFS)$)[A-Z][A-Z0-9_]*")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 
@@ -58,9 +60,11 @@ class _Interpreter(ControlFlow):
         self.surveyor = surveyor
         self.sources = surveyor.sources
         self.commands: list[Command] = []
+        self._given: set[str] = set()
 
     def effects(self, script: str, variables: Mapping[str, str], folder: str) -> Effects:
         given = {"GITHUB_OUTPUT": OUTPUT, "GITHUB_ENV": ENVIRONMENT, ARGUMENTS: (), PUSHED: (), **variables}
+        self._given = set(given)
         state = State(given, self.files.locate("", folder))
         try:
             status = self.isolated(lambda inner: self.script(script, inner), state, state.fork())
@@ -194,6 +198,9 @@ class _Interpreter(ControlFlow):
             if any(re.fullmatch(r"-[a-z]*c[a-z]*", option) for option in words[1:start]):
                 return self._child(words[start], "", words[start + 2 :], state)
             return self._script_file(words[start:], state)
+        if name == "suitegate" and list(words[1:2]) == ["only"] and "--" in words[:-1]:
+            inner = state.fork(PLANNED_FILES)
+            return self.isolated(lambda inner: self.call(words[words.index("--") + 1 :], inner), state, inner)
         if name == "make":
             return self._make(words[1:], state)
         if self._follows_tool(words[2:] if PYTHON.fullmatch(name) and "-m" in words[1:2] else words, state):
@@ -205,8 +212,13 @@ class _Interpreter(ControlFlow):
                 return self._hand_on(wrapped, state)
         if TEST_NAMES in state.variables and any(PYTEST.fullmatch(program(word)) for word in words[:4]):
             words = [*words, "-o", f"python_files={state.variables[TEST_NAMES]}"]
-        self.commands.append(Command(tuple(words), state.folder, state.doubt))
+        self.commands.append(Command(tuple(words), state.folder, state.doubt, env=self._environment(state)))
         return None
+
+    def _environment(self, state: State) -> tuple[tuple[str, str], ...]:
+        """`export` is not tracked, so a name in capitals counts as exported."""
+        own = ((name, state.variables[name]) for name in sorted(state.variables.keys() - self._given))
+        return tuple((n, v) for n, v in own if _EXPORTED.fullmatch(n) and isinstance(v, str) and not unknown_in(v))
 
     def _follows_tool(self, words: Sequence[str], state: State) -> bool:
         """Whether the program is Modal, or tox with settings that could be read."""

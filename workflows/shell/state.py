@@ -29,6 +29,7 @@ class Command:
     folder: str
     doubt: str = ""
     hardware: str | None = None  # where it runs on another machine than its job
+    env: tuple[tuple[str, str], ...] = ()  # the variables that the script has set, where their values are known
 
 
 @dataclass

@@ -8,6 +8,10 @@ import sys
 
 
 def _start_probes() -> None:
+    if "SUITEGATE_SORTED_TESTS" in os.environ:
+        import suitegate_only
+
+        suitegate_only.start()
     if "SUITEGATE_TRACE_LOG" in os.environ:
         import suitegate_tracer
 

@@ -24,6 +24,8 @@ def test_outputs_of_a_pull_request(github, step):
     done = plan_pull(github, step, github.open_pull(tax(21) | {"docs/a.md": ""}))
     shard = {"name": "unit (cpu) 1/1", "suite": "unit", "backend": "cpu", "runner": "ubuntu-latest", "files": [TAX]}
     shard["settings"] = {"style": "script", "env": {"PYTHONPATH": "."}, "timeout": 1200.0}
+    partitions = json.loads(done.outputs["partitions"])
+    assert (partitions["unit"], partitions["kernel"]) == ({"size": 1, "arr": [0]}, {"size": 0, "arr": []})
     assert {name: json.loads(done.outputs[name]) for name in ("any", "matrix", "suites", "files", "flags")} == {
         "any": True,
         "matrix": {"include": [shard]},

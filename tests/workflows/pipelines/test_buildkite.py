@@ -109,3 +109,27 @@ def test_if_changed_is_a_path_filter(repo):
     assert [started(model, path) for path in (KERNEL, POOL, "README.md", CORE_TEST)] == [["one"], ["two"], [], []]
     repo.commit({})
     assert any(POOL in each["files"] for each in repo.json("audit")["findings"] if each["rule"] == "trigger-gap")
+
+
+def test_a_steps_suite_runs_as_the_step_would(repo):
+    pipeline = """
+        steps:
+        - key: all
+          working_dir: /workspace/tests
+          env: {MODE: fast one}
+          commands:
+          - export SPAWN=1
+          - SIZE=1 pytest -v core -k "not slow" --shard-id=$$BUILDKITE_PARALLEL_JOB --num-shards 2
+          - SIZE=2 python -m pytest core/test_pool.py::test_it
+          - cd .. && torchrun --nproc-per-node=2 tests/kernels/test_attend.py --quick
+    """
+    repo.commit(PROJECT | {".buildkite/pipeline.yml": pipeline})
+    files = repo.json("run", "--all", "--dry-run")["files"]
+    env = {"MODE": "fast one", "SPAWN": "1"}
+    assert [(each["folder"], each["env"], each["command"][1:]) for each in files] == [
+        ("tests", env | {"SIZE": "1"}, ["-m", "pytest", "core/test_pool.py", "-v", "-k", "not slow"]),
+        ("tests", env | {"SIZE": "2"}, ["-m", "pytest", "core/test_pool.py::test_it"]),
+        (".", env, ["-m", "torch.distributed.run", "--nproc-per-node=2", KERNEL_TEST, "--quick"]),
+    ]
+    repo.write({CORE_TEST: "import os\ndef test_it(): assert os.environ['SIZE'] == '1'\n"})
+    assert [each["status"] for each in repo.json("run", CORE_TEST, "--no-record")["files"]] == ["passed", "failed"]
