@@ -89,12 +89,12 @@ FILES = {
     **{f"test_{kind}_graph.py": GRAPH.format(kind, int(kind == "triton"), kind) for kind in KINDS},
     "test_with_profiler.py": PROFILER,
 }
-# The recorder gives way to the profiler, so that test stays for each CUDA edit.
+# The recorder gives way to the profiler, so that test stays for each edit to the file that it uses.
 EDITS = [
     ("ext/aot.cu", "2.0f", "3.0f", "aot_0 aot_graph with_profiler"),
     ("ext/aot.cu", "1.0f", "3.0f", "aot_1 aot_graph with_profiler"),
-    ("ext/jit.cu", "= twice", "= -twice", "jit_0 jit_graph with_profiler"),
-    ("ext/jit.cu", "1.0f", "3.0f", "jit_1 jit_graph with_profiler"),
+    ("ext/jit.cu", "= twice", "= -twice", "jit_0 jit_graph"),
+    ("ext/jit.cu", "1.0f", "3.0f", "jit_1 jit_graph"),
     ("ext/ops.py", "x * 2", "x * 3", "triton_0"),
     ("ext/ops.py", "+ 1)", "+ 3)", "triton_1 triton_graph"),
 ]
