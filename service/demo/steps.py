@@ -75,7 +75,7 @@ def survive_with_an_autospec(stage: Stage) -> None:
 def survive_with_a_generated_module(stage: Stage) -> None:
     stage.say("A fake can also be a plain module that needs no suitegate. Generate one before the change:")
     stage.git("checkout", "--quiet", "--force", "--detach", f"{stage.commit(ACCESSOR.culprit)}^")
-    stage.run(f"suitegate fakes generate SparseKVPool --real -o {GENERATED_FAKE}")
+    stage.run(f"suitegate fakes generate SparseKVPool --whole --real -o {GENERATED_FAKE}")
     stage.say("After the change, a check says that it is out of date, and one command repairs it.")
     stage.check_out(ACCESSOR.culprit)
     stage.run("suitegate fakes generate --check", status=1, prints=[GENERATED_FAKE], only="(?i)out of date")

@@ -245,3 +245,5 @@ def test_a_moved_module_is_told_as_such_with_its_new_name(tmp_path):
     found = story.postmortem("--good", story.start, error="ImportError: cannot import name 'tax' from 'shop'")
     assert "It moves `shop/tax.py`" in found["culprit"]["evidence"][1]
     assert "`shop.money.tax`" in found["remedy"]["repair"]
+    markdown = story.cli("postmortem", "--test", TEST, "--good", story.start, "--format", "markdown").stdout
+    assert "-from shop import tax\n+from shop.money import tax\n" in markdown
