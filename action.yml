@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: plan, run (one shard), verdict, bot, or setup, which only puts `suitegate` on the job's PATH.
+    description: plan, run (one shard), verdict, bot, or setup, which only installs it, for the output `program`.
     default: plan
   shard:
     description: For `run`, one entry of the plan's matrix, as JSON.
@@ -52,6 +52,9 @@ outputs:
   files:
     description: A JSON object with each suite's files to run. null stands for all of them.
     value: ${{ steps.suitegate.outputs.files }}
+  program:
+    description: The path of the `suitegate` command, for the job's later steps.
+    value: ${{ steps.install.outputs.program }}
   partitions:
     description: A JSON object with each suite's number of shards, `size`, and their numbers from 0, `arr`.
     value: ${{ steps.suitegate.outputs.partitions }}
@@ -112,6 +115,7 @@ runs:
 
     - name: Run suitegate
       id: suitegate
+      if: inputs.mode != 'setup'
       shell: bash
       env:
         PROGRAM: ${{ steps.install.outputs.program }}
@@ -128,12 +132,6 @@ runs:
         SUITEGATE_NEEDS: ${{ inputs.needs }}
         SUITEGATE_ARTIFACTS: ${{ steps.download.outcome == 'success' && format('{0}/suitegate/artifacts', runner.temp) || '' }}
       run: |
-        if [ "$MODE" = setup ]; then
-          mkdir -p "$RUNNER_TEMP/suitegate/bin"
-          ln -sf "$(realpath "$(command -v "$PROGRAM")")" "$RUNNER_TEMP/suitegate/bin/suitegate"
-          echo "$RUNNER_TEMP/suitegate/bin" >> "$GITHUB_PATH"
-          exit
-        fi
         if [ "$MODE" = plan ]; then export SUITEGATE_CACHE_MB="${SUITEGATE_CACHE_MB:-320}"; fi
         if [ -n "$TOKEN" ]; then export GITHUB_TOKEN="$TOKEN"; fi
         if [ "$MODE" = bot ]; then exec "$PROGRAM" bot; fi

@@ -25,7 +25,7 @@ INNER = {
     "fakes": "sources finders interface runtime plugin drift generate repair checking",
     "workflows": "templates files expressions shell filters pipelines actions gates audit",
     "service": "logs runs planning render recording escapes backtest github reports incidents"
-    " demo pytest_plugin action bot server cli",
+    " demo pytest_plugin action buildkite bot server cli",
     "service/escapes": "wording records incident triage culprit postmortem",
 }
 

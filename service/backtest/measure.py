@@ -164,4 +164,10 @@ class _Run:
         known = self.project.registry(change.head).backends()
         backends = backends if set(backends) <= set(known) else ()
         plan = make_plan(self.project, change, backends=backends, labels=self.labels, near=self.models).plan
-        return [plan, *(within(plan, each, self.project.registry(change.head)) for each in self.budgets.values())]
+        limited = [
+            make_plan(self.project, change, backends=backends, labels=self.labels, budget=text, near=self.models).plan
+            if budget.by_filters
+            else within(plan, budget, self.project.registry(change.head))
+            for text, budget in self.budgets.items()
+        ]
+        return [plan, *limited]

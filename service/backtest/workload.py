@@ -22,6 +22,7 @@ class Unit(NamedTuple):
     seconds: float
     gpu: bool
     planned_as: str | None  # the backend under which a plan lists it; None for any
+    is_suite: bool = False  # `group` is a suite, which a plan decides apart from the file's other suites
 
 
 @dataclass(frozen=True)
@@ -56,18 +57,30 @@ class Workload:
 
     def chosen_by(self, plan: Plan) -> set[Unit]:
         running = {(place.backend, test.path) for test in plan.tests for place in test.suites if place.status == "run"}
-        affected = set(plan.paths("run", "unregistered"))
-        return {u for u in self.units if ((u.planned_as, u.path) in running if u.planned_as else u.path in affected)}
+        affected, places = set(plan.paths("run", "unregistered")), _running_places(plan)
+
+        def is_chosen(unit: Unit) -> bool:
+            if unit.is_suite:
+                return (unit.group, unit.planned_as, unit.path) in places
+            return (unit.planned_as, unit.path) in running if unit.planned_as else unit.path in affected
+
+        return set(filter(is_chosen, self.units))
 
     def promoted_by(self, plan: Plan) -> set[Unit]:
         """The nightly and label-gated tests that the plan adds, which are a cost of selection."""
-        usual = {(unit.backend, unit.path) for unit in self.units}
+        usual = {(unit.backend, unit.path) for unit in self.units if not unit.is_suite}
+        in_suites = {(unit.group, unit.planned_as, unit.path) for unit in self.units if unit.is_suite}
         return {
             Unit("promoted tests", place.backend, test.path, place.seconds, place.backend != "cpu", place.backend)
             for test in plan.tests
             for place in test.suites
             if place.promoted and place.status == "run" and (place.backend, test.path) not in usual
+            if (place.name, place.backend, test.path) not in in_suites
         }
+
+
+def _running_places(plan: Plan) -> set[tuple[str, str | None, str]]:
+    return {(one.name, one.backend, test.path) for test in plan.tests for one in test.suites if one.status == "run"}
 
 
 def _units(batches: Iterable[Batch], backends: Collection[str], opaque: bool = False) -> frozenset[Unit]:
@@ -80,5 +93,6 @@ def _units(batches: Iterable[Batch], backends: Collection[str], opaque: bool = F
             workflow = batch.job.workflow.rpartition("/")[2].rpartition(".")[0]
             group = entry.suite if by_name else f"{workflow} / {batch.job.base_name.rpartition(' / ')[2]}"
             if not backends or runs_on in backends:
-                units.add(Unit(group, runs_on, path, entry.seconds, runs_on != "cpu", backend if entry.suite else None))
+                planned_as, is_suite = backend if entry.suite else None, bool(by_name and entry.suite)
+                units.add(Unit(group, runs_on, path, entry.seconds, runs_on != "cpu", planned_as, is_suite))
     return frozenset(units)

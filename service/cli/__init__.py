@@ -20,7 +20,7 @@ _SECTIONS = {
     "Choose and run tests": ("select", "why", "impact", "graph", "run", "only", "record"),
     "Adopt it": ("demo", "audit", "backtest", "init"),
     "Prevent and explain failures": ("fakes", "triage", "postmortem", "replay"),
-    "On GitHub": ("action", "bot", "serve"),
+    "In CI": ("action", "buildkite", "bot", "serve"),
 }
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 

@@ -41,7 +41,9 @@ planning_options = stacked(
         "--label", "labels", multiple=True, metavar="NAME...", help="The pull request's labels.  [default: all]"
     ),
     click.option("--drift", is_flag=True, help="Also run every test whose fakes the change made stale."),
-    click.option("--budget", metavar="LIMIT", help="GPU minutes (90) or a share (10%); the rest is deferred."),
+    click.option(
+        "--budget", metavar="LIMIT", help="GPU minutes (90), a share (10%) or `filters`; the rest is deferred."
+    ),
     click.option("--recording", "recordings", multiple=True, type=ANY_PATH, help="Narrow by what tests really ran."),
     click.option("--history", type=ANY_PATH, help="Run records, for real durations and failure rates."),
     config_option,

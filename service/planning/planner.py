@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ...core.findings import Finding
+from ...core.text import some
 from ...suites.affected.causes import Cause
 from ...suites.affected.finding import CiOwner, JobUse
 from ...suites.planning.budget import Budget
@@ -21,6 +22,8 @@ from .projects import has_ci_files
 if TYPE_CHECKING:
     from ...workflows.gates.model import GateModel
     from ..runs.records import RunRecords
+
+_NO_BUDGET = "There is no budget, since what today's filters spend on this change is not known."
 
 
 class Planned(msgspec.Struct, frozen=True):
@@ -70,19 +73,40 @@ def make_plan(
         from ..runs.history import durations, failure_rates
 
         options = msgspec.structs.replace(options, durations=durations(history), failure_rates=failure_rates(history))
+    notes: list[str] = []
+    if options.budget and options.budget.by_filters:
+        limit = _spent_by_filters(project, change, options, near) if defer and not everything else None
+        notes += [_NO_BUDGET] * (defer and not everything and limit is None)
+        options = msgspec.structs.replace(options, budget=limit)
     causes = causes_for(project, change, options)
     if not drift or change.base is None or change.hypothetical:
-        return Planned(plan_from(project, change, causes, options), [], causes)
+        return Planned(_noting(plan_from(project, change, causes, options), notes, options), [], causes)
     from ...fakes.checking import check, with_repairs
 
     report = check(project, change.head, change)
     plan = plan_from(project, change, causes, msgspec.structs.replace(options, must_run=report.must_run()))
-    if report.unexamined:
-        plan = msgspec.structs.replace(plan, warnings=(*plan.warnings, f"Drift: {report.summary()}"))
+    notes += [f"Drift: {report.summary()}"] if report.unexamined else []
     findings = (
         with_repairs(project, change.head, change, report.findings, report.faults) if repairs else report.findings
     )
-    return Planned(plan, findings, causes)
+    return Planned(_noting(plan, notes, options), findings, causes)
+
+
+def _noting(plan: Plan, notes: list[str], options: Options) -> Plan:
+    waiting = [test.path for test in plan.tests if test.direct and test.status == "deferred"]
+    if waiting and options.budget and options.budget.by_filters:
+        notes = [*notes, f"Over the budget, though they use what changed directly: {some(waiting)}."]
+    return msgspec.structs.replace(plan, warnings=(*plan.warnings, *notes))
+
+
+def _spent_by_filters(project: Project, change: Change, options: Options, near: Sequence[GateModel]) -> Budget | None:
+    """There is no limit where that is not known, since a guess of zero would run nothing."""
+    from ...workflows.gates.model import GateModel
+    from ...workflows.gates.selection import seconds_today
+
+    given = next((each for each in near if each.sources.snapshot is change.head), None)
+    seconds = seconds_today(given or GateModel.of(project, change.head), change, options) if change.base else None
+    return None if seconds is None else Budget(minutes=seconds / 60, by_filters=True)
 
 
 def _ci_owner(project: Project, change: Change, near: Sequence[GateModel] = ()) -> CiOwner:

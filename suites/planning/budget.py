@@ -9,19 +9,26 @@ from ...core.errors import InputError
 from ..registry.model import Registry
 from .plan import Placement
 
+_ROUNDING = 1e-6
+
 
 class Budget(msgspec.Struct, frozen=True):
-    """Minutes, or a share of what running every per-commit test costs."""
+    """Minutes, a share of what running every per-commit test costs, or what today's filters spend on the change."""
 
     minutes: float | None = None
     share: float | None = None
+    by_filters: bool = False  # `minutes` are then filled in for each change, and bind even the direct tests
 
     @classmethod
     def parse(cls, text: str) -> "Budget":
-        """`90`, `90m`, `1.5h` or `10%`."""
+        """`90`, `90m`, `1.5h`, `10%` or `filters`."""
+        if text.strip().lower() == "filters":
+            return cls(by_filters=True)
         match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?|\.\d+) ?(%|m|min|h|)", text.strip().lower())
         if not match or (match[2] == "%" and float(match[1]) > 100):
-            raise InputError(f"`{text}` is not a budget.", "Give GPU minutes (90), hours (1.5h) or a share (10%).")
+            raise InputError(
+                f"`{text}` is not a budget.", "Give GPU minutes (90), hours (1.5h), a share (10%) or `filters`."
+            )
         amount = float(match[1])
         return cls(share=amount / 100) if match[2] == "%" else cls(minutes=amount * (60 if match[2] == "h" else 1))
 
@@ -36,7 +43,7 @@ class Budget(msgspec.Struct, frozen=True):
         full_seconds: float,
         full_gpu_seconds: float,
     ) -> dict[str, list[Placement]]:
-        """The placements of each test, with those that do not fit deferred. `direct` tests always run, and go first.
+        """The placements of each test, with those that do not fit deferred. `direct` tests go first.
 
         Only GPU time is counted and deferred, unless the repository has none.
         """
@@ -46,7 +53,7 @@ class Budget(msgspec.Struct, frozen=True):
             for position, place in enumerate(limited[path]):
                 if place.status != "run" or (full_gpu_seconds and not registry.suites[place.backend, place.name].gpus):
                     continue
-                if path in direct or place.seconds <= left:
+                if (path in direct and not self.by_filters) or place.seconds <= left + _ROUNDING:
                     left -= place.seconds
                 else:
                     limited[path][position] = msgspec.structs.replace(place, status="deferred")

@@ -29,6 +29,7 @@ class Caller:
     uses: frozenset[str] = frozenset()
     scripts: tuple[str, ...] = ()
     chain: tuple[str, ...] = ()  # the files of the calls so far
+    needs: tuple[str, ...] = ()
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Jobs:
             line,
             "skipped",
             uses=self.caller.uses.union([self.path], *(run.uses for run in earlier if self.run.trigger.forced)),
-            needs=tuple(" / ".join((*self.caller.names, need)) for need in needs),
+            needs=(*self.caller.needs, *(" / ".join((*self.caller.names, need)) for need in needs)),
         )
         admitted = self.run.admits(scope, job.get("if"))
         if admitted is False:
@@ -165,7 +166,13 @@ class Jobs:
         }
         given = tuple(strings(list(job.section("with").values())))
         caller = Caller(
-            self.caller.workflow, tuple(blank.name.split(" / ")), doubt, blank.uses, blank.scripts + given, chain
+            self.caller.workflow,
+            tuple(blank.name.split(" / ")),
+            doubt,
+            blank.uses,
+            blank.scripts + given,
+            chain,
+            blank.needs,
         )
         contexts = {name: value for name, value in scope.contexts.items() if name not in ("needs", "matrix")}
         called = Jobs(self.run, path, document, Scope(contexts | {"inputs": inputs}), caller)

@@ -146,7 +146,7 @@ class Job:
         if name.endswith("/suitegate") or (name in ("./", ".") and self._is_suitegate()):
             if scope.text(inputs.get("mode")) in ("run", "record"):
                 self.steps.append(replace(place, commands=(Command(("suitegate", "run"), ""),)))
-            return Partial({}, PLANNED)
+            return Partial({"program": "suitegate"}, PLANNED)
         if name.endswith(("/paths-filter", "tj-actions/changed-files", "step-security/changed-files")) and "@" in uses:
             return self._filter(FilterStep(self.run.sources, place.path, place.line, inputs, scope), name)
         if uses.startswith("./"):

@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ...core.config.settings import SuiteRule
+from ...core.git.snapshot import Snapshot
 from ...depgraph.python.layout import Layout
+from ...suites.project import Project
 from ...suites.registry.assembly import CPU, DEFAULT_SUITE
 from ...suites.registry.discovery import Search
 from ..actions.workflow import Workflow
 from ..files.problems import Unreadable
-from ..pipelines.buildkite import Step
+from ..pipelines.buildkite import FOLDER, Step
 from ..pipelines.hardware import is_hosted
 from ..pipelines.pipeline import BEFORE_MERGE, Event, JobRun, Trigger
 from .executed import hardware_of
@@ -37,6 +39,17 @@ def ci_suites(simulation: Simulation, tests: Collection[str], layout: Layout) ->
     reader = CommandReader(simulation.sources, tests, layout.pytest)
     by_step = [rule for step in simulation.steps if (rule := _step_suite(step, reader))]
     return by_step or _hardware_suites(simulation, reader)
+
+
+def main_pipeline(project: Project, snapshot: Snapshot) -> Step | None:
+    """A step of the Buildkite pipeline that tests the most, if any runs a test. A generator's comes first."""
+    if not any(path.startswith(f"{FOLDER}/") for path in snapshot.files):
+        return None
+    simulation = Simulation(snapshot)
+    reader = CommandReader(simulation.sources, project.registry(snapshot).tests, project.layout(snapshot).pytest)
+    testing = [step for step in simulation.steps if any(map(reader.read, step.commands))]
+    counts = Counter(step.pipeline for step in testing)
+    return max(testing, key=lambda step: (bool(step.generator), counts[step.pipeline]), default=None)
 
 
 def ci_searches(simulation: Simulation, layout: Layout) -> list[Search]:

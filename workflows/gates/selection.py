@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ...suites.planning.plan import Plan
+from ...suites.planning.selection import Options
 from ...suites.project import Change, Project
 from ..pipelines.pipeline import BEFORE_MERGE
 from .model import GateModel, TestRun
@@ -65,6 +66,16 @@ def ci_owners(project: Project, change: Change, near: Sequence[GateModel] = ()) 
                 owned = owners.setdefault(problem.path, Owned())
                 owned.unknown = f"line {problem.line} cannot be read: {problem.message}"
     return owners
+
+
+def seconds_today(model: GateModel, change: Change, options: Options) -> float | None:
+    """The time of the tests that today's CI runs: on GPUs, if any suite has one. None if no job is seen to run any."""
+    suites = {key: suite for key, suite in model.registry.suites.items() if key[0] in (options.backends or key[:1])}
+    counted = {key for key, suite in suites.items() if suite.gpus} or suites.keys()
+    if not any((run.backend, run.suite) in counted for run in model.everything(options.labels).runs):
+        return None
+    runs = (run for run in model.run(change.files, options.labels).runs if (run.backend, run.suite) in counted)
+    return sum(options.durations.get(run.path, run.seconds) for run in runs)
 
 
 def compare(

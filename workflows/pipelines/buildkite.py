@@ -47,6 +47,7 @@ class Step:
     gate: PathFilter | None
     generator: Generator | None
     key: str
+    is_named: bool  # the key is written, not made by a generator
     label: str
     needs: tuple[str, ...]
     if_changed: tuple[PathFilter, ...]  # its own and its group's: each must be open
@@ -245,6 +246,7 @@ def _step(file: _File, groups: tuple[Map, ...], written: Map, mirror: str) -> St
         gate=gate,
         generator=generator,
         key=f"{mirror}-{key}" if mirror and key else key,
+        is_named=bool(key_of(written)) and not mirror,
         label=label,
         needs=needs,
         if_changed=tuple(filter(None, (_if_changed(name, path, each) for each in (*groups[1:], written)))),

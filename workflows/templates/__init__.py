@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from importlib import metadata, resources
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ...core.git.repository import Repository
 from ...core.toml import parse_toml
 
 FOLDER = ".github/workflows"
+BUILDKITE_STEP = ".buildkite/suitegate.yml"
 NAMES = ("suitegate.yml", "suitegate-rerun.yml", "suitegate-bot.yml")
 UNKNOWN_ACTION = f"OWNER/suitegate@{'0' * 40}"
 _ACTION = re.compile(r"\./[\w./-]*|[\w.-]+/[\w./-]+@[\w./-]+")
@@ -51,6 +53,24 @@ def write_workflows(repo: Repository, action: str | None = None, force: bool = F
     if written.paths:
         written.notes.append("Check each suite's `runner` against your runners' labels, and make `verdict` required.")
     return written
+
+
+def write_buildkite_step(repo: Repository, path: str, generated: bool, force: bool) -> Written:
+    """The step that filters the pipeline at `path`, which, if it is `generated`, holds a generator's settings."""
+    assert repo.root
+    pipeline = shlex.quote(path).replace("$", "$$")
+    if generated:
+        note = "In the script that uploads the generator's output, put this before `| buildkite-agent pipeline upload`:"
+        return Written([], [note, f"  suitegate buildkite GENERATED.yaml --pipeline {pipeline} --annotate"])
+    if (repo.root / BUILDKITE_STEP).exists() and not force:
+        return Written([], [f"{BUILDKITE_STEP} is there already, and was left as it is."])
+    source = installed_action()
+    install = f"python3 -m pip install git+https://github.com/{source}" if source else "suitegate --version"
+    values = {"INSTALL": install, "FILTER": f"suitegate buildkite {pipeline} --annotate > suitegate-pipeline.json"}
+    template = resources.files(__name__).joinpath("buildkite.yml").read_text(encoding="utf-8")
+    write_file(repo.root / BUILDKITE_STEP, re.sub(r"__([A-Z]+)__", lambda m: json.dumps(values[m[1]]), template))
+    notes = [f"In the pipeline's settings, upload {BUILDKITE_STEP} in place of {path}."]
+    return Written([BUILDKITE_STEP], notes + ["Install suitegate on the agents that run it."] * (not source))
 
 
 def render_workflows(action: str, branch: str, install: str, own_server: bool = False) -> dict[str, str]:

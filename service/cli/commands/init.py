@@ -10,8 +10,10 @@ from ..options import open_project, repo_option
 
 @click.command()
 @repo_option
-@click.option("--workflows", is_flag=True, help="Also write GitHub workflows that plan, run and answer commands.")
-@click.option("--action", metavar="OWNER/REPO@COMMIT", help="Where those workflows get suitegate from.")
+@click.option(
+    "--workflows", is_flag=True, help="Also write GitHub workflows, or a step for Buildkite if that runs the tests."
+)
+@click.option("--action", metavar="OWNER/REPO@COMMIT", help="Write GitHub workflows, which get suitegate from here.")
 @click.option("--force", is_flag=True, help="Replace the settings; with --workflows, replace only the workflows.")
 @click.option("--print", "to_stdout", is_flag=True, help="Print the configuration, and write nothing.")
 def command(repo: Path, workflows: bool, action: str | None, force: bool, to_stdout: bool) -> None:
@@ -39,9 +41,13 @@ def command(repo: Path, workflows: bool, action: str | None, force: bool, to_std
         said += [f"It takes the place of `[tool.suitegate]` in {existing}."] * (existing == "pyproject.toml")
     # Nothing is printed until all is written, since a reader such as `head` may leave at any line.
     if refreshing:
-        from ....workflows.templates import write_workflows
+        from ....workflows.gates.ci_suites import main_pipeline
+        from ....workflows.templates import write_buildkite_step, write_workflows
 
-        written = write_workflows(project.repo, action, force)
+        if not action and (step := main_pipeline(project, snapshot)):
+            written = write_buildkite_step(project.repo, step.pipeline, bool(step.generator), force)
+        else:
+            written = write_workflows(project.repo, action, force)
         said += [*(f"Wrote {path}." for path in written.paths), *written.notes]
     print_text("\n".join(said))
     print_text("Next: `suitegate select`" + ("." if refreshing else ", then `suitegate init --workflows`."))

@@ -57,3 +57,19 @@ def test_a_plan_beside_the_workflows(repo):
     assert ([(run.path, run.job) for run in missing.missed], missing.wasted) == ([(KERNEL_TEST, "kernels")], ())
     assert (wasting.missed, [run.path for run in wasting.wasted], wasting.wasted_seconds) == ((), [CORE_TEST], 10)
     assert f"They miss 1 affected test file:\n  `{KERNEL_TEST}`" in comparison_text(missing)
+
+
+def test_a_budget_of_filters_spends_no_more_than_they_would_on_the_best_tests(repo):
+    more = {"tests/kernels/test_direct.py": PROJECT[CORE_TEST], "tests/kernels/test_more.py": PROJECT[KERNEL_TEST]}
+    repo.commit(PROJECT | more | {CI: FILTERED.replace("ubuntu-latest", "h100")})
+    repo.replace(POOL, "1", "2")
+    plan = repo.json("select", "--budget", "filters", "--compare")
+    running = [test for test in plan["tests"] if test["status"] == "run"]
+    assert (len(plan["tests"]), [test["direct"] for test in running]) == (4, [True])
+    assert plan["gpu_seconds"] == plan["comparison"]["today_seconds"]
+    assert "though they use what changed directly" in plan["warnings"][0]
+
+    repo.commit({CI: None})
+    repo.replace(POOL, "2", "3")
+    plan = repo.json("select", "--budget", "filters")
+    assert ({test["status"] for test in plan["tests"]}, "no budget" in plan["warnings"][0]) == ({"run"}, True)
