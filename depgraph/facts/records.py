@@ -221,6 +221,7 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
     error: tuple[int, str] | None = None
     republishes: bool = False  # it copies names into its own namespace, by computed names
     prepares: list[str] = []  # its lines that may stub modules, or set the environment before an import
+    operators: dict[str, bool] = {}  # what a native source registers, each with whether it is a module's member
 
 
 def parts_of(symbol: Symbol) -> list[Uses]:

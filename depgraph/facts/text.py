@@ -11,6 +11,7 @@ NATIVE = (*INCLUDING, ".rs", ".pyx", ".pxd", ".pxi", ".f90", ".s", ".S", ".ptx",
 SCRIPTS = (".sh", ".bash", ".mk")
 DOCUMENTS = (".md", ".rst", ".mdx", ".ipynb")
 TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".mako", ".tmpl")
+_OPERATOR = re.compile(r'\.\s*(?:def|impl)\s*\(\s*(?:(?://.*|\w+\s*\()\s*)*"(?:\w+::)?(\w+)')
 _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".env", ".xml", ".properties", ".gin")
 _PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".ckpt", ".npy")
 READABLE = (*INCLUDING, *SCRIPTS, *TEMPLATES, *_SETTINGS, ".pyx", ".pxd")
@@ -53,6 +54,7 @@ def text_facts(suffix: str, source: bytes) -> FileFacts:
     elif "\0" in text:
         facts.error = (1, "it is not UTF-8 text")
     elif suffix in INCLUDING:
+        facts.operators = dict.fromkeys(_OPERATOR.findall(text), "TORCH_LIBRARY" not in text or "_MODULE(" in text)
         imported = _IMPORTED_BY_C.findall(text) if "mport" in text else []
         uses.texts = sorted({*((Text.INCLUDE, n) for n in INCLUDE.findall(text)), *((Text.LOAD, n) for n in imported)})
         uses.words = sorted(set(re.findall(r'"([A-Za-z_]\w*)"', text))) if imported else []

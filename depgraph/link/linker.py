@@ -17,6 +17,7 @@ from ..rules.keys import Keys
 from ..rules.members import Members
 from ..rules.module_objects import ModuleObjects
 from ..rules.on_import import OnImport
+from ..rules.operators import Operators
 from ..rules.plugins import Plugins
 from ..rules.programs import Programs
 from ..rules.references import References
@@ -92,6 +93,7 @@ class Linker:
             self.tests,
             self.members,
             self.module_objects,
+            Operators(self),
             self.choices,
             self.hardware,
         ):

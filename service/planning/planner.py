@@ -12,7 +12,7 @@ import msgspec
 from ...core.findings import Finding
 from ...core.text import some
 from ...suites.affected.causes import Cause
-from ...suites.affected.finding import CiOwner, JobUse
+from ...suites.affected.job_causes import CiOwner, JobUse
 from ...suites.planning.budget import Budget
 from ...suites.planning.plan import Plan
 from ...suites.planning.selection import Options, causes_for, plan_from

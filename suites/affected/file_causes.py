@@ -11,6 +11,7 @@ from ...depgraph.facts.records import MODULE, Signal
 from ...depgraph.facts.text import NATIVE, READABLE
 from ...depgraph.link.marks import IMPORTED, NOWHERE
 from ...depgraph.paths import is_test_side
+from .builds.causes import on_its_devices, operator_cause
 from .causes import Cause, Inquiry
 
 _PACKAGING = [
@@ -82,8 +83,8 @@ def unowned_causes(inquiry: Inquiry, file: FileChange, owned: bool) -> Iterator[
     if path.endswith(NATIVE) and (not owned or _is_built(inquiry, path)):
         if not file.old and not _is_built(inquiry, path) and _is_introduced(inquiry, path, name):
             return
-        if cause := _extension_cause(inquiry, path):
-            yield cause
+        if cause := operator_cause(inquiry, path) or _extension_cause(inquiry, path):
+            yield on_its_devices(inquiry, cause)
             return
     is_link = path in inquiry.head.linked | inquiry.base.linked  # its target changed too, and decides
     if not owned and not is_link and (file.old or not _is_introduced(inquiry, path, name)):

@@ -1,7 +1,6 @@
 """From a change to its causes: which rule decides each changed file."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from ...core.git.snapshot import SUBMODULE, FileChange
 from ...core.globs import matcher
@@ -9,22 +8,13 @@ from ...depgraph.changes.symbols import SymbolChange
 from ...depgraph.facts.records import MODULE
 from ..planning.plan import Widening
 from ..project import Change, Project
-from ..registry.model import SuiteKey
+from .builds.causes import build_causes
 from .causes import Cause, Inquiry
 from .file_causes import environment_cause, is_unread, unowned_causes
+from .job_causes import CiOwner, job_cause, verb_of
 from .source_causes import code_causes, place_causes, text_causes
 from .symbol_causes import symbol_cause
 
-
-class JobUse(NamedTuple):
-    """The tests and suites of the CI jobs that use a file. `unknown` says why there may be more."""
-
-    tests: frozenset[str]
-    suites: frozenset[SuiteKey]
-    unknown: str
-
-
-CiOwner = Callable[[str], JobUse | None]  # None: no job is seen to use the file
 _SNAPSHOTS = "/__snapshots__/"
 _MAY_SERVE_JOBS = ("**/*.{sh,bash,yml,yaml}", "{.github,.buildkite,ci,.ci}/**", "{scripts,tools}/**", "**/Makefile")
 
@@ -81,20 +71,22 @@ def _causes_of(
         yield from changed
     else:
         readers, has_reader = inquiry.index.readers(path)
-        yield inquiry.reaching(path, f"{path} {_verb(file)}", readers)
+        yield inquiry.reaching(path, f"{path} {verb_of(file)}", readers)
         if path in inquiry.registry.tests:
-            yield Cause(path, f"{path} {_verb(file)}", frozenset([path]))
+            yield Cause(path, f"{path} {verb_of(file)}", frozenset([path]))
         if namesakes := _named_after(inquiry, path):
-            yield Cause(path, f"{path} {_verb(file)}, and is named after this test", namesakes)
+            yield Cause(path, f"{path} {verb_of(file)}, and is named after this test", namesakes)
             has_reader = has_reader or _SNAPSHOTS in path
     by_owner = _owner_cause(inquiry, file)
     in_use = is_code and (path in inquiry.registry.tests or inquiry.index.union(inquiry.index.find(path, MODULE)))
     asks_jobs = ci_owner and not in_use and not by_owner and matcher(_MAY_SERVE_JOBS)(path)
-    by_jobs = _job_cause(inquiry, file, ci_owner(path)) if ci_owner and asks_jobs else None
+    by_jobs = job_cause(inquiry, file, ci_owner(path)) if ci_owner and asks_jobs else None
     yield from filter(None, (by_owner, by_jobs))
     if by_owner or is_unread(inquiry, path) or any(matcher(edge.target)(path) for edge in config.edges):
         return
-    if shared := environment_cause(inquiry, file):
+    if built := build_causes(inquiry, file, ci_owner):
+        yield from built
+    elif shared := environment_cause(inquiry, file):
         yield shared
     elif not is_code:
         yield from unowned_causes(inquiry, file, by_jobs is not None or has_reader)
@@ -108,10 +100,6 @@ def _named_after(inquiry: Inquiry, path: str) -> frozenset[str]:
     return frozenset(candidate for candidate in candidates if candidate in inquiry.registry.tests)
 
 
-def _verb(file: FileChange) -> str:
-    return "changed" if file.old and file.new else "was removed" if file.old else "is new"
-
-
 def _owner_cause(inquiry: Inquiry, file: FileChange) -> Cause | None:
     owner = next((rule for rule in reversed(inquiry.project.config.owners) if matcher(rule.paths)(file.path)), None)
     if owner is None:
@@ -119,23 +107,12 @@ def _owner_cause(inquiry: Inquiry, file: FileChange) -> Cause | None:
     named = matcher(owner.suites)
     suites = {key for key in inquiry.registry.suites if named(key[1]) and key[0] in (owner.backends or key[:1])}
     tests = {path for path, test in inquiry.registry.tests.items() if any(e.key in suites for e in test.entries)}
-    text = f"{file.path} {_verb(file)}, and is part of how its suite runs"
+    text = f"{file.path} {verb_of(file)}, and is part of how its suite runs"
     whole = len(suites) == len(inquiry.registry.suites)
     reason = f"{file.path} is part of how {'every suite runs' if whole else 'some suites run'}."
     return Cause(
         file.path, text, frozenset(tests), suites=frozenset(suites), widening=Widening(file.path, reason, whole)
     )
-
-
-def _job_cause(inquiry: Inquiry, file: FileChange, use: JobUse | None) -> Cause | None:
-    path = file.path
-    if use is None:
-        return None
-    if use.unknown and not use.tests:
-        return inquiry.everything(path, f"{path} is part of CI, and {use.unknown}")
-    reason = f"{path} is used by CI jobs, whose tests are selected{f' ({use.unknown})' if use.unknown else ''}."
-    widening = Widening(path, reason, everything=False) if use.tests else None
-    return Cause(path, f"{path} {_verb(file)}, and its CI job uses it", use.tests, suites=use.suites, widening=widening)
 
 
 def _behind_unparsable_files(inquiry: Inquiry) -> Iterator[Cause]:

@@ -9,7 +9,8 @@ import msgspec
 from ...core.errors import InputError
 from ...core.text import plural
 from ..affected.causes import Cause, Inquiry
-from ..affected.finding import CiOwner, find_causes
+from ..affected.finding import find_causes
+from ..affected.job_causes import CiOwner
 from ..affected.nearness import Nearness, nearest_causes
 from ..affected.standing import standings
 from ..project import Change, Project

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from ...suites.registry.hardware import backend_of
 from ...suites.registry.model import Entry, Registry
-from ..pipelines.hardware import backend_of, is_hosted
+from ..pipelines.hardware import is_hosted
 from ..pipelines.pipeline import JobRun, StepRun
 from .invocations import CommandReader, Invocation
 

@@ -1,5 +1,6 @@
 """The files that a job's scripts name, directly or through further scripts. Errs towards too many."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 
@@ -8,7 +9,7 @@ from ..pipelines.pipeline import JobRun
 
 _PATH = re.compile(r"[\w./-]*\w\.\w+|[\w./-]*(?:Dockerfile|Makefile)[\w.-]*")
 _NOT_A_USE = re.compile(r"(?m)^\s*(?:#|echo\b(?!.*\$\()).*$")
-_FOLLOWED = (".sh", ".bash", ".mk", "Makefile")
+_FOLLOWED = re.compile(r"(\.(sh|bash|mk|hcl)|Makefile|[Dd]ockerfile[\w.-]*|(requirements|constraints).*\.(txt|in))$")
 
 
 class References:
@@ -25,7 +26,7 @@ class References:
         while pending:
             if (path := pending.pop()) not in found:
                 found.add(path)
-                if path.endswith(_FOLLOWED):
+                if _FOLLOWED.search(path):
                     pending += self._named_in(self.sources.text(path) or "", path.rpartition("/")[0])
         return found | job.uses
 
@@ -41,7 +42,8 @@ class References:
         """The folder that a script is in at that point is not tracked, so the end of a path is enough."""
         ending = re.sub(r"^(\.{0,2}/)+", "", word)
         candidates = self._by_name.get(ending.rpartition("/")[2], [])
-        exact = [path for path in candidates if path in (ending, f"{folder}/{ending}") or ending.endswith(f"/{path}")]
+        spellings = (ending, f"{folder}/{ending}", posixpath.normpath(posixpath.join(folder, word)))
+        exact = [path for path in candidates if path in spellings or ending.endswith(f"/{path}")]
         return exact or [
             path for path in candidates if path.endswith(f"/{ending}") and ("/" in ending or len(candidates) < 3)
         ]

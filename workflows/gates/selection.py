@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from ...suites.affected.builds.crates import crate_of
 from ...suites.planning.plan import Plan
 from ...suites.planning.selection import Options
 from ...suites.project import Change, Project
 from ..pipelines.pipeline import BEFORE_MERGE
+from .executed import Batch
 from .model import GateModel, TestRun
 from .named_files import References
 
@@ -49,12 +51,17 @@ def ci_owners(project: Project, change: Change, near: Sequence[GateModel] = ()) 
         references = References(model.sources)
         automatic = {pipeline.path for event in BEFORE_MERGE for pipeline in model.started_by(event)}
         used = {job: references.of(job) & changed for job in model.potential.jobs}
+        batches = [(batch, used[batch.job]) for batch in model.potential.batches]
+        batches += _listing_crates(model, [path for path in changed if crate_of(snapshot, path) is not None])
         for path in changed.intersection([pipeline.path for pipeline in model.pipelines]).union(*used.values()):
             owners.setdefault(path, Owned())
-        for batch in model.potential.batches:
+        by_steps = any(job.suite in model.registry.suites for job in used)
+        for batch, paths in batches:
+            if batch.is_opaque and batch.job.suite and by_steps:
+                continue  # the step keeps its own filter, and no other step's tests stand in for it
             # A manual or scheduled job whose tests are unknown is no reason to run tests before a merge.
-            for path in () if batch.is_opaque and batch.job.workflow not in automatic else used[batch.job]:
-                owned = owners[path]
+            for path in () if batch.is_opaque and batch.job.workflow not in automatic else paths:
+                owned = owners.setdefault(path, Owned())
                 owned.unknown = owned.unknown or (
                     f"`{batch.job.name}` depends on {batch.doubt}" if batch.is_opaque else ""
                 )
@@ -66,6 +73,15 @@ def ci_owners(project: Project, change: Change, near: Sequence[GateModel] = ()) 
                 owned = owners.setdefault(problem.path, Owned())
                 owned.unknown = f"line {problem.line} cannot be read: {problem.message}"
     return owners
+
+
+def _listing_crates(model: GateModel, paths: list[str]) -> list[tuple[Batch, set[str]]]:
+    """Nothing shows which tests start a crate's programs, so the jobs whose filters list its files count."""
+    anyway = (
+        {(job.workflow, job.name, job.line) for job in model.run([]).jobs if job.status != "skipped"} if paths else ()
+    )
+    batches = model.run(paths).batches if paths else ()
+    return [(each, set(paths)) for each in batches if (each.job.workflow, each.job.name, each.job.line) not in anyway]
 
 
 def seconds_today(model: GateModel, change: Change, options: Options) -> float | None:

@@ -15,6 +15,7 @@ from ..shell.state import Command
 from ..shell.wrappers import program
 from .executed import Batch, hardware_of
 from .model import GateModel
+from .named_files import References
 
 # Programs that check something other than Python tests. The shell's reader passes over them, since they run none.
 _CHECKS = re.compile(
@@ -73,6 +74,7 @@ class _Planner:
         self.is_unknown = change.base is None
         today = model.run(change.files, labels).jobs
         self.started = {(job.workflow, job.line, job.base_name) for job in today if job.status != "skipped"}
+        self.references, self.changed = References(model.sources), {file.path for file in change.files}
         self.rank = {test.path: at for at, test in enumerate(plan.tests)}
         self.places = {(test.path, *one.key) for test in plan.tests for one in test.suites if one.status == "run"}
         self.on_backend = {(path, backend) for path, backend, _ in self.places}
@@ -87,8 +89,11 @@ class _Planner:
         doubt = self._doubt(jobs, batches, backend)
         is_optional = bool(step and step.optional)
         by_filter = (job.workflow, job.line, job.base_name) in self.started or (self.is_unknown and not is_optional)
+        own = sorted(self.references.of(job) & self.changed) if doubt and not (sure or by_filter or is_optional) else []
         if sure:
             reason = f"It runs {plural(len(sure), 'planned test file')}."
+        elif own:
+            reason = f"It uses {own[0]}, which changed."
         elif doubt:
             reason = f"{doubt}, so its own filter decides."
         else:
@@ -102,7 +107,7 @@ class _Planner:
             line=job.line,
             backend=backend,
             runner=job.runner,
-            runs=bool(sure) or bool(doubt and by_filter),
+            runs=bool(sure or own or (doubt and by_filter)),
             reason=reason,
             needs=job.needs,
             files=tuple(sorted(sure if is_optional else files, key=self.rank.__getitem__)),

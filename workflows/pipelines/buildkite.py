@@ -13,6 +13,7 @@ from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from ...suites.registry.hardware import backend_of
 from ..expressions.values import to_text
 from ..files.problems import Unknown, Unreadable
 from ..files.yamlfile import Map, as_list, strings
@@ -21,7 +22,6 @@ from ..shell.conditions import both, either
 from ..shell.interpreter import Shell
 from ..shell.state import Command
 from .generator import Generator, always_runs, implied_dependencies, is_only_prose, key_from
-from .hardware import backend_of
 from .pipeline import Event, JobRun, StepRun, Trigger
 
 FOLDER = ".buildkite"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from ...suites.registry.hardware import backend_of
 from ..files.yamlfile import Map, strings
 from ..filters.path_filters import PathFilter, Rule, rules_of
-from .hardware import backend_of
 
 _PROSE = re.compile(r"docs/.*|.*\.md|mkdocs\.yaml", re.DOTALL)
 _ALWAYS_RUN = re.compile(r"image-build.*|ensure-ci-base-amd|refresh-rocm-base-amd")

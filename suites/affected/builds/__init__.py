@@ -1,0 +1,1 @@
+"""What a change to a built thing affects: native sources, crates, images and requirements."""
