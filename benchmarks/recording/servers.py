@@ -4,7 +4,8 @@
     python benchmarks/recording/servers.py record CHECKOUT WORK --python PYTHON --at main
     python benchmarks/recording/servers.py faults CHECKOUT WORK --old main~50 --at main
 
-PYTHON needs SGLang's dependencies, and WORK/tokenizer any tokenizer. The servers run on a CPU, with two-layer models
+PYTHON needs SGLang's dependencies and a module `vllm._custom_ops` with any `rotary_embedding`, which is never called.
+WORK/tokenizer holds any tokenizer. The servers run on a CPU, with two-layer models
 and random weights. A fault is a `raise` before a statement, so it fails the servers whose fresh trace has that
 statement. Half are drawn from the statements that only some servers run, and half from all those of `srt/`.
 """
