@@ -138,6 +138,8 @@ def visit_namespace_item(code: Collector, node: ast.Subscript) -> bool:
 def _spawn(code: Collector, call: ast.Call) -> int:
     code.context.spawns = True
     code.part.names.add(Signal.SPAWN)
+    if "loads_file" in roles(code.full_name(chain_of(call.func))):
+        code.part.names.add(Signal.LOADS_FILE)
     first = call.args[0] if call.args else None
     if isinstance(first, ast.List | ast.Tuple) and first.elts:
         first = first.elts[0]

@@ -72,6 +72,7 @@ class Signal:
     SPAWN = "<spawn>"  # starts a process, or runs code from a file
     BUILD = "<build>"  # makes objects from annotations
     IMPORT = "<import>"  # imports a computed module
+    LOADS_FILE = "<load file>"  # makes a module from a path
     LOADED = "<loaded>"  # takes a module from `sys.modules`
     TRY_IMPORT = "<try import>"  # the same, where an error is caught
     TOLERANT_LIST = "<list modules and try them>"

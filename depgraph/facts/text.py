@@ -65,6 +65,7 @@ def text_facts(suffix: str, source: bytes) -> FileFacts:
 
 def _read_tokens(text: str, suffix: str, uses: Uses) -> None:
     tokens = {token for token in _TOKEN.findall(text) if len(token) <= MAX_WORD and not token[0].isdigit()}
+    tokens = {token for token in tokens if "*" not in token or (suffix in SCRIPTS and "/" in token)}
     texts = {meaning for token in tokens - {"README.md"} for meaning in meanings(token)}  # that one is for people
     if suffix in NATIVE:
         texts.update((Text.INCLUDE, name) for name in INCLUDE.findall(text))

@@ -53,7 +53,7 @@ class Graph:
         for cause, condition, target, _ in self.conjunctions:
             partners[cause].append((condition, target))
             partners[condition].append((cause, target))
-        order = self._sources_first(roots)
+        order = self._sources_first(roots, partners)
         rank = [0] * len(edges)
         for position, node in enumerate(order):
             rank[node] = position
@@ -83,14 +83,18 @@ class Graph:
                 position = dirty.find(1)
         return reached
 
-    def _sources_first(self, roots: Sequence[int]) -> list[int]:
+    def _sources_first(self, roots: Sequence[int], partners: dict[int, list[tuple[int, int]]]) -> list[int]:
         """Reverse postorder, so that one sweep carries the bits along every edge that closes no cycle."""
-        successors = self.edges.copy()
-        extra: dict[int, list[int]] = defaultdict(list)
-        for _, condition, target, _ in self.conjunctions:  # a class comes alive later than its methods' names are used
-            extra[condition].append(target)
-        for condition, targets in extra.items():
-            successors[condition] = successors[condition] + targets
+        successors, queue = self.edges.copy(), [*roots]
+        queued, passed = bytearray(len(successors)), bytearray(len(successors))
+        for node in queue:  # an edge with a condition follows whichever of its two ends is reached last
+            passed[node] = 1
+            if node in partners:
+                successors[node] = successors[node] + [target for other, target in partners[node] if passed[other]]
+            for target in successors[node]:
+                if not queued[target]:
+                    queued[target] = 1
+                    queue.append(target)
         seen, finished = bytearray(len(successors)), []
         stack = [(-1, iter(roots))]
         while stack:

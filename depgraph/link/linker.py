@@ -55,7 +55,7 @@ class Linker:
         self.hierarchy = Hierarchy(self.names)
         self.used_names: set[str] = set()
         self.used_words: set[str] = set()
-        self._test_paths = set(tests)
+        self.test_paths = set(tests)
         self._loose: list[tuple[int, set[str], set[str]]] = []
         self._pending: deque[Callable[[], object]] = deque()
         self._references: dict[object, dict[tuple[int, str], Reach]] = defaultdict(dict)
@@ -112,7 +112,7 @@ class Linker:
         return self.graph.node(NOWHERE, SPELLED + word)
 
     def is_test_side(self, path: str) -> bool:
-        return path in self._test_paths or is_test_side(path)
+        return path in self.test_paths or is_test_side(path)
 
     def uses_of_file(self, path: str) -> Iterator[Uses]:
         return every_uses(self.names.facts[path])

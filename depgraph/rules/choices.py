@@ -5,6 +5,7 @@ across a gap, which makes it deferrable.
 """
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -21,7 +22,7 @@ _SHORTEST_FAMILY = 3
 class Choices(LinkRule):
     def prepare(self) -> None:
         self.gap = self.graph.add()  # reached only in the views that cross gaps
-        self._families: dict[str, int] = {}
+        self._choices: list[tuple[int, Sequence[Option], Rule]] = []
         self._labels: dict[str, list[int]] = defaultdict(list)  # ids in tests, each with the nodes that hold it
 
     def choose(self, source: int, options: Sequence[Option], rule: Rule) -> None:
@@ -30,14 +31,7 @@ class Choices(LinkRule):
             graph.edges[source] += (graph.by(rule, node) for _, node in options)
             return
         graph.both(source, self.gap, graph.hub(rule, (node for _, node in options)), Rule.GAP)
-        families = _families([key for keys, _ in options for key in keys])
-        for keys, node in options:
-            for key in keys:
-                graph.both(source, self.linker.spelled(key), node, rule)
-            for family in {families[key] for key in keys} - {""}:
-                if family not in self._families:
-                    self._families[family] = graph.add()
-                graph.both(source, self._families[family], node, Rule.RESEMBLANCE)
+        self._choices.append((source, options, rule))
 
     def note_test_code(self, node: int, reach: Reach) -> None:
         """A model's id or a flag is no identifier."""
@@ -46,13 +40,28 @@ class Choices(LinkRule):
                 self._labels[word].append(node)
 
     def link(self) -> None:
-        lengths = sorted({len(family) for family in self._families})
-        for label, holders in self._labels.items():
-            words = [word.lower() for word in _WORD.findall(label)]
-            rests = {"".join(words[start:]) for start in range(len(words))}
-            found = {self._families.get(rest[:length]) for rest in rests for length in lengths} - {None}
-            for holder in holders if found else ():
-                self.graph.edges[holder] += filter(None, found)
+        graph, linker = self.graph, self.linker
+        # A string resembles a family if some run of its words starts with the family's name.
+        rests = sorted((rest, label) for label in self._labels for rest in _rests(label))
+        resembling: dict[str, int | None] = {"": None}
+        for source, options, rule in self._choices:
+            families = _families([key for keys, _ in options for key in keys])
+            for keys, node in options:
+                for key in linker.used_words.intersection(keys):
+                    graph.both(source, linker.spelled(key), node, rule)
+                for family in {families[key] for key in keys}:
+                    if family not in resembling:
+                        found = rests[bisect_left(rests, (family,)) : bisect_left(rests, (family + "~",))]
+                        resembling[family] = condition = graph.add() if found else None
+                        for holder in {holder for _, label in found for holder in self._labels[label]}:
+                            graph.edges[holder].append(condition or 0)
+                    if condition := resembling[family]:
+                        graph.both(source, condition, node, Rule.RESEMBLANCE)
+
+
+def _rests(label: str) -> set[str]:
+    words = [word.lower() for word in _WORD.findall(label)]
+    return {"".join(words[start:]) for start in range(len(words))}
 
 
 def _families(keys: list[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The edges that `[[edges]]` in the settings add."""
 
 from ...core.globs import matcher
+from ..facts.text import DOCUMENTS, MAKEFILES
 from ..link.marks import Rule
 from ..python.modules import stem_of
 from .base import LinkRule
@@ -21,6 +22,6 @@ class Configured(LinkRule):
             for path in filter(matcher(edge.target), linker.files.finder.files):
                 if self.names.is_python(path):
                     edges[node] += [*linker.programs.run(path), linker.module_objects.every_member(stem_of(path))]
-                else:
+                elif not path.endswith((*DOCUMENTS, *MAKEFILES)):
                     edges[node].append(linker.files.text(path))
             self.targets.append((list(edge.target), node))

@@ -3,17 +3,20 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
-from ..facts.records import THIS_MODULE, Signal, Uses
+from ..facts.records import THIS_MODULE, Signal, Text, Uses
 from ..facts.strings import HERE
-from ..facts.text import DOCUMENTS, NATIVE
+from ..facts.text import DOCUMENTS, MAKEFILES, NATIVE
 from ..link.marks import TEXT, Rule
 from ..link.names import Definition
 from ..link.reach import Reach
 from ..paths import Claim, FileFinder, Read, is_in_every_project
+from ..python.layout import PYTEST_FILES
 from .base import LinkRule
 
 _PROSE_FOLDERS = frozenset({"doc", "docs", "documentation", "examples", "notebooks", "tutorials"})
+ONLY_IF_NAMED = (*NATIVE, *DOCUMENTS, *MAKEFILES)
 _ANY_STEM = re.compile(r"(?:\*/)*\*(\.\w+)")
 _ANCHOR = re.compile(r".*<([^<>]+)>(.*)", re.DOTALL)
 
@@ -22,6 +25,7 @@ class Files(LinkRule):
     def prepare(self) -> None:
         self.finder = FileFinder(self.linker.paths, self.modules.folders)
         self.reads: dict[Read, int] = {}
+        self._test_folders = {str(above) for path in self.linker.test_paths for above in PurePosixPath(path).parents}
         self._linked: set[str] = set()
         self._stemmed: dict[tuple[str, bool], int] = {}
         self._scripts: dict[Read, int] = {}
@@ -52,11 +56,11 @@ class Files(LinkRule):
         """A library that is given a folder may read what is in it, and run the scripts there."""
         here = posixpath.dirname(path)
         for name in names:
-            candidates = {posixpath.normpath(posixpath.join(start, name)) for start in (here, "")}
+            candidates = {posixpath.normpath(posixpath.join(start, name)) for start in (here, "")[: 1 + (name[:2] != "./")]}
             if "." in name and "/" not in name and (tops := self.modules.start(name, path))[0]:
                 candidates.update("/".join([top, *tops[1]]) for top in tops[0])
             for folder in sorted(candidates & self.finder.folders):
-                if f"{here}/".startswith(f"{folder}/") or folder in self.modules.roots:
+                if f"{here}/".startswith(f"{folder}/") or folder in self.modules.roots or folder in self._test_folders:
                     continue
                 read = Read(f"{folder}/**", Claim.FOLDER, not self.modules.is_package(folder))
                 into.nodes.update((self.read(read), self.linker.programs.running(read)))
@@ -70,7 +74,7 @@ class Files(LinkRule):
             node = self.reads[read] = self.graph.hub(Rule.FILE)
             # What a file leads to matters only if the code is really about that file.
             for path in self.finder.matching(read) if read.claim != Claim.LISTED and read.glob[-3:] != ".py" else ():
-                if not path.endswith(".py") and (read.claim == Claim.NAMED or not path.endswith((*NATIVE, *DOCUMENTS))):
+                if not path.endswith(".py") and (read.claim == Claim.NAMED or not path.endswith(ONLY_IF_NAMED)):
                     self.graph.edges[node].append(self.text(path))
         return self.reads[read]
 
@@ -102,13 +106,15 @@ class Files(LinkRule):
         reach.words.update(uses.words)
         reach.names.update(uses.names)
         for meaning, text in uses.texts:
-            linker.strings.link_text(path, meaning, text, reach)
+            beside = posixpath.join(posixpath.dirname(path), text)
+            is_beside = meaning == Text.PATH and "/" not in text and beside in self.names.facts
+            linker.strings.link_text(path, meaning, f"{HERE}/../{text}" if is_beside else text, reach)
         if path.endswith((".yaml", ".yml")):  # Hydra and its like name the settings beside them without a suffix
             folder, suffix = path[: path.rfind("/") + 1], path[path.rfind(".") :]
             beside = (f"{folder}{word}{suffix}" for word in uses.words)
             reach.nodes.update(self.text(other) for other in beside if other in self.names.facts)
-        if path.endswith((".ini", ".cfg", ".toml", ".conf")):
-            self.folders(path, uses.words, found := Reach())
+        if path.endswith((".ini", ".cfg", ".toml", ".conf")) and posixpath.basename(path) not in PYTEST_FILES:
+            self.folders(path, (f"./{word}" for word in uses.words), found := Reach())
             graph.both(node, linker.attribute(Signal.FOREIGN), graph.hub(Rule.FILE, found.nodes), Rule.FILE)
         linker.attach(node, reach)
 

@@ -31,6 +31,15 @@ class ModuleObjects(LinkRule):
             self._nodes[stem, "functions"] = self.graph.add()
         return self._nodes[stem, "functions"]
 
+    def whole(self, stem: str) -> int:
+        """Its top level and all that it defines. For one module among very many, that is close enough."""
+        if (stem, "whole") not in self._nodes:
+            path, used = self.names.file_of(stem), self.linker.references.used
+            members = self.names.module(path).members.items() if path else ()
+            own = [used(member) for name, member in members if name.isidentifier()]
+            self._nodes[stem, "whole"] = self.graph.hub(Rule.MODULE_OBJECT, [*self.names.executed(stem), *own])
+        return self._nodes[stem, "whole"]
+
     def any_member(self, stem: str) -> int:
         """One of its members is looked up by a computed name."""
         if (stem, MEMBERS) not in self._nodes:
@@ -69,8 +78,15 @@ class ModuleObjects(LinkRule):
 
     def _link_live(self, stem: str) -> None:
         graph, linker, node = self.graph, self.linker, self.live(stem)
-        graph.both(node, linker.attribute(Signal.REFLECT_MODULE), self.any_member(stem), Rule.MODULE_OBJECT)
-        for name in sorted(linker.used_names.intersection([*self.names.exported(stem), *self.modules.children(stem)])):
+        path = self.names.file_of(stem)
+        # A package, or a module that code names, may be asked for what it only imports.
+        passes_on = not path or stem in self.modules.folders or (stem, "handed") in self._nodes
+        members = self.any_member(stem) if passes_on else self.whole(stem)
+        graph.both(node, linker.attribute(Signal.REFLECT_MODULE), members, Rule.MODULE_OBJECT)
+        known = {*self.names.exported(stem), *self.modules.children(stem)}
+        if path and not passes_on:
+            known = known & linker.reflection.asked_of_modules | self.names.module(path).members.keys()
+        for name in sorted(linker.used_names & known):
             meaning, attribute = self.names.attribute(stem, name), linker.attribute(name)
             if meaning.definitions or meaning.needs:
                 is_function = all(found.symbol.kind == Kind.FUNCTION for found in meaning.definitions)
@@ -78,7 +94,7 @@ class ModuleObjects(LinkRule):
                 graph.both(holder, attribute, self._member(stem, name), Rule.MODULE_OBJECT)
             for module in meaning.modules if not meaning.definitions else ():
                 graph.both(node, attribute, named := graph.add(), Rule.MODULE_OBJECT)
-                is_lazy = (path := self.names.file_of(stem)) and self.names.facts[path].lazy is not None
+                is_lazy = path and self.names.facts[path].lazy is not None
                 # A submodule is an attribute only once something has imported it.
                 for imported in [node] if is_lazy else self.names.executed(module) or [node]:
                     graph.both(named, imported, self.live(module), Rule.MODULE_OBJECT)

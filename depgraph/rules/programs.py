@@ -9,6 +9,7 @@ from ..paths import Read
 from ..python.modules import stem_of
 from .base import LinkRule
 
+_MANY_FILES = 100
 _STARTS_PYTEST = frozenset({(Text.COMMAND, "pytest"), (Text.LAUNCH, "pytest")})
 
 
@@ -25,16 +26,19 @@ class Programs(LinkRule):
             self.graph.edges[node] += [found.node for found in (module, module.members.get(MAIN)) if found]
         return node
 
-    def run(self, path: str) -> list[int]:
+    def run(self, path: str, is_one_of_many: bool = False) -> list[int]:
         """The nodes for running or loading a file."""
         if not self.names.is_python(path):
             return []
-        return [self.launched(path), self.linker.module_objects.live(stem_of(path))]
+        objects = self.linker.module_objects
+        return [self.launched(path), (objects.whole if is_one_of_many else objects.live)(stem_of(path))]
 
     def running(self, read: Read) -> int:
+        """The node for running the files that match."""
         if read not in self._runs:
             found = self.linker.files.finder.matching(read)
-            self._runs[read] = self.graph.hub(Rule.PROGRAM, [target for path in found for target in self.run(path)])
+            nodes = [node for path in found for node in self.run(path, is_one_of_many=len(found) > _MANY_FILES)]
+            self._runs[read] = self.graph.hub(Rule.PROGRAM, nodes)
         return self._runs[read]
 
     def launch(self, path: str, written: str, into: Reach) -> None:

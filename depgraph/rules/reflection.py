@@ -1,5 +1,7 @@
 """Code that reads members by computed names looks through a module only where a module can get to it."""
 
+from functools import cached_property
+
 from ..facts.records import LOOKS_THROUGH, THIS_MODULE, Call, Is, Signal, Text, Use, Value, parts_of
 from ..libraries import roles
 from ..link.names import Definition
@@ -9,11 +11,13 @@ from .base import LinkRule
 from .keys import argument_for
 
 _MAX_DEPTH = 4
+_KEPT = (Text.LOAD, Text.TRY_LOAD)
 
 
 class Reflection(LinkRule):
     def prepare(self) -> None:
         self._looking: dict[Definition, frozenset[str]] = {}
+        self._importing: dict[Definition, bool] = {}
         self._giving: dict[Definition, bool] = {}
 
     def link_calls(self, code: Definition, calls: list[Call], into: Reach) -> None:
@@ -31,6 +35,13 @@ class Reflection(LinkRule):
                     into.nodes.update(map(self.linker.module_objects.any_member, stems))
                 else:
                     into.names.add(Signal.REFLECT_MODULE)
+
+    @cached_property
+    def asked_of_modules(self) -> set[str]:
+        """The attributes that code uses where it gets hold of a module."""
+        holders = (code for file in self.names.definitions.values() for code in file if self._imports(code))
+        parts = [uses for code in holders for uses in parts_of(code.symbol)]
+        return {name for uses in parts for name in (*uses.names, *uses.words, *(name for _, name in uses.receivers))}
 
     def _known_modules(self, code: Definition, value: Value) -> list[str]:
         """The modules that the value can be, where the code spells out each that it gets hold of."""
@@ -95,15 +106,17 @@ class Reflection(LinkRule):
         return stems
 
     def _imports(self, code: Definition) -> bool:
-        return any(
-            Signal.IMPORT in uses.names
-            or Signal.LOADED in uses.names
-            or (Use.VALUE, THIS_MODULE) in uses.refs
-            or any(meaning in (Text.LOAD, Text.TRY_LOAD) for meaning, _ in uses.texts)
-            or any(lookup.meaning in (Text.LOAD, Text.TRY_LOAD) for lookup in uses.lookups)
-            or any(chain.endswith(("module_from_spec", "run_path")) for _, chain in uses.refs)
-            for uses in parts_of(code.symbol)
-        )
+        if code not in self._importing:
+            self._importing[code] = any(
+                Signal.IMPORT in uses.names
+                or Signal.LOADED in uses.names
+                or Signal.LOADS_FILE in uses.names
+                or (Use.VALUE, THIS_MODULE) in uses.refs
+                or (uses.texts and any(meaning in _KEPT for meaning, _ in uses.texts))
+                or (uses.lookups and any(lookup.meaning in _KEPT for lookup in uses.lookups))
+                for uses in parts_of(code.symbol)
+            )
+        return self._importing[code]
 
     def _looked_through(self, code: Definition, call: Call, depth: int) -> list[Value]:
         callees, is_unseen, _ = self.linker.escapes.callee(code, call)

@@ -11,6 +11,8 @@ from ..link.reach import Reach
 from ..python.modules import stem_of
 from .base import LinkRule
 
+VERY_MANY = 600  # modules
+
 
 class Scans(LinkRule):
     def prepare(self) -> None:
@@ -59,13 +61,16 @@ class Scans(LinkRule):
         start, objects = glob.partition("*")[0], self.linker.module_objects
         below = self._stems[bisect_left(self._stems, start) : bisect_left(self._stems, start + "\U0010ffff")]
         stems = [stem for stem in fnmatch.filter(below, glob) if not (direct and "/" in stem[len(start) :])]
+        if scan and len(stems) > VERY_MANY:
+            self.graph.edges[node].append(self.graph.hub(scan, map(objects.whole, stems)))
+            return
         options = []
         for stem in stems:
             path = self.names.file_of(stem)
             classes = [name for name, each in self.names.module(path).members.items() if each.is_class] if path else []
             computed = stem[len(start) : len(stem) - len(glob.rpartition("*")[2])]
             keys = {computed.replace("/", "."), computed.rpartition("/")[2], *classes[-3:]}
-            options.append((sorted(keys), objects.live(stem)))
+            options.append((sorted(keys), objects.whole(stem) if len(stems) > VERY_MANY else objects.live(stem)))
         self.linker.choices.choose(node, options, Rule.SCAN)
         if scan:
             loaded = (executed for stem in stems for executed in self.names.executed(stem))

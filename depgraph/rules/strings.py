@@ -62,9 +62,10 @@ class Strings(LinkRule):
             into.nodes.update(map(linker.module_objects.every_member, self.modules.stems(text[:-2], path)))
             return
         if "*" in text:
-            reach.nodes.update(
-                linker.scans.group(glob, None) for glob in linker.scans.globs(path, linker.scans.absolute(path, text))
-            )
+            # After only a project's name, as in f"project.{operator}", it is seldom a module at all.
+            is_vague = text.partition("*")[0].count(".") == 1 and "<" not in text
+            globs = linker.scans.globs(path, linker.scans.absolute(path, text))
+            reach.nodes.update(linker.scans.group(glob, None, direct=is_vague) for glob in globs)
             into.names.update(text.partition(":")[2].split("."))
         elif self.modules.start(text.partition(":")[0], path)[0]:
             self.dotted(path, text, Use.VALUE, reach)
