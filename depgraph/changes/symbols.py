@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from ..facts.lazy import lazy_entries
+from ..facts.lazy import computes_attributes, lazy_entries
 from ..facts.records import MAIN, MODULE
 from ..python.parsing import Unparsable
 from ..python.syntax import Function, chain_of, last_name, text_of
@@ -98,6 +98,8 @@ class _Comparison:
                 self._definition(name, old, new, is_stale, name in moved)
         found.may_raise |= after.demands > before.demands or bool(after.unbound - before.unbound)
         found.may_raise |= bool(found.done or found.undone)
+        if computes_attributes(before.tree.body):
+            self._lazy_names()
         if before.postponed != after.postponed:
             self._note(MODULE, "changed", "module")
         for name in sorted(before.exported ^ after.exported):
@@ -125,8 +127,6 @@ class _Comparison:
                 self.difference.may_raise |= verb == "removed" and name in after.exported
             else:
                 self._note(name, "changed", "definition")
-        for name, _ in sorted(before.typing_imports ^ after.typing_imports):  # a lazy package is read by these
-            self._note(name, "changed", "lazy")
         # `import a.b` and `import a.c` bind the same thing.
         tops = {name for name in rebound if _binds_package(before, name) and _binds_package(after, name)}
         self.difference.symbols = [symbol for symbol in self.difference.symbols if symbol.name not in tops]
@@ -154,10 +154,6 @@ class _Comparison:
         return {name for name in moved if not all(_only_defines(node) for _, node in after.definitions[name])}
 
     def _statement(self, step: Step, node: ast.stmt, into: list[tuple[str, ast.stmt]]) -> None:
-        beside: dict[str, list[str]] = {}
-        if not step.name and lazy_entries(node, beside):
-            for name in sorted(filter(str.isidentifier, beside)):
-                self._note(name, "changed", "lazy", node.lineno)
         into.append((step.name, node))
         for name in sorted(bound_by(node)):
             self._note(step.name + name, "changed", "class" if step.name else "definition", node.lineno)
@@ -195,8 +191,6 @@ class _Comparison:
         found.may_raise |= not new and name in self.after.exported  # a star import now fails
         found.may_raise |= not old and not owner and hasattr(builtins, name)
         found.symbols.append(change)
-        if not owner:
-            self._lazy_names(nodes)
 
     def _edit(self, change: SymbolChange, old: Function, new: Function, is_stale: bool) -> None:
         """The body of a function."""
@@ -250,13 +244,29 @@ class _Comparison:
         classes = [node for _, node in self.after.definitions.get(owner, ()) if isinstance(node, ast.ClassDef)]
         return any(node.keywords or node.decorator_list for node in classes)
 
-    def _lazy_names(self, versions: list[ast.stmt]) -> None:
-        """A table of strings may say where a lazy package finds each name."""
-        tables: list[dict[str, list[str]]] = [{} for _ in versions]
-        if True in [*map(lazy_entries, versions, tables)]:
-            for name in sorted(filter(str.isidentifier, set().union(*tables))):
-                if len(versions) == 1 or any(table.get(name) != tables[0].get(name) for table in tables):
-                    self._note(name, "changed", "lazy", versions[-1].lineno)
+    def _lazy_names(self) -> None:
+        """The names that a lazy package now finds elsewhere, by its tables of strings or its imports for typing."""
+        before, after = map(_homes, (self.before, self.after))
+        for name in sorted(before.keys() | after.keys()):
+            if name.isidentifier() and before.get(name) != after.get(name):
+                verb = "added" if name not in before else "removed" if name not in after else "changed"
+                self.difference.symbols.append(SymbolChange(name, verb, "lazy"))
+
+
+def _homes(outline: Outline) -> dict[str, set[tuple[str, str]]]:
+    homes: dict[str, set[tuple[str, str]]] = {}
+    statements = [(step.branch, node) for step, node in outline.statements.items()]
+    for branch, node in statements + [version for versions in outline.definitions.values() for version in versions]:
+        if entries := lazy_entries(node):
+            for key, values in entries:
+                homes.setdefault(key, set()).update(
+                    (branch, value) for value in values if len(values) == 1 or not value.isidentifier()
+                )
+                for value in values:
+                    homes.setdefault(value, set()).add((branch, key))
+    for name, chain in outline.typing_imports:
+        homes.setdefault(name, set()).add(("", chain))
+    return homes
 
 
 def _binds_package(outline: Outline, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 
-from ..python.syntax import blocks_of, import_bindings, last_name, text_of
+from ..python.syntax import blocks_of, import_bindings, last_name, replaces_module, text_of
 
 
 def computes_attributes(statements: list[ast.stmt]) -> bool:
@@ -14,17 +14,8 @@ def computes_attributes(statements: list[ast.stmt]) -> bool:
     )
 
 
-def replaces_module(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Assign(
-            [ast.Subscript(table, ast.Name("__name__")) | ast.Attribute(ast.Subscript(table), "__class__")]
-        ):
-            return last_name(table) == "modules"
-    return False
-
-
-def lazy_entries(statement: ast.stmt, beside: dict[str, list[str]]) -> bool:
-    """If the statement only fills a table of strings, notes for each string those beside it."""
+def lazy_entries(statement: ast.stmt) -> list[tuple[str, list[str]]]:
+    """If the statement only fills a table of strings, each key with its strings."""
     match statement:
         case ast.Assign([ast.Subscript(ast.Name(), key)], value):
             entries = [(key, value)]
@@ -33,16 +24,11 @@ def lazy_entries(statement: ast.stmt, beside: dict[str, list[str]]) -> bool:
         case ast.Assign(value=ast.Dict(keys, values)) | ast.AnnAssign(value=ast.Dict(keys, values)) if keys:
             entries = list(zip(keys, values, strict=True))
         case _:
-            return False
+            return []
     texts = [[text_of(part) for part in (key, *getattr(value, "elts", [value]))] for key, value in entries]
     if any(None in entry for entry in texts):
-        return False
-    for entry in texts:
-        key, *values = [text for text in entry if text is not None]
-        beside.setdefault(key, []).extend(values)
-        for value in values:
-            beside.setdefault(value, []).append(key)
-    return True
+        return []
+    return [(key or "", [value or "" for value in values]) for key, *values in texts]
 
 
 def _bound_by(statement: ast.stmt) -> list[str]:

@@ -80,6 +80,8 @@ class Signal:
     METADATA = "<metadata>"  # asks what an installed package says of itself
     CHECKPOINT = "<load checkpoint>"
     SOURCE = "<source>"  # reads the source of an object that it is given
+    SOURCE_FOR_TEST = "<source for test>"  # the same, on the tests' side
+    WALK_FOR_TEST = "<walk modules for test>"
     FIELDS = "<fields>"  # lists the fields of a data class
     DOCS = "__doc__"
     ENTRY_POINTS = "<entry points>"
@@ -216,6 +218,7 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
     imported: dict[str, list[str]] = {}  # a global name, and the chains that imports bind to it
     order: list[tuple[str, bool]] = []  # the top level's imports, each with whether it is sure to run
     typing_only: list[str] = []  # the names bound only under TYPE_CHECKING
+    for_typing: dict[str, list[str]] = {}  # what it binds to names that mean something else at run time
     stars: list[str] = []
     lazy: dict[str, list[str]] | None = None  # in a module that computes its attributes: the strings beside each name
     spawns: bool = False  # it starts processes or runs code from files

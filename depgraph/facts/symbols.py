@@ -20,9 +20,10 @@ from ..python.syntax import (
     last_name,
     parameters,
     postpones_annotations,
+    replaces_module,
     text_of,
 )
-from .lazy import computes_attributes, lazy_entries, replaces_module
+from .lazy import computes_attributes, lazy_entries
 from .records import (
     DOCTESTS,
     MAIN,
@@ -74,13 +75,14 @@ class _Extractor:
         self.collectors: list[Collector] = []
         self.top = self.collectors[self._symbol(MODULE, Kind.CODE, 1, 0)]
         self.bodies: list[tuple[Collector, Function, str]] = []
-        self.at_run_time: set[str] = set()
         self.containers: set[str] = set()
         self.is_sure = True  # the statement runs whenever the import succeeds
         skip = _SKIPS.search(source)
         self.first_skip = source.count(b"\n", 0, skip.start() if skip else None) + 1 + (not skip)
         self._block(tree.body, 0)
-        typing_only = sorted(context.imported.keys() - self.at_run_time)
+        typing_only = sorted(self.facts.for_typing.keys() - context.imported.keys())
+        for name in typing_only:
+            context.imported[name] = self.facts.for_typing.pop(name)
         for code, function, receiver in self.bodies:  # last, so that they see every top-level name
             code.function_body(function, receiver)
         if b">>> " in source:
@@ -124,11 +126,9 @@ class _Extractor:
             self.facts.stars.append(chain[:-1])
             return
         self.context.built_in.discard(name)
-        chains = self.facts.imported.setdefault(name, [])
+        chains = (self.facts.imported if at_run_time else self.facts.for_typing).setdefault(name, [])
         if chain not in chains:
             chains.append(chain)
-        if at_run_time:
-            self.at_run_time.add(name)
 
     def _block(self, statements: list[ast.stmt], owner: int) -> None:
         for statement in statements:
@@ -138,7 +138,11 @@ class _Extractor:
                 self._class(statement, owner)
             elif isinstance(statement, ast.Import | ast.ImportFrom):
                 self._import(statement, owner)
-            elif not owner and self.facts.lazy is not None and lazy_entries(statement, self.facts.lazy):
+            elif not owner and self.facts.lazy is not None and (entries := lazy_entries(statement)):
+                for key, values in entries:
+                    self.facts.lazy.setdefault(key, []).extend(values)
+                    for value in values:
+                        self.facts.lazy.setdefault(value, []).append(key)
                 for name in assigned_names(statement):
                     self.facts.symbols[self._symbol(name, Kind.VARIABLE, statement.lineno, 0)].is_table = True
             elif names := assigned_names(statement):

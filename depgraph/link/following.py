@@ -6,7 +6,7 @@ Nothing runs: this walks syntax, takes every branch that it cannot rule out, and
 import ast
 from collections.abc import Iterable
 
-from ..facts.records import Kind
+from ..facts.records import Kind, parts_of
 from ..libraries import METHODS, changes_no_state, is_familiar, roles
 from ..python.syntax import Function, blocks_of, chain_of, heads_of, import_bindings, is_main_guard, is_type_checking
 from .hierarchy import Hierarchy
@@ -33,7 +33,7 @@ from .values import (
 )
 
 _FRESH, _UNKNOWN = frozenset[Atom]([FRESH]), frozenset[Atom]([UNKNOWN])
-_MAX_DEPTH, _MAX_STEPS = 10, 20000
+_MAX_DEPTH, _MAX_STEPS = 8, 4000
 _ABOUT_IT = METHODS["leaves_idle"] | {"__code__", "__annotations__", "__defaults__", "__mro__", "__bases__"}
 _HARMLESS = METHODS["takes"] | METHODS["derives"] | {"keys", "index", "count"}
 Keywords = dict[str, Values]
@@ -58,6 +58,7 @@ class Follower:
         self.ran: set[tuple[str, int]] = set()  # nested functions that may run, by file and first line
         self.written: set[Table] = set()
         self.unknown_effect = ""  # what may change state that cannot be told
+        self._held: dict[Definition, Values] = {}
         self._strings: set[str] = set()
         self._depth = self._steps = 0
 
@@ -214,7 +215,8 @@ class Follower:
             raise TooLong
         match node:
             case ast.Constant(constant):
-                self._strings.update([constant] if isinstance(constant, str) else ())
+                if isinstance(constant, str) and constant.replace(".", "_").isidentifier():
+                    self._strings.add(constant)
                 return frozenset([NONE]) if constant is None else _FRESH
             case ast.Name() | ast.Attribute() if (chain := chain_of(node)) and not self._is_variable(chain, frame):
                 return self._global(frame, chain)
@@ -275,15 +277,18 @@ class Follower:
 
     def _held_by(self, variable: Definition) -> Values:
         """What a global variable was given."""
+        if variable in self._held:
+            return self._held[variable]
         versions, made = self.sources.versions(variable), set[Atom]()
         if not versions or self._depth > _MAX_DEPTH:
             return _UNKNOWN
         aside = Follower(self.names, self.hierarchy, self.sources)  # its effects happened long ago
-        aside._depth = self._depth + 2
+        aside._depth, aside._held = self._depth + 2, self._held
         for version in versions:
             value = getattr(version, "value", None)
             made |= aside.value(value, Frame(self.names.module(variable.path))) if value else _UNKNOWN
-        return frozenset(Instance(each.cls, variable) if isinstance(each, Instance) else each for each in made)
+        self._held[variable] = frozenset(Instance(v.cls, variable) if isinstance(v, Instance) else v for v in made)
+        return self._held[variable]
 
     def _attribute(self, owners: Values, name: str) -> Values:
         found: set[Atom] = set()
@@ -402,19 +407,32 @@ class Follower:
         if isinstance(callee, Definition):
             return self.call(self._held_by(callee) - {callee}, arguments, keywords, frame)
         if callee == FRESH and not self._carries(given):  # a method of a new object
+            self.escape(given)
             return _FRESH
         return self._lose(given | {callee}, "calls something that cannot be told")
 
     def _enter(self, function: Definition, arguments: list[Values], keywords: Keywords) -> Values:
         given = _union([*arguments, *keywords.values()])
-        makes_wrapper = function.symbol.returns or any(each.guard.closure for each in function.symbol.branches)
+        if self._makes_logger(function):
+            return frozenset([Outside("logging.getLogger")])
+        makes_wrapper = any(each.guard.closure for each in function.symbol.branches)
+        makes_wrapper = makes_wrapper or (function.symbol.returns and self._depth <= 2 and not self.escaped)
         if not (self.every_call or self._depth == 1 or makes_wrapper or self._carries(given)):
+            self.escape(given)
             return _UNKNOWN
         versions = [version for version in self.sources.versions(function) if isinstance(version, Function)]
         if not versions or not is_transparent(self.names, function):
             return self._lose(given, f"calls `{function.symbol.name}`, which cannot be followed")
         receiver = arguments[0] if arguments else _UNKNOWN
         return _union([self._run(each, Frame(function, receiver=receiver), arguments, keywords) for each in versions])
+
+    def _makes_logger(self, function: Definition) -> bool:
+        """A project's own `get_logger(name)`. Whatever else it sets up, its first caller has set up already."""
+        symbol = function.symbol
+        if not (0 < len(symbol.parameters) <= 2 and symbol.returns) or any(b.guard.closure for b in symbol.branches):
+            return False
+        chains = (chain for uses in parts_of(symbol) for _, chain in uses.refs if chain.endswith("getLogger"))
+        return any(self.names.resolve(function.path, chain)[1] == ["logging.getLogger"] for chain in chains)
 
     def _run(self, node: Function | ast.Lambda, frame: Frame, arguments: list[Values], keywords: Keywords) -> Values:
         signature, spread = node.args, keywords.get("*")
@@ -441,6 +459,7 @@ class Follower:
         instance = Instance(cls)
         made: Values = frozenset([instance])
         if not (self.every_call or self._carries(given)):
+            self.escape(given)
             return made
         if hierarchy.inherited(cls, "__init__") or hierarchy.is_open(cls):
             self.call(self._attribute(made, "__init__"), arguments, keywords, frame)
@@ -469,14 +488,14 @@ class Follower:
             return frozenset([Wrapped(name, arguments[:1], keywords)])
         if "holds" in known or (name == "builtins.type" and len(arguments) == 3):
             return frozenset([Wrapped(name, arguments, keywords)])
-        libraries = [text for text in self._strings if text.replace(".", "_").isidentifier()]
-        if "imports" in known and given == _FRESH and libraries and all(map(is_familiar, libraries)):
+        if "imports" in known and given == _FRESH and self._strings and all(map(is_familiar, self._strings)):
             return _FRESH
         if "inspects" in known or "tells" in known or name == "builtins.object":
             return _FRESH
         if "computes" in known:
             self.escape(frozenset(each for each in given if isinstance(each, Closure) or each == self.subject))
-            return frozenset([Wrapped("", [given], {})]) if self._carries(given) else frozenset([Outside(name)])
+            holds = any(isinstance(atom, Given | Closure | Shared) for atom in contents(given))
+            return frozenset([Wrapped("", [given], {})]) if holds else frozenset([Outside(name)])
         self._lose(given, f"calls `{name}`")
         return frozenset([Outside(name)])
 
@@ -486,15 +505,22 @@ class Follower:
             return self.call(first, [*others, *arguments], wrapped.keywords | keywords, frame)
         if "defines_operator" in roles(wrapped.name):
             return self._call_outside(wrapped.name, [first, *arguments], keywords, frame)
-        inner = frozenset(each for each in first if isinstance(each, Closure | Definition) or each == self.subject)
-        inner |= {each for each in first if isinstance(each, Wrapped) and each.name}
+        inner = frozenset(filter(self._is_function, first))
         if inner and wrapped.name != "functools.wraps":
             return self.call(inner, arguments, keywords, frame)
         name = "functools.update_wrapper" if wrapped.name == "functools.wraps" else wrapped.name
         return frozenset([Wrapped(name, [*arguments, *wrapped.arguments], wrapped.keywords | keywords)])
 
+    def _is_function(self, atom: Atom) -> bool:
+        if isinstance(atom, Wrapped):
+            return bool(atom.name and atom.arguments) and any(map(self._is_function, atom.arguments[0]))
+        if isinstance(atom, Definition):
+            return atom.symbol.kind != Kind.VARIABLE
+        return isinstance(atom, Closure | Method) or atom == self.subject
+
     def _carries(self, values: Values) -> bool:
-        return any(isinstance(atom, Given | Closure | Shared) for atom in contents(values))
+        held = contents(values)
+        return any(isinstance(a, Closure) or (isinstance(a, Given) and a.position not in self.escaped) for a in held)
 
     def _lose(self, values: Values, effect: str) -> Values:
         self.unknown_effect = self.unknown_effect or effect

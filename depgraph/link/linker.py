@@ -34,6 +34,7 @@ from .reach import Reach
 from .sources import ReadMany, Sources
 
 _NOTHING = Reach()
+_FOR_TESTS = {Signal.SOURCE: Signal.SOURCE_FOR_TEST, Signal.WALK: Signal.WALK_FOR_TEST}
 _ONLY_BY_TESTS = frozenset({"__init__", Signal.SETS_ANY})  # constructing an object again; patching by any name
 
 
@@ -130,6 +131,8 @@ class Linker:
         names, words = reach.names, reach.words
         if code and self.is_test_side(code.path):
             self.choices.note_test_code(node, reach)
+            self.graph.edges[node] += map(self.tables.for_tests.__getitem__, self.tables.for_tests.keys() & reach.nodes)
+            names = names.union(_FOR_TESTS[name] for name in _FOR_TESTS if name in names)
         elif code and not (_ONLY_BY_TESTS.isdisjoint(names) and "__init__" not in words):
             names, words = names - _ONLY_BY_TESTS, words - _ONLY_BY_TESTS
         if names or words:
@@ -178,7 +181,10 @@ class Linker:
             self.reflection.link_calls(code, uses.calls, reach)
         if uses.words or self.names.facts[path].spawns:
             self.files.link_words(code, uses, reach)
+            self.strings.link_words(code, uses.words, reach)
             self.programs.link_words(code, uses, reach)
+        if Signal.WALK in uses.names:
+            self.scans.link_walk(code, reach)
         if Signal.LIST in names and any(Signal.TRY_IMPORT in part.names for part in parts_of(code.symbol)):
             names ^= {Signal.LIST, Signal.TOLERANT_LIST}
         return reach
@@ -213,7 +219,15 @@ class Linker:
 
     def _link_names(self) -> None:
         """Last, since only now is it known which names and words stand for anything."""
-        for signal in (Signal.IMPORT, Signal.SOURCE, Signal.DOCS, Signal.FOREIGN, Signal.METADATA, Signal.SPAWN):
+        for signal in (
+            Signal.IMPORT,
+            Signal.SOURCE,
+            Signal.SOURCE_FOR_TEST,
+            Signal.DOCS,
+            Signal.FOREIGN,
+            Signal.METADATA,
+            Signal.SPAWN,
+        ):
             self.attribute(signal)
         edges, labels = self.graph.edges, self.graph.nodes[NOWHERE].items()
         attributes = {label[1:]: node for label, node in labels if label.startswith(ATTRIBUTE)}

@@ -74,7 +74,7 @@ class Names:
         self.asked_for: Callable[[Definition, str], int] = lambda hook, _: hook.node  # a `__getattr__`, for a name
         self._stars: dict[str, list[str]] = {}
         self._by_name: dict[str, dict[str, list[Definition]]] = {}
-        self._exports = cache(self.exported)
+        self.exported = cache(self._exported)
         self._imports: dict[tuple[str, str], tuple[list[str], list[int]]] = {}
 
     def module(self, path: str) -> Definition:
@@ -162,7 +162,7 @@ class Names:
             self._search(path, stem, name, meaning, set())
         return meaning
 
-    def exported(self, stem: str, seen: frozenset[str] = frozenset()) -> set[str]:
+    def _exported(self, stem: str, seen: frozenset[str] = frozenset()) -> set[str]:
         """Every name that the module is known to have."""
         path = self.file_of(stem)
         if path is None or stem in seen:
@@ -172,7 +172,7 @@ class Names:
             name for name in (*self.module(path).members, *file.imported, *(file.lazy or ())) if name.isidentifier()
         }
         for source in self._starred(path):
-            names |= self.exported(source, seen | {stem})
+            names |= self._exported(source, seen | {stem})
         return names
 
     def _starred(self, path: str) -> list[str]:
@@ -230,10 +230,10 @@ class Names:
             into.definitions.append(own)
         if not own and (not from_inside or name == "__doc__"):
             into.hops.append((path, name))
-        for chain in file.imported.get(name, ()):
+        for chain in (*file.imported.get(name, ()), *(() if from_inside else file.for_typing.get(name, ()))):
             self._follow_import(path, chain, into, seen)
         for source in self._starred(path):
-            if not file.republishes or name in self._exports(source):
+            if not file.republishes or name in self.exported(source):
                 self._search(self.file_of(source), source, name, into, seen)
         if from_inside or own or name.startswith("__"):
             return
@@ -257,21 +257,22 @@ class Names:
         """The module computes the attribute: from the strings beside its name, or else from wherever it is defined."""
         for hook in self.global_name(path, "__getattr__").definitions:
             into.needs.append(self.asked_for(hook, name))
-        before = len(into.definitions)
         beside = (self.facts[path].lazy or {}).get(name, [])
         renamed = [text for text in beside if text.isidentifier()]
         for text in beside:
             dotted, _, attribute = text.partition(":")
             parent, _, last = dotted.rpartition(".")
             for module, wanted in ((dotted, [attribute or name, *renamed]), (parent, [last])):
-                for stem in self.modules.stems(module, path) + self.modules.stems(f".{module}", path) if module else ():
+                for stem in (
+                    (self.modules.stems(f".{module}", path) or self.modules.stems(module, path)) if module else ()
+                ):
                     into.needs.extend(self.executed(stem))
                     if known := [word for word in wanted if word in self.exported(stem)]:
                         for word in known:
                             self._search(self.file_of(stem), stem, word, into, seen)
                     elif module == dotted and dotted.endswith(name):
                         into.modules.append(stem)
-        if len(into.definitions) == before and not into.modules:
+        if not into.definitions and not into.modules:
             folder = path.rpartition("/")[0]
             definers = [found for word in (name, *renamed) for found in self._named_in(folder).get(word, ())]
             into.definitions.extend(definers)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from .names import Definition
@@ -63,6 +64,10 @@ class Closure:
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
     frame: Frame
 
+    @cached_property
+    def named(self) -> set[str]:
+        return {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
+
 
 @dataclass(eq=False)
 class Instance:
@@ -96,8 +101,7 @@ def contents(values: Values | set[Atom]) -> list[Atom]:
     for atom in found:
         inner: list[Atom] = []
         if isinstance(atom, Closure):
-            named = {node.id for node in ast.walk(atom.node) if isinstance(node, ast.Name)}
-            inner = [v for name in named if (at := atom.frame.holder_of(name)) for v in at.variables.get(name, ())]
+            inner = [v for name in atom.named if (at := atom.frame.holder_of(name)) for v in at.variables.get(name, ())]
         elif isinstance(atom, Instance):
             inner = [each for held in atom.fields.values() for each in held]
         elif isinstance(atom, Method):

@@ -60,7 +60,20 @@ def import_bindings(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[st
 
 
 def is_type_checking(statement: ast.If) -> bool:
-    return last_name(statement.test) == "TYPE_CHECKING"
+    """Or the eager half of a lazy package, `if TYPE_CHECKING or SLOW_IMPORT`, which has the same names."""
+    test = statement.test
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) and any(map(replaces_module, statement.orelse)):
+        test = test.values[0]
+    return last_name(test) == "TYPE_CHECKING"
+
+
+def replaces_module(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Assign(
+            [ast.Subscript(table, ast.Name("__name__")) | ast.Attribute(ast.Subscript(table), "__class__")]
+        ):
+            return last_name(table) == "modules"
+    return False
 
 
 def is_main_guard(statement: ast.If) -> bool:

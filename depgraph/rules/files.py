@@ -56,7 +56,9 @@ class Files(LinkRule):
         """A library that is given a folder may read what is in it, and run the scripts there."""
         here = posixpath.dirname(path)
         for name in names:
-            candidates = {posixpath.normpath(posixpath.join(start, name)) for start in (here, "")[: 1 + (name[:2] != "./")]}
+            candidates = {
+                posixpath.normpath(posixpath.join(start, name)) for start in (here, "")[: 1 + (name[:2] != "./")]
+            }
             if "." in name and "/" not in name and (tops := self.modules.start(name, path))[0]:
                 candidates.update("/".join([top, *tops[1]]) for top in tops[0])
             for folder in sorted(candidates & self.finder.folders):
@@ -131,7 +133,8 @@ class Files(LinkRule):
     def _link_stems(self, node: int, suffix: str, by_a_test: bool) -> None:
         for path in self.finder.matching(Read(f"**/*{suffix}", Claim.NAMED, False)):
             stem = posixpath.basename(path).removesuffix(suffix)
-            is_meant = by_a_test or not (self.linker.is_test_side(path) or is_in_every_project(path))
+            is_prose = path.partition("/")[0] in _PROSE_FOLDERS
+            is_meant = by_a_test or not (self.linker.is_test_side(path) or is_in_every_project(path) or is_prose)
             if stem in self.linker.used_names and is_meant:
                 self.graph.both(node, self.linker.attribute(stem), self.text(path), Rule.FILE)
 

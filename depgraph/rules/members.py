@@ -199,6 +199,9 @@ class Members(LinkRule):
         if is_enum:
             options = [([name], self._used(member)) for name, member in cls.members.items() if _is_field(member)]
             linker.choices.choose(built, options, Rule.TABLE)
+            spelled = Reach()  # going through it gives each member's name
+            spelled.words.update(name for (name,), _ in options if not name.isupper())
+            linker.attach(built, spelled)
         elif hierarchy.is_open(cls) or "built_from_data" in hierarchy.roles(cls):
             fields = (m for above in hierarchy.lineage(cls) for m in above.members.values() if _is_field(m))
             whole = map(self.every, hierarchy.lineage(cls)) if hierarchy.is_open(cls) else map(self._used, fields)

@@ -27,6 +27,7 @@ from ..link.values import OPERATORS, Frame, Given, Method, NameOf, Shared, Table
 from .base import LinkRule
 
 _QUIET_NAMES = METHODS["takes"] | METHODS["derives"] | METHODS["counts"] | PATH_STEPS | {"parent", "parents"}
+_SCRIPTS = ("examples/", "scripts/", "benchmark/", "benchmarks/")  # what these hand on is run anyway
 _FACTORIES = ("default_factory", "factory")
 Held = list[tuple[str | None, Reach]]  # what a result holds, by key
 
@@ -48,6 +49,7 @@ class Site(NamedTuple):
 class OnImport(LinkRule):
     def prepare(self) -> None:
         self.holders: set[Definition] = set()  # the variables that are given something
+        self.displays: set[Definition] = set()  # those that only hold what they name
         self.filing: dict[Definition, set[Table]] = defaultdict(set)  # functions that only put things in these
         self.ran: set[tuple[str, int]] = set()
         self._taking: set[tuple[Definition, Table]] = set()
@@ -58,7 +60,10 @@ class OnImport(LinkRule):
         for path in paths:
             definitions = self.names.definitions[path]
             for statement in self.names.facts[path].statements:
-                self.holders.add(definitions[statement.symbol])
+                holder = definitions[statement.symbol]
+                self.holders.add(holder)
+                if holder.symbol.kind == Kind.VARIABLE and holder.symbol.end_line and _only_names(statement.expression):
+                    self.displays.add(holder)
                 if statement.decorates or any(self._is_thing(part) for part in statement.expression.parts[1:]):
                     chain = _stages(statement.expression)[0].value.text
                     callees.update(each.path for each in (self.names.resolve(path, chain)[0] if chain else ()))
@@ -105,6 +110,10 @@ class OnImport(LinkRule):
             elif table.symbol.kind == Kind.FUNCTION:  # a default
                 linker.attach(table.node, _merged(held), table)
             elif table.owner:
+                for _, chain in (
+                    ref for uses in uses_in(statement.expression) for ref in uses.refs if table in self.displays
+                ):
+                    linker.attach(table.node, linker.reference(path, Use.TYPE, chain))
                 linker.attach(linker.references.used(table), _merged(held), table)
                 if table.owner.is_class:
                     self._link_factory(statement.expression, table.owner, site)
@@ -147,14 +156,24 @@ class OnImport(LinkRule):
                 is_quiet &= all(each.symbol.is_table or not each.symbol.returns for each in definitions)
             elif use in (Use.CALL, Use.GET):
                 is_quiet &= not definitions and all(map(changes_no_state, outside))
-            is_quiet &= "?" not in outside and all(each.symbol.kind == Kind.VARIABLE for each in definitions)
-            variables += definitions
+            # As in `Union[A, B]`, a class or a function that nothing calls is only named.
+            named = [each for each in definitions if each.symbol.kind != Kind.VARIABLE]
+            is_quiet &= "?" not in outside and not (named and (uses.calls or any(map(self._has_operators, named))))
+            variables += (each for each in definitions if each not in named)
         if not is_quiet or any(meaning not in (Text.DOTTED, Text.PATH) for meaning, _ in uses.texts):
             site.runs.add(reach)
             return
         for _, chain in uses.refs:
             site.runs.add(self.linker.reference(path, Use.MENTION, chain))
         site.runs.nodes.update(self.graph.node(each.path, each.symbol.name + EVALUATED) for each in variables)
+
+    def _has_operators(self, found: Definition) -> bool:
+        if not found.is_class:
+            return False
+        is_enum = "enumerates" in self.hierarchy.roles(found)
+        return (
+            is_enum or self.hierarchy.has_metaclass(found) or bool(self.hierarchy.inherited(found, "__class_getitem__"))
+        )
 
     def _call(self, expression: Expression, site: Site, subject: Argument | None = None) -> Held:
         linker, path = self.linker, site.module.path
@@ -187,7 +206,7 @@ class OnImport(LinkRule):
             linker.plugins.file_under_class(site.module, arguments[0].value, [each.held for each in arguments])
             return []
         is_followed = (definitions or "?" in outside or "defines_operator" in known) and chain
-        is_of_interest = any(argument.held.nodes for argument in arguments)
+        is_of_interest = any(argument.held.nodes for argument in arguments) and not path.startswith(_SCRIPTS)
         follower = self._follow(path, chain, stages) if is_followed and is_of_interest else None
         first = stages[0]
         keywords = tuple(each.keyword for each in first if each.keyword)
@@ -265,7 +284,10 @@ class OnImport(LinkRule):
     ) -> Follower | None:
         shape = tuple(tuple((a.keyword, a.value.kind == Is.LITERAL, bool(a.subject)) for a in s) for s in stages)
         root, _, rest = chain.partition(".")
-        key = (hook or self.names.origins(path).get(root, (path, root)), rest, shape)
+        found, outside = self.names.resolve(path, chain) if chain else ([], [])
+        is_function = found and not outside and not any(each.owner and each.owner.is_class for each in found)
+        callee = hook or (tuple(found) if is_function else (self.names.origins(path).get(root, (path, root)), rest))
+        key = (callee, shape)
         if key in self._followed:
             return self._followed[key]
         follower = Follower(self.names, self.hierarchy, self.linker.sources)
@@ -338,6 +360,15 @@ class OnImport(LinkRule):
         own = [f"{name}[]" if name.isidentifier() and is_filed(f".{name}") else name for name in uses.own]
         lookups = [each for each in uses.lookups if not is_filed(each.target)]
         return Uses(refs, uses.names, own, uses.words, uses.texts, uses.calls, lookups, uses.receivers)
+
+
+def _only_names(expression: Expression) -> bool:
+    uses = expression.uses
+    return (
+        expression.form != Form.CALL
+        and not (uses and (uses.calls or uses.names))
+        and all(map(_only_names, expression.parts))
+    )
 
 
 def _stages(expression: Expression) -> tuple[Expression, list[Expression]]:

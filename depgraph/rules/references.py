@@ -116,7 +116,7 @@ class References(LinkRule):
             into.nodes.add(self.graph.node(found.path, TEXT))
         elif use == Use.BARE and found.is_class:
             into.nodes.add(linker.members.live(found))
-        elif symbol.kind == Kind.VARIABLE and not (use == Use.KEYS and symbol.is_table):
+        elif symbol.kind == Kind.VARIABLE and not self._is_only_compared(found, use):
             into.nodes.add(self.used(found))
         else:
             into.nodes.add(found.node)
@@ -125,6 +125,11 @@ class References(LinkRule):
         elif use == Use.MEMBERS and not rest:
             classes = linker.escapes.classes_of(found)
             into.nodes.update(linker.members.every(above) for cls in classes for above in self.hierarchy.lineage(cls))
+
+    def _is_only_compared(self, variable: Definition, use: int) -> bool:
+        if variable.symbol.is_table:
+            return use == Use.KEYS
+        return use in (Use.KEYS, Use.TYPE) and variable in self.linker.on_import.displays
 
     def _imitate(self, found: Definition, into: Reach) -> None:
         for above in self.hierarchy.lineage(found) if found.is_class else ():

@@ -46,7 +46,7 @@ class Reflection(LinkRule):
     def _known_modules(self, code: Definition, value: Value) -> list[str]:
         """The modules that the value can be, where the code spells out each that it gets hold of."""
         path, parts, stems = code.path, parts_of(code.symbol), []
-        if value.kind == Is.NAMED and (named := self._named_modules(path, value.text)):
+        if value.kind == Is.NAMED and (named := self.named_modules(path, value.text)):
             return named
         if any(Signal.IMPORT in uses.names or Signal.LOADED in uses.names or uses.lookups for uses in parts):
             return []
@@ -62,7 +62,7 @@ class Reflection(LinkRule):
                 elif use <= Use.CALL and self.names.resolve(path, chain)[0] and self._is_module(path, chain, 0):
                     return []
                 elif use == Use.VALUE:
-                    stems += self._named_modules(path, chain)
+                    stems += self.named_modules(path, chain)
         return stems
 
     def _may_be_module(self, code: Definition, value: Value, is_target: bool = False) -> bool:
@@ -87,7 +87,7 @@ class Reflection(LinkRule):
         definitions, outside = self.names.resolve(path, chain)
         if not definitions:
             return (
-                bool(self._named_modules(path, chain))
+                bool(self.named_modules(path, chain))
                 if outside == ["?"]
                 else any("imports" in roles(n) for n in outside)
             )
@@ -98,7 +98,7 @@ class Reflection(LinkRule):
                 )
         return any(map(self._giving.get, definitions))
 
-    def _named_modules(self, path: str, chain: str) -> list[str]:
+    def named_modules(self, path: str, chain: str) -> list[str]:
         meaning, rest = self.names.start(path, chain)
         stems = meaning.modules
         for name in rest:

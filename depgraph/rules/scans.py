@@ -4,9 +4,10 @@ import fnmatch
 from bisect import bisect_left
 from functools import cached_property
 
-from ..facts.records import Signal, Text, Use
+from ..facts.records import Signal, Text, Use, parts_of
 from ..facts.strings import OWN_NAME, OWN_PACKAGE
 from ..link.marks import Rule
+from ..link.names import Definition
 from ..link.reach import Reach
 from ..python.modules import stem_of
 from .base import LinkRule
@@ -79,16 +80,22 @@ class Scans(LinkRule):
                 self.graph.hub(Rule.SCAN, map(objects.functions, stems)),
             ]
 
+    def link_walk(self, code: Definition, into: Reach) -> None:
+        chains = (chain.removesuffix(".__path__") for uses in parts_of(code.symbol) for _, chain in uses.refs)
+        named = (stem for chain in chains for stem in self.linker.reflection.named_modules(code.path, chain))
+        into.nodes.update(self.group(f"{stem}/*", Rule.SCAN) for stem in named)
+
     def link_handed(self, stem: str, node: int) -> None:
         graph, linker, glob = self.graph, self.linker, f"{stem}/*".lstrip("/")
         if program := self.names.file_of(f"{stem}/__main__") or self.names.file_of(stem):
             graph.both(node, linker.attribute(Signal.LAUNCH), linker.programs.launched(program), Rule.PROGRAM)
         if stem not in self.modules.folders:
             return
+        is_project = stem.rpartition("/")[0] in self.modules.roots  # a library walks that only where it names it
         for signal, scan, direct in (
             (Signal.LIST, Rule.SCAN, True),
             (Signal.TOLERANT_LIST, Rule.TOLERANT_SCAN, True),
-            (Signal.WALK, Rule.SCAN, False),
+            (Signal.WALK_FOR_TEST if is_project else Signal.WALK, Rule.SCAN, False),
             (Signal.CHILD, None, True),
         ):
             if signal in linker.used_names:

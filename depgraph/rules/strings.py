@@ -98,18 +98,23 @@ class Strings(LinkRule):
             elif not text.startswith("."):  # most likely a file name or a key, unless the name appears later
                 into.nodes.update(meaning.needs, (self.graph.node(*hop) for hop in meaning.hops))
 
+    def link_words(self, code: Definition, words: list[str], into: Reach) -> None:
+        """A bare word in a test may name a module beside it."""
+        for word in filter(self.modules.named, words) if self.linker.is_test_side(code.path) else ():
+            stems = (stem for stem in self.modules.stems(word, code.path) if self.linker.is_test_side(stem))
+            into.nodes.update(self._when_computed(stem) for stem in stems if not self.modules.is_package(stem))
+
     def link(self) -> None:
-        """A bare word names a top-level module for code that imports or launches a computed one."""
-        linker, modules = self.linker, self.modules
-        for word in sorted(filter(modules.named, linker.used_words - {"setup"})):
-            for stem in filter(self.names.file_of, modules.named(word)):
-                if not modules.in_library(stem.rpartition("/")[0]) and (
-                    stem.rpartition("/")[0] in modules.roots or linker.is_test_side(stem)
-                ):
-                    for signal in (Signal.IMPORT, Signal.LAUNCH):
-                        target = (
-                            linker.module_objects.handed(stem)
-                            if modules.in_library(stem) or signal == Signal.LAUNCH
-                            else linker.module_objects.live(stem)
-                        )
-                        self.graph.both(linker.attribute(signal), linker.spelled(word), target, Rule.STRING)
+        """And anywhere, a top-level module."""
+        for word in sorted(filter(self.modules.named, self.linker.used_words - {"setup"})):
+            for stem in (stem for stem in self.modules.named(word) if stem.rpartition("/")[0] in self.modules.roots):
+                self.graph.edges[self.linker.spelled(word)].append(self._when_computed(stem))
+
+    def _when_computed(self, stem: str) -> int:
+        """A node that leads to a module, for code that imports or launches a computed one."""
+        linker, node = self.linker, self.graph.add()
+        if path := self.names.file_of(stem):
+            launched = linker.programs.launched(self.names.file_of(f"{stem}/__main__") or path)
+            self.graph.both(node, linker.attribute(Signal.IMPORT), linker.module_objects.live(stem), Rule.STRING)
+            self.graph.both(node, linker.attribute(Signal.LAUNCH), launched, Rule.STRING)
+        return node

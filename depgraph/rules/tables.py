@@ -1,6 +1,7 @@
 """A table holds its entries. Asking for one key reaches one entry, and reading the whole reaches them all."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 from ..facts.records import Kind, Text, Use
@@ -21,16 +22,18 @@ class Entry(NamedTuple):
 class Tables(LinkRule):
     def prepare(self) -> None:
         self.entries: dict[Table, list[Entry]] = defaultdict(list)
+        self.for_tests: dict[int, int] = {}  # for each table's node, one that reaches every entry
         self._asked: dict[Table, dict[str | None, int]] = defaultdict(dict)  # None: by a computed key
 
     def define_used(self, variable: Definition) -> None:
         symbol = variable.symbol
-        in_class = variable.owner is not None and variable.owner.is_class
-        if symbol.kind == Kind.VARIABLE and (
-            symbol.is_table or (in_class and variable in self.linker.on_import.holders)
-        ):
+        on_import, in_class = self.linker.on_import, variable.owner is not None and variable.owner.is_class
+        waits = variable in on_import.displays or (in_class and variable in on_import.holders)
+        if symbol.kind == Kind.VARIABLE and (symbol.is_table or waits):
             variable.used = self.graph.node(variable.path, symbol.name + BUILT, symbol.line)
             self.graph.edges[variable.used].append(variable.node)
+            if symbol.is_table:
+                self.for_tests[variable.used] = self.graph.hub(Rule.TABLE)
         else:
             variable.used = variable.node
 
@@ -100,13 +103,23 @@ class Tables(LinkRule):
                 if entry.held.nodes:
                     node = self._node(entry, spells=False)
                     options.append(([entry.key] if entry.key else self._spellings(entry.held), node))
-                    graph.edges[whole].append(node)
+                    # A library goes through a long table of classes to pick one. A test may well try them all.
+                    is_picked = len(entries) > MANY and not is_for_tests and not self._holds_function(entry.held)
+                    graph.edges[self.for_tests.get(whole, whole) if is_picked else whole].append(node)
                 for key in keys:
                     graph.edges[asked[key]].append(self._node(entry))
             linker.attach(computed, plain)
             graph.edges[whole].append(computed)
             graph.edges[computed] += (node for keys, node in options if not keys)
             linker.choices.choose(computed, [option for option in options if option[0]], Rule.TABLE)
+
+    def _holds_function(self, held: Reach) -> bool:
+        return not held.nodes.isdisjoint(self._functions)
+
+    @cached_property
+    def _functions(self) -> set[int]:
+        everything = (each for file in self.names.definitions.values() for each in file)
+        return {each.used for each in everything if each.symbol.kind == Kind.FUNCTION}
 
     def _spellings(self, held: Reach) -> list[str]:
         return [word for word in held.words if word.isidentifier()]

@@ -101,7 +101,7 @@ def _state_causes(inquiry: Inquiry, path: str, effects: "Effects", subject: str,
 
 
 def _loses_modules(inquiry: Inquiry, path: str) -> bool:
-    before, after = ({*dict(inquiry.top_levels(side).imports(path))} for side in (inquiry.base, inquiry.head))
+    before, after = ({*dict(Imports.of(inquiry, side).direct(path))} for side in (inquiry.base, inquiry.head))
     return not before <= after
 
 
@@ -137,10 +137,10 @@ def _load_causes(inquiry: Inquiry, path: str, side: Snapshot, chains: list[str])
 def _in_other_top_levels(inquiry: Inquiry, path: str, change: SymbolChange) -> Iterator[Cause]:
     """Imports that need a name, and top levels that compute with a value, may now fail."""
     index, name = inquiry.index, change.name
-    is_needed = change.verb == "removed" or change.scope in ("lazy", "export")
+    is_needed = (
+        change.verb == "removed" or change.scope == "export" or (change.scope, change.verb) == ("lazy", "changed")
+    )
     starts = index.find(path, ("__all__" if change.scope == "export" else name) + MENTIONED) if is_needed else []
-    if change.scope == "lazy" and inquiry.top_levels(inquiry.base).names.facts[path].lazy is None:
-        return
     if not change.is_function and change.verb == "changed":
         starts += _evaluations(inquiry, path, name)
     verb = "changed" if change.verb == "changed" else f"was {change.verb}"

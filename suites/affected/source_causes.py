@@ -22,11 +22,15 @@ def text_causes(inquiry: Inquiry, path: str) -> Iterator[Cause]:
     """Even a comment matters to a test that reads the file."""
     index = inquiry.index
     readers = inquiry.reaching(path, f"the text of {path} changed", index.readers(path).nodes)
+    yield msgspec.structs.replace(readers, as_text=True)
     # `getsource` of a computed object: to read this file, the test must get hold of something in it.
-    held = (node for label, node in index.labels(path).items() if symbol_of(label) == label != MODULE)
-    inspectors = index.union(index.attribute(Signal.SOURCE))
-    inspectors &= inspectors and index.union(held)
-    yield msgspec.structs.replace(readers, tests=readers.tests | inquiry.tests(inspectors), as_text=True)
+    held = [node for label, node in index.labels(path).items() if symbol_of(label) == label != MODULE]
+    if (inspectors := index.union(index.attribute(Signal.SOURCE))) & index.union(held):
+        cause = inquiry.reaching(path, readers.text, held, among=inspectors)
+        # Which objects a library inspects cannot be told, as with a name from outside.
+        by_library = cause.tests - inquiry.tests(index.union(index.attribute(Signal.SOURCE_FOR_TEST)))
+        deferrable = {backend: tests | by_library for backend, tests in cause.deferrable.items()}
+        yield msgspec.structs.replace(cause, nodes=(), as_text=True, deferrable=deferrable)
 
 
 def code_causes(inquiry: Inquiry, file: FileChange) -> list[Cause]:

@@ -40,8 +40,7 @@ def _nodes(inquiry: Inquiry, path: str, change: SymbolChange) -> list[int]:
     index, name = inquiry.index, change.name
     owner = name.rpartition(".")[0]
     if change.scope == "lazy":
-        is_lazy = inquiry.top_levels(inquiry.base).names.facts[path].lazy is not None
-        return index.find(path, name, MODULE + MEMBERS) if is_lazy else []
+        return index.find(path, name, *[name + MENTIONED] * (change.verb == "added"))
     if change.scope == "export":
         return index.find(path, name) if index.find(path, "__all__" + MENTIONED) else []
     if change.edited:
