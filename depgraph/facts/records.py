@@ -19,6 +19,7 @@ SUPER = "super."  # before a name
 THIS_MODULE = "<this>"  # as the start of a chain, the module that holds it
 LOOKS_THROUGH = ".<members>"  # as a callee: members of the argument are read by computed names
 FORWARDS = "..<forward>"  # as a callee: `__getattr__` passes on to the argument what the receiver is asked for
+QUOTED = "'"  # before a name: it stands in a string that is only compared or stored, and may be an attribute's
 KEY = "\x01"  # in a pattern, the place of a parameter
 
 

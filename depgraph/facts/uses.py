@@ -19,7 +19,7 @@ from ..python.syntax import (
 )
 from .calls import visit_call, visit_namespace_item, walks_to_patch
 from .guards import guard_of
-from .records import KEY, LOOKS_THROUGH, SUPER, Call, Guard, Is, Signal, Text, Use, Value
+from .records import KEY, LOOKS_THROUGH, QUOTED, SUPER, Call, Guard, Is, Signal, Text, Use, Value
 from .scopes import FileContext, ScopedUses
 from .strings import MAX_WORD, PATH_STEPS, imports_in, is_name_pattern, meanings, pickled_in
 
@@ -56,7 +56,10 @@ class Collector(ScopedUses):
     def string(self, text: str) -> None:
         part = self.part
         if text.isidentifier():  # a string that is only compared is handed to no lookup
-            (part.names if self.comparing else part.words).add(text[:MAX_WORD])
+            if self.comparing:
+                part.names.add(QUOTED + text[:MAX_WORD])
+            else:
+                part.words.add(text[:MAX_WORD])
             return
         if self.in_prose and " " in text:
             return

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 
 from ...core.config.settings import Config
-from ..facts.records import FileFacts, Signal, Use, Uses, every_uses, parts_of
+from ..facts.records import QUOTED, FileFacts, Kind, Signal, Use, Uses, every_uses, parts_of
 from ..paths import is_test_side
 from ..python.modules import ModuleMap
 from ..rules.annotations import Annotations
@@ -28,12 +28,13 @@ from ..rules.tables import Tables
 from ..rules.tests import Tests
 from .graph import Graph
 from .hierarchy import Hierarchy
-from .marks import ATTRIBUTE, NOWHERE, SPELLED
+from .marks import ATTRIBUTE, NOWHERE, SPELLED, Rule
 from .names import Definition, Names
 from .reach import Reach
 from .sources import ReadMany, Sources
 
 _NOTHING = Reach()
+_SET_UP = ("setUp", "setUpClass", "setup_class", "setup_method")
 _FOR_TESTS = {Signal.SOURCE: Signal.SOURCE_FOR_TEST, Signal.WALK: Signal.WALK_FOR_TEST}
 _ONLY_BY_TESTS = frozenset({"__init__", Signal.SETS_ANY})  # constructing an object again; patching by any name
 
@@ -58,6 +59,8 @@ class Linker:
         self.used_words: set[str] = set()
         self.test_paths = set(tests)
         self._loose: list[tuple[int, set[str], set[str]]] = []
+        self.for_tests: dict[int, int] = {}  # nodes that lead further when a test's own code reaches them
+        self._accessed: dict[str, int] = {}
         self._pending: deque[Callable[[], object]] = deque()
         self._references: dict[object, dict[tuple[int, str], Reach]] = defaultdict(dict)
         self._models: set[str] = set()
@@ -99,6 +102,7 @@ class Linker:
             self.hardware,
         ):
             self.catch_up()
+            self.used_names.update([name[1:] for name in self.used_names if name[:1] == QUOTED])
             rule.link()
         self.catch_up()
         self._link_names()
@@ -108,6 +112,12 @@ class Linker:
     def attribute(self, name: str) -> int:
         """The node that code reaches by using an attribute of this name, or by giving this signal."""
         return self.graph.node(NOWHERE, ATTRIBUTE + name)
+
+    def accessed(self, name: str) -> int:
+        """As `attribute`, but only by `x.name`, and not by a string."""
+        if name not in self._accessed:
+            self._accessed[name] = self.graph.hub(Rule.REFERENCE, [self.attribute(name)])
+        return self._accessed[name]
 
     def spelled(self, word: str) -> int:
         return self.graph.node(NOWHERE, SPELLED + word)
@@ -130,8 +140,14 @@ class Linker:
         self.graph.edges[node] += reach.nodes
         names, words = reach.names, reach.words
         if code and self.is_test_side(code.path):
-            self.choices.note_test_code(node, reach)
-            self.graph.edges[node] += map(self.tables.for_tests.__getitem__, self.tables.for_tests.keys() & reach.nodes)
+            if (
+                code.path in self.test_paths
+                or code.symbol.kind != Kind.FUNCTION
+                or code.symbol.fixture
+                or code.name in _SET_UP
+            ):
+                self.choices.note_test_code(node, reach)
+            self.graph.edges[node] += map(self.for_tests.__getitem__, self.for_tests.keys() & reach.nodes)
             names = names.union(_FOR_TESTS[name] for name in _FOR_TESTS if name in names)
         elif code and not (_ONLY_BY_TESTS.isdisjoint(names) and "__init__" not in words):
             names, words = names - _ONLY_BY_TESTS, words - _ONLY_BY_TESTS
@@ -235,6 +251,7 @@ class Linker:
         for word in spelled.keys() & attributes.keys():
             edges[spelled[word]].append(attributes[word])
         by_word = attributes | spelled
+        attributes |= {QUOTED + name: node for name, node in attributes.items()} | self._accessed
         known_names, known_words = set(attributes), set(by_word)
         for node, names, words in self._loose:
             edges[node] += map(attributes.__getitem__, names & known_names)

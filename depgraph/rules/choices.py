@@ -22,16 +22,16 @@ _SHORTEST_FAMILY = 3
 class Choices(LinkRule):
     def prepare(self) -> None:
         self.gap = self.graph.add()  # reached only in the views that cross gaps
-        self._choices: list[tuple[int, Sequence[Option], Rule]] = []
+        self._choices: list[tuple[int, Sequence[Option], Rule, bool]] = []
         self._labels: dict[str, list[int]] = defaultdict(list)  # ids in tests, each with the nodes that hold it
 
-    def choose(self, source: int, options: Sequence[Option], rule: Rule) -> None:
+    def choose(self, source: int, options: Sequence[Option], rule: Rule, resembles: bool = True) -> None:
         graph = self.graph
         if len(options) <= MANY:
             graph.edges[source] += (graph.by(rule, node) for _, node in options)
             return
         graph.both(source, self.gap, graph.hub(rule, (node for _, node in options)), Rule.GAP)
-        self._choices.append((source, options, rule))
+        self._choices.append((source, options, rule, resembles))
 
     def note_test_code(self, node: int, reach: Reach) -> None:
         """A model's id or a flag is no identifier."""
@@ -44,12 +44,12 @@ class Choices(LinkRule):
         # A string resembles a family if some run of its words starts with the family's name.
         rests = sorted((rest, label) for label in self._labels for rest in _rests(label))
         resembling: dict[str, int | None] = {"": None}
-        for source, options, rule in self._choices:
-            families = _families([key for keys, _ in options for key in keys])
+        for source, options, rule, resembles in self._choices:
+            families = _families([key for keys, _ in options for key in keys]) if resembles else {}
             for keys, node in options:
                 for key in linker.used_words.intersection(keys):
                     graph.both(source, linker.spelled(key), node, rule)
-                for family in {families[key] for key in keys}:
+                for family in {families.get(key, "") for key in keys}:
                     if family not in resembling:
                         found = rests[bisect_left(rests, (family,)) : bisect_left(rests, (family + "~",))]
                         resembling[family] = condition = graph.add() if found else None

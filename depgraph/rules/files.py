@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from ..facts.records import THIS_MODULE, Signal, Text, Uses
 from ..facts.strings import HERE
 from ..facts.text import DOCUMENTS, MAKEFILES, NATIVE
-from ..link.marks import TEXT, Rule
+from ..link.marks import LAUNCHED, TEXT, Rule
 from ..link.names import Definition
 from ..link.reach import Reach
 from ..paths import Claim, FileFinder, Read, is_in_every_project
@@ -28,6 +28,7 @@ class Files(LinkRule):
         self._test_folders = {str(above) for path in self.linker.test_paths for above in PurePosixPath(path).parents}
         self._linked: set[str] = set()
         self._stemmed: dict[tuple[str, bool], int] = {}
+        self._examples: dict[Read, int] = {}
         self._scripts: dict[Read, int] = {}
 
     def path(self, path: str, pattern: str, scan: bool, into: Reach) -> None:
@@ -41,6 +42,8 @@ class Files(LinkRule):
         for place, is_anchored in places or [(f"*{anchored[2]}" if anchored else pattern, False)]:
             for read in self.finder.reads(path, place, is_anchored, scan):
                 into.nodes.add(self.read(read))
+                if read.claim != Claim.LISTED and self.linker.is_test_side(path) and path.endswith(".py"):
+                    into.nodes.add(self._documents(read))
                 if read.python and read.claim != Claim.LISTED:
                     self._maybe_run(path, read, scan or read.claim == Claim.FOLDER, into)
             if scan and is_anchored and not self.linker.is_test_side(path) and self._imports_by_name(path):
@@ -69,7 +72,21 @@ class Files(LinkRule):
 
     def link_words(self, code: Definition, uses: Uses, into: Reach) -> None:
         for folder in _PROSE_FOLDERS.intersection(uses.words) if self.linker.is_test_side(code.path) else ():
-            into.nodes.add(self.read(Read(f"{folder}/**", Claim.LISTED, False)))  # as in `find_examples("docs")`
+            read = Read(f"{folder}/**", Claim.LISTED, False)  # as in `find_examples("docs")`
+            into.nodes.update([self.read(read), *[self._documents(read)] * (Signal.FOREIGN in into.names)])
+
+    def _documents(self, read: Read) -> int:
+        """The node for a test's reading these files, which it may then run the examples of."""
+        if read not in self._examples:
+            node = self._examples[read] = self.graph.add()
+            found = (path for path in self.finder.matching(read) if path.endswith((*DOCUMENTS, ".txt")))
+            runnable = [
+                path for path in found if path in self.names.facts and self.names.facts[path].symbols[0].uses.texts
+            ]
+            examples = self.graph.hub(Rule.PROGRAM, map(self.examples, runnable)) if runnable else None
+            for signal in (Signal.SPAWN, Signal.DOCS, Signal.FOREIGN) if examples else ():
+                self.graph.both(node, self.linker.attribute(signal), examples or node, Rule.PROGRAM)
+        return self._examples[read]
 
     def read(self, read: Read) -> int:
         if read not in self.reads:
@@ -90,20 +107,19 @@ class Files(LinkRule):
 
     def examples(self, path: str) -> int:
         """The node for running the code in a document."""
-        reach, uses = Reach(), self.names.facts[path].symbols[0].uses
-        reach.names.update(uses.names)
-        for meaning, text in uses.texts:
-            self.linker.strings.link_text(path, meaning, text, reach)
-        self.linker.attach(node := self.graph.hub(Rule.PROGRAM), reach)
-        return node
+        if LAUNCHED not in self.graph.nodes[path]:
+            node, reach, uses = self.graph.node(path, LAUNCHED, 1), Reach(), self.names.facts[path].symbols[0].uses
+            reach.names.update(uses.names)
+            for meaning, text in (found for found in uses.texts if found[0] != Text.PATH):
+                self.linker.strings.link_text(path, meaning, text, reach)
+            self.graph.rules[node] = Rule.PROGRAM
+            self.linker.attach(node, reach)
+        return self.graph.nodes[path][LAUNCHED]
 
     def _link_text(self, path: str, node: int) -> None:
         graph, linker = self.graph, self.linker
         uses, reach = self.names.facts[path].symbols[0].uses, Reach()
-        if path.endswith(DOCUMENTS):
-            examples = self.examples(path) if uses.texts else None
-            for signal in (Signal.SPAWN, Signal.DOCS, Signal.FOREIGN) if examples else ():
-                graph.both(node, linker.attribute(signal), examples or node, Rule.PROGRAM)
+        if path.endswith(DOCUMENTS):  # only a test runs its code
             return
         reach.words.update(uses.words)
         reach.names.update(uses.names)

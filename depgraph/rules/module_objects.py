@@ -4,6 +4,7 @@ from ..facts.records import MODULE, Kind, Signal, Use
 from ..link.marks import LIVE, MEMBERS, Rule
 from ..link.reach import Reach
 from .base import LinkRule
+from .choices import MANY
 
 
 class ModuleObjects(LinkRule):
@@ -47,6 +48,13 @@ class ModuleObjects(LinkRule):
             self.linker.later(lambda: self.linker.choices.choose(node, self._options(stem), Rule.MODULE_OBJECT))
         return self._nodes[stem, MEMBERS]
 
+    def listed(self, stem: str) -> int:
+        """Its members are gone through. A library picks one of them; a test may well try them all."""
+        if (stem, "listed") not in self._nodes:
+            node = self._nodes[stem, "listed"] = self.graph.hub(Rule.MODULE_OBJECT, [self.any_member(stem)])
+            self.linker.for_tests[node] = self.every_member(stem)
+        return self._nodes[stem, "listed"]
+
     def every_member(self, stem: str) -> int:
         if (stem, "every") not in self._nodes:
             node = self._nodes[stem, "every"] = self.graph.hub(Rule.MODULE_OBJECT, [self.any_member(stem)])
@@ -87,7 +95,12 @@ class ModuleObjects(LinkRule):
         if path and not passes_on:
             known = known & linker.reflection.asked_of_modules | self.names.module(path).members.keys()
         for name in sorted(linker.used_names & known):
-            meaning, attribute = self.names.attribute(stem, name), linker.attribute(name)
+            # A string picks one of a large package's members only where code looks through a module.
+            is_large = stem in self.modules.folders and len(known) > MANY
+            meaning, attribute = (
+                self.names.attribute(stem, name),
+                (linker.accessed if is_large else linker.attribute)(name),
+            )
             if meaning.definitions or meaning.needs:
                 is_function = all(found.symbol.kind == Kind.FUNCTION for found in meaning.definitions)
                 holder = self.functions(stem) if is_function else node

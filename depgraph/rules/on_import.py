@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ..facts.records import (
+    QUOTED,
     UNKNOWN,
     Call,
     Expression,
@@ -25,6 +26,7 @@ from ..link.names import Definition
 from ..link.reach import Reach
 from ..link.values import OPERATORS, Frame, Given, Method, NameOf, Shared, Table, Values, contents
 from .base import LinkRule
+from .choices import MANY
 
 _QUIET_NAMES = METHODS["takes"] | METHODS["derives"] | METHODS["counts"] | PATH_STEPS | {"parent", "parents"}
 _SCRIPTS = ("examples/", "scripts/", "benchmark/", "benchmarks/")  # what these hand on is run anyway
@@ -111,7 +113,10 @@ class OnImport(LinkRule):
                 linker.attach(table.node, _merged(held), table)
             elif table.owner:
                 for _, chain in (
-                    ref for uses in uses_in(statement.expression) for ref in uses.refs if table in self.displays
+                    ref
+                    for uses in uses_in(statement.expression)
+                    for ref in uses.refs
+                    if table in self.displays and not table.owner.is_class
                 ):
                     linker.attach(table.node, linker.reference(path, Use.TYPE, chain))
                 linker.attach(linker.references.used(table), _merged(held), table)
@@ -132,7 +137,12 @@ class OnImport(LinkRule):
         if form == Form.CALL:
             return self._call(expression, site)
         if form == Form.TABLE:
-            parts = (_merged(self._evaluate(part, site)) for part in expression.parts)
+            inner = Site(site.module, Reach())
+            parts = [_merged(self._evaluate(part, inner)) for part in expression.parts]
+            if len(parts) > MANY:  # making each entry of a long table asks for none of them
+                inner.runs.names.update(QUOTED + word for word in inner.runs.words)
+                inner.runs.words.clear()
+            site.runs.add(inner.runs)
             return [(None if key == "*" else key, reach) for key, reach in zip(expression.keys, parts, strict=True)]
         if uses is None:
             return [entry for part in expression.parts for entry in self._evaluate(part, site)]
@@ -147,7 +157,9 @@ class OnImport(LinkRule):
     def _compute(self, uses: Uses, reach: Reach, site: Site) -> None:
         """Arithmetic on variables can fail, but runs nothing of the repository's and changes no state."""
         path, variables = site.module.path, []
-        is_quiet = _QUIET_NAMES.issuperset([*uses.names, *(name for _, name in uses.receivers)])
+        is_quiet = _QUIET_NAMES.issuperset(
+            [*(name for name in uses.names if name[0] != QUOTED), *(name for _, name in uses.receivers)]
+        )
         for use, chain in uses.refs if is_quiet else ():
             definitions, outside = self.names.resolve(path, chain)
             start, _, last = chain.rpartition(".")
@@ -385,5 +397,5 @@ def _merged(held: Held) -> Reach:
     for key, each in held:
         reach.add(each)
         if key:
-            reach.names.add(key)
+            reach.names.add(QUOTED + key)
     return reach

@@ -89,7 +89,9 @@ class References(LinkRule):
         if use == Use.IMITATE:
             return self.graph.node(path, IMITATED)
         objects = self.linker.module_objects
-        return objects.any_member(stem) if use in (Use.MEMBERS, Use.FIELDS) else objects.handed(stem)
+        if use == Use.MEMBERS:
+            return objects.listed(stem)
+        return objects.any_member(stem) if use == Use.FIELDS else objects.handed(stem)
 
     def _definition(self, found: Definition, rest: list[str], use: int, into: Reach) -> None:
         symbol, linker = found.symbol, self.linker
@@ -129,7 +131,8 @@ class References(LinkRule):
     def _is_only_compared(self, variable: Definition, use: int) -> bool:
         if variable.symbol.is_table:
             return use == Use.KEYS
-        return use in (Use.KEYS, Use.TYPE) and variable in self.linker.on_import.displays
+        is_global = not (variable.owner and variable.owner.is_class)
+        return use in (Use.KEYS, Use.TYPE) and is_global and variable in self.linker.on_import.displays
 
     def _imitate(self, found: Definition, into: Reach) -> None:
         for above in self.hierarchy.lineage(found) if found.is_class else ():

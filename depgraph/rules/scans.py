@@ -70,9 +70,10 @@ class Scans(LinkRule):
             path = self.names.file_of(stem)
             classes = [name for name, each in self.names.module(path).members.items() if each.is_class] if path else []
             computed = stem[len(start) : len(stem) - len(glob.rpartition("*")[2])]
-            keys = {computed.replace("/", "."), computed.rpartition("/")[2], *classes[-3:]}
+            keys = {computed.replace("/", ".")}
+            keys.update([computed.rpartition("/")[2], *classes[-3:]] if len(stems) <= VERY_MANY else ())
             options.append((sorted(keys), objects.whole(stem) if len(stems) > VERY_MANY else objects.live(stem)))
-        self.linker.choices.choose(node, options, Rule.SCAN)
+        self.linker.choices.choose(node, options, Rule.SCAN, resembles=len(stems) <= VERY_MANY)
         if scan:
             loaded = (executed for stem in stems for executed in self.names.executed(stem))
             self.graph.edges[node] += [

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from ..facts.records import Kind, Text, Use
+from ..facts.records import QUOTED, Kind, Text, Use
 from ..link.marks import BUILT, ENTRY, NOWHERE, Rule
 from ..link.names import Definition
 from ..link.reach import Reach
@@ -22,7 +22,6 @@ class Entry(NamedTuple):
 class Tables(LinkRule):
     def prepare(self) -> None:
         self.entries: dict[Table, list[Entry]] = defaultdict(list)
-        self.for_tests: dict[int, int] = {}  # for each table's node, one that reaches every entry
         self._asked: dict[Table, dict[str | None, int]] = defaultdict(dict)  # None: by a computed key
 
     def define_used(self, variable: Definition) -> None:
@@ -33,7 +32,7 @@ class Tables(LinkRule):
             variable.used = self.graph.node(variable.path, symbol.name + BUILT, symbol.line)
             self.graph.edges[variable.used].append(variable.node)
             if symbol.is_table:
-                self.for_tests[variable.used] = self.graph.hub(Rule.TABLE)
+                self.linker.for_tests[variable.used] = self.graph.hub(Rule.TABLE)
         else:
             variable.used = variable.node
 
@@ -94,10 +93,11 @@ class Tables(LinkRule):
             is_for_tests = isinstance(table, Definition) and linker.is_test_side(table.path)
             plain = Reach()
             for entry in entries:
-                # A string in a large table says nothing about which entry is wanted.
-                (plain.words if is_for_tests or len(entries) <= MANY else plain.names).update(
-                    entry.held.words, [entry.key] if entry.key else ()
-                )
+                words = [*entry.held.words, *filter(None, [entry.key])]
+                if is_for_tests or len(entries) <= MANY:
+                    plain.words.update(words)
+                else:  # a string in a long table says nothing about which entry is wanted
+                    plain.names.update(QUOTED + word for word in words)
                 plain.names |= entry.held.names
                 keys = [key for key in asked if key is not None and entry.key in (None, key)]
                 if entry.held.nodes:
@@ -105,7 +105,7 @@ class Tables(LinkRule):
                     options.append(([entry.key] if entry.key else self._spellings(entry.held), node))
                     # A library goes through a long table of classes to pick one. A test may well try them all.
                     is_picked = len(entries) > MANY and not is_for_tests and not self._holds_function(entry.held)
-                    graph.edges[self.for_tests.get(whole, whole) if is_picked else whole].append(node)
+                    graph.edges[self.linker.for_tests.get(whole, whole) if is_picked else whole].append(node)
                 for key in keys:
                     graph.edges[asked[key]].append(self._node(entry))
             linker.attach(computed, plain)
