@@ -48,7 +48,8 @@ def text_facts(suffix: str, source: bytes) -> FileFacts:
     if suffix in DOCUMENTS or (suffix == _LIST and ">>> " in text):
         _read_code(text.replace("\\n", "\n").replace('"', "\n") if suffix == ".ipynb" else text, uses)
     elif suffix == _LIST:
-        lines = [line.strip() for line in text.splitlines()] if len(text) <= _MAX_LIST else []
+        is_list = len(text) <= _MAX_LIST and "cmake_" not in text and "set(" not in text
+        lines = [line.strip() for line in text.splitlines()] if is_list else []
         uses.texts = sorted({ref for line in lines for ref in meanings(line) if ref[0] in (Text.PATH, Text.DOTTED)})
         uses.words = sorted({word for line in lines for word in line.split()[:4] if word.isidentifier()})
     elif "\0" in text:

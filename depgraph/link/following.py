@@ -159,6 +159,10 @@ class Follower:
                 self._put(container, self.value(key, frame), held, frame)
             case ast.Attribute(owner, name):
                 self._set(self.value(owner, frame), name, held, frame, owner)
+            case ast.Call(ast.Attribute(container)):  # as in `table.setdefault(key, []).append(held)`
+                self._assign(container, held, frame)
+            case _:
+                self.escape(held)
 
     def _set(self, owners: Values, name: str, held: Values, frame: Frame, node: ast.expr | None = None) -> None:
         for owner in owners:
@@ -359,7 +363,7 @@ class Follower:
                 if name in METHODS["adds"]:
                     key = arguments[0] if name == "setdefault" and arguments else frozenset[Atom]()
                     self._put(node.func.value, key, given - key, frame)
-                    return self._part(owners | given)
+                    return self._part(owners)
                 if name in ("pop", "clear", "remove", "discard", "sort"):
                     self._put(node.func.value, frozenset(), _FRESH, frame)
                 if name in _HARMLESS or name in METHODS["counts"]:
@@ -477,7 +481,7 @@ class Follower:
             return _FRESH
         if name == "builtins.getattr" and arguments:
             return self._part(arguments[0]) | _union(arguments[2:])
-        if self.every_call and not known.isdisjoint(("defines_operator", "files_under_class")):
+        if self.every_call and not known.isdisjoint(("defines_operator", "files_under_class", "runs_with_instance")):
             self.written.add(OPERATORS)
             return frozenset([Wrapped(name, [], {})])
         if "defines_operator" in known:

@@ -125,7 +125,9 @@ class ModuleMap:
         if regular := [stem for stem in found if stem in self.file_of]:
             return tuple(regular)
         # Otherwise something edits `sys.path`, and any folder outside a package may be on it.
-        return tuple(found or (stem for stem in candidates if not self.in_library(stem.rpartition("/")[0])))
+        elsewhere = (stem for stem in candidates if not self.in_library(stem.rpartition("/")[0]))
+        is_for_tests = is_test_side(f"{folder}/") or not self.in_library(folder)
+        return tuple(found or (stem for stem in elsewhere if is_for_tests or not is_test_side(f"{stem}/")))
 
     def _on_path_of(self, folder: str) -> list[str]:
         """A script's folder, and a test's first folder that is no package, are on the import path too."""

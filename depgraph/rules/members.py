@@ -179,7 +179,7 @@ class Members(LinkRule):
             graph.edges[cls.node].append(self._used(check))
         is_hook = hierarchy.hooks(cls).fullmatch
         private = f"_{cls.name.lstrip('_')}"
-        has_fields = bool(cls.symbol.decorators or hierarchy.outside(cls))
+        has_fields = bool(cls.symbol.decorators) or self.has_outside_base(cls)
         for name, member in cls.members.items():
             used, is_variable = self._used(member), member.symbol.kind == Kind.VARIABLE
             if is_variable:

@@ -214,6 +214,9 @@ class OnImport(LinkRule):
         if not definitions and chain and "?" not in outside:  # later stages too, as in `@library.main("conf")`
             literals = (each.value.text for each in arguments if each.value.kind == Is.LITERAL)
             linker.files.folders(path, literals if not all(map(is_familiar, outside)) else (), site.runs)
+        if "runs_with_instance" in known and subject and subject.subject and subject.subject.owner:
+            linker.attach(linker.members.live(subject.subject.owner), _merged([(None, a.held) for a in arguments]))
+            return []
         if "files_under_class" in known and arguments and not subject:
             linker.plugins.file_under_class(site.module, arguments[0].value, [each.held for each in arguments])
             return []

@@ -63,9 +63,9 @@ class Strings(LinkRule):
             return
         if "*" in text:
             # After only a project's name, as in f"project.{operator}", it is seldom a module at all.
-            is_vague = text.partition("*")[0].count(".") == 1 and "<" not in text
+            is_vague = text.count(".") == 1 and text.endswith(".*") and "<" not in text
             globs = linker.scans.globs(path, linker.scans.absolute(path, text))
-            reach.nodes.update(linker.scans.group(glob, None, direct=is_vague) for glob in globs)
+            reach.nodes.update(linker.scans.group(glob, None) for glob in globs if not is_vague or self._is_small(glob))
             into.names.update(text.partition(":")[2].split("."))
         elif self.modules.start(text.partition(":")[0], path)[0]:
             self.dotted(path, text, Use.VALUE, reach)
@@ -80,6 +80,11 @@ class Strings(LinkRule):
             target = graph.hub(Rule.STRING, reach.nodes)
             for signal in (Signal.IMPORT, Signal.FOREIGN):
                 graph.both(named, linker.attribute(signal), target, Rule.STRING)
+
+    def _is_small(self, glob: str) -> bool:
+        """A package of modules alone, as plugins are kept."""
+        stem = glob.removesuffix("/*")
+        return not any(f"{stem}/{name}" in self.modules.folders for name in self.modules.children(stem))
 
     def dotted(self, path: str, text: str, use: int, into: Reach) -> None:
         """A string such as `pkg.mod.Class` or `pkg.mod:function`."""

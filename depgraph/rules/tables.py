@@ -1,6 +1,6 @@
 """A table holds its entries. Asking for one key reaches one entry, and reading the whole reaches them all."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
@@ -88,10 +88,11 @@ class Tables(LinkRule):
                     graph.edges[linker.attribute(name) if name else entry.module or 0].append(self._node(entry))
                 continue
             whole = linker.attribute(table) if isinstance(table, str) else linker.references.used(table)
+            every = linker.for_tests.get(whole) or graph.add()
             asked, options = self._asked[table], []
             computed = self.entry(table, None)
             is_for_tests = isinstance(table, Definition) and linker.is_test_side(table.path)
-            plain = Reach()
+            plain, shared = Reach(), Counter(word for entry in entries for word in entry.held.words)
             for entry in entries:
                 words = [*entry.held.words, *filter(None, [entry.key])]
                 if is_for_tests or len(entries) <= MANY:
@@ -102,16 +103,19 @@ class Tables(LinkRule):
                 keys = [key for key in asked if key is not None and entry.key in (None, key)]
                 if entry.held.nodes:
                     node = self._node(entry, spells=False)
-                    options.append(([entry.key] if entry.key else self._spellings(entry.held), node))
+                    telling = sorted(word for word in entry.held.words if len(word) > 2 and shared[word] <= MANY)
+                    if entry.key or not self._holds_function(entry.held):
+                        options.append(([entry.key] if entry.key else telling, node))
+                    else:
+                        graph.edges[computed].append(node)
                     # A library goes through a long table of classes to pick one. A test may well try them all.
                     is_picked = len(entries) > MANY and not is_for_tests and not self._holds_function(entry.held)
-                    graph.edges[self.linker.for_tests.get(whole, whole) if is_picked else whole].append(node)
+                    graph.edges[every if is_picked else whole].append(node)
                 for key in keys:
                     graph.edges[asked[key]].append(self._node(entry))
             linker.attach(computed, plain)
             graph.edges[whole].append(computed)
-            graph.edges[computed] += (node for keys, node in options if not keys)
-            linker.choices.choose(computed, [option for option in options if option[0]], Rule.TABLE)
+            linker.choices.choose(computed, options, Rule.TABLE)
 
     def _holds_function(self, held: Reach) -> bool:
         return not held.nodes.isdisjoint(self._functions)
@@ -120,9 +124,6 @@ class Tables(LinkRule):
     def _functions(self) -> set[int]:
         everything = (each for file in self.names.definitions.values() for each in file)
         return {each.used for each in everything if each.symbol.kind == Kind.FUNCTION}
-
-    def _spellings(self, held: Reach) -> list[str]:
-        return [word for word in held.words if word.isidentifier()]
 
     def _node(self, entry: Entry, spells: bool = True) -> int:
         held = node = self.graph.hub(Rule.TABLE, entry.held.nodes)
