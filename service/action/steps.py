@@ -47,8 +47,9 @@ def plan_step(step: Step, inputs: Inputs) -> None:
     if report.closed:
         plan = msgspec.structs.replace(plan, base=step.commit, changed=(), suites=(), widened=())
     # In shadow mode a push runs everything as well.
-    left = remaining(plan, report.earlier if report.pull or not inputs.shadow else ())
-    outputs = plan_outputs(workspace, plan if report.pull else left, step.commit, left)
+    left = remaining(plan, report.earlier if report.pull or not inputs.shadow else (), set(report.failed_before))
+    is_new_code = not report.pull or step.event.action == "synchronize"
+    outputs = plan_outputs(workspace, left if is_new_code else plan, step.commit, left)
     on_main = step.event_name in ("push", "schedule") and workspace.clone.landed(step.commit, workspace.main)
     set_outputs(outputs | {"save-cache": str(on_main).lower()})
     annotate_findings(report.findings)

@@ -41,9 +41,7 @@ def report_markdown(report: Report) -> str:
         blocks.append(f"{stacked} {theirs}" if report.inherited else stacked)
     if report.closed:
         blocks.append("**The pull request is closed**, so nothing runs.")
-    if earlier := list(dict.fromkeys(result.path for result in report.earlier)):
-        where = "at this head" if report.pull else "before the merge, and nothing since affects them"
-        blocks.append(f"**Not run again**, since they ran {where}: {_files(earlier)}.")
+    blocks += _carried_over(report)
     return "\n\n".join([*blocks, plan_markdown(report.plan)])
 
 
@@ -118,6 +116,19 @@ def _verdict(verdict: MergeVerdict, report: Report) -> Iterator[str]:
             for check in verdict.not_ours[:SHOWN]
         )
         yield markdown_table(["Job", "Test", "Cause", "Evidence"], rows)
+
+
+def _carried_over(report: Report) -> Iterator[str]:
+    by_commit: dict[str, dict[str, None]] = {}
+    for result in report.earlier:
+        by_commit.setdefault(result.commit, {})[result.path] = None
+    for commit, paths in list(by_commit.items())[:SHOWN]:
+        where = f"in an earlier run, at the merge commit {markdown_code(commit[:10])}"
+        if commit == report.plan.head:
+            where = "at this head"
+        elif not report.pull:
+            where = f"before the merge, at {markdown_code(commit[:10])}, and nothing since affects them"
+        yield f"**Not run again**, since they ran {where}: {_files(list(paths))}."
 
 
 def _base(verdict: MergeVerdict) -> str:

@@ -69,6 +69,7 @@ class Report(msgspec.Struct, kw_only=True):
     parent: int | None = None  # the pull request that this one is stacked on
     inherited: list[str] = []  # tests that only the parent's changes affect
     earlier: list[Result] = []  # results of earlier runs that stand, so that their files do not run again
+    failed_before: list[str] = []  # at the pull request's push before; they run first
     attempt: int = 1  # the run's attempt in which this was planned
     closed: bool = False  # whether the pull request was closed when this was planned
     shadow: bool = False

@@ -131,13 +131,14 @@ class World:
         """Push to a pull request. Returns its head."""
         head = self.pulls[number]["head"]
         source = head["repo"]["full_name"]
+        before = {"before": head["sha"]} if action == "synchronize" else {}
         head["sha"] = self.commit(head["sha"], files, message)
         self.set_ref(f"refs/pull/{number}/head", head["sha"])
         if source == self.repository:
             self.set_ref(f"refs/heads/{head['ref']}", head["sha"])
         self.pushes[source, head["ref"]] = {"after": head["sha"], "timestamp": self.tick()}
         self.test_merge(number)
-        self.emit("pull_request", action=action, number=number, pull_request=self.pull(number))
+        self.emit("pull_request", action=action, number=number, pull_request=self.pull(number), **before)
         return head["sha"]
 
     def test_merge(self, number):

@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
-from github_shop import CONFIG, SHOP, copy, hand_over, job_log, played, tax
+from github_shop import BACKEND, CONFIG, COPY, SHOP, TAX, copy, hand_over, job_log, played, shards_ran, tax
 
 SECOND_BACKEND = '[[suites]]\nname = "kernel"\nbackend = "cuda13"\ngpus = 0\ntests = ["tests/kernel/**/test_*.py"]\n'
 MISHAPS = ("test fails", "stopped early", "dies", "cancelled", "fails afterwards", "never starts")
@@ -69,3 +69,60 @@ def test_green_exactly_on_proof(github, step, seed):
             assert path in done.summary.partition("skipped every test:")[2].splitlines()[0]
         seen.add(green)
     assert seen == {True, False}
+
+
+def backend(number):
+    return {"shop/backend.py": f"def attend(pool):\n    return pool.size() + {number}\n"}
+
+
+EDITS = {TAX: tax, COPY: lambda number: copy(f"list(rows)[:{number}]"), BACKEND: backend}
+
+
+def pushed(github, step, pull, failed=()):
+    """The files that the pull request's newest push runs, in order, and its verdict."""
+    run = github.start_run(pull=pull)
+    shards = step(run, "plan", "--no-comment").shards
+    shards_ran(github, run, shards, failed=failed)
+    verdict = step(run, "verdict")
+    github.finish(run)
+    return [path for shard in shards for path in shard["files"]], verdict
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_over_five_pushes_a_file_runs_exactly_when_it_has_no_pass_that_stands(github, step, seed):
+    chance, reused = random.Random(seed), 0
+    pull = github.open_pull({path: text for edit in EDITS.values() for path, text in edit(30).items()})
+    due, failed, passed_at = set(EDITS), [], {}
+    for number in range(31, 36):
+        before, failed = failed, [path for path in sorted(due) if chance.random() < 0.3]
+        ran, verdict = pushed(github, step, pull, failed)
+        assert (set(ran), verdict.status == 0) == (due, not failed)
+        kernels = [path in before for path in ran if path != TAX]
+        assert kernels == sorted(kernels, reverse=True)
+        for path in EDITS.keys() - due:
+            assert any(passed_at[path][:10] in line and path in line for line in verdict.summary.splitlines())
+            reused += 1
+        passed_at |= dict.fromkeys(due, github.pulls[pull]["_merge"])
+        edited, on_main = chance.choice(list(EDITS)), chance.sample(list(EDITS), chance.choice([0, 0, 1]))
+        for path in on_main:
+            github.push({path: SHOP[path].replace("test_it", f"test_{number}")})
+        github.update_pull(pull, EDITS[edited](number))
+        due = {edited, *failed, *on_main}
+    assert reused
+
+
+@pytest.mark.parametrize("event", ["none", "retarget", "settings", "workflow", "label"])
+def test_no_pass_is_reused_across(github, step, event):
+    pull, push = github.open_pull(tax(21)), {"README.md": "# more\n"}
+    pushed(github, step, pull)
+    if event == "retarget":
+        github.set_ref("refs/heads/release", github.tip())
+        github.retarget(pull, "release")
+    elif event == "settings":
+        github.push({"suitegate.toml": CONFIG.replace('PYTHONPATH = "."', 'PYTHONPATH = ".", FAST = "1"')})
+    elif event == "workflow":
+        push = {".github/workflows/other.yml": "on: push\njobs: {}\n"}
+    elif event == "label":
+        github.label(pull, "run-all-tests")
+    github.update_pull(pull, push)
+    assert (TAX in pushed(github, step, pull)[0]) == (event != "none")
