@@ -8,7 +8,7 @@ from difflib import unified_diff
 import click
 
 from ...core.findings import Finding
-from ...core.text import markdown_block, markdown_sentence, one_line, plural, printable, some
+from ...core.text import markdown_block, markdown_sentence, minutes, one_line, plural, printable, some
 from ...workflows.audit.report import Fix, Report
 from .findings import findings_markdown, tally
 from .terminal import print_json, print_text
@@ -16,7 +16,7 @@ from .terminal import print_json, print_text
 _SHOWN = {"trigger-gap": 6, "undispatched-suite": 2, "unreadable-workflow": 20}
 _SHOWN_OF_OTHER_RULES = 1
 _FITS = 15  # findings that need no shortening
-_UNKNOWN_SHOWN = 3
+_UNKNOWN_SHOWN, _CAUSES_SHOWN = 3, 5
 
 
 def audit_text(report: Report, everything: bool) -> str:
@@ -30,13 +30,38 @@ def audit_text(report: Report, everything: bool) -> str:
         lines += [f"  fix: {finding.fix}"] * bool(finding.fix)
         blocks.append("\n".join(map(one_line, lines)))
     closing = [more, *_unknown(report, everything), f"{tally(report.findings)} {report.summary}"]
-    return "\n\n".join([*blocks, "\n".join(map(one_line, filter(None, closing)))])
+    lead = ["\n".join(map(one_line, [title, *(f"  {line}" for line in lines)])) for title, lines in _lead(report)]
+    return "\n\n".join([*lead, *blocks, "\n".join(map(one_line, filter(None, closing)))])
 
 
 def audit_markdown(report: Report, everything: bool) -> str:
     shown, more = _shortened(report.findings, everything)
     listed = findings_markdown(shown, report.summary).replace(tally(shown), tally(report.findings), 1)
-    return "\n\n".join([listed, *map(markdown_sentence, filter(None, [more, *_unknown(report, everything)]))])
+    lead = [
+        f"**{title}**\n\n" + "\n".join(f"- {markdown_sentence(line)}" for line in lines)
+        for title, lines in _lead(report)
+    ]
+    return "\n\n".join([*lead, listed, *map(markdown_sentence, filter(None, [more, *_unknown(report, everything)]))])
+
+
+def _lead(report: Report) -> list[tuple[str, list[str]]]:
+    """Where there are too many findings to read: what to do first, and what they come from."""
+    if len(report.findings) <= _FITS:
+        return []
+    edits = [
+        f"{each.edit.path}:{each.edit.line}, `{each.edit.filter}`: {each.edit.advice}. "
+        f"{plural(each.commits, 'commit')} missed {plural(each.missed_runs, 'test run')}; "
+        f"it adds {minutes(each.edit.seconds)} minutes."
+        for each in report.priorities
+    ]
+    causes = [
+        f"`{each.folder or '.'}/`: left out by {plural(each.filters, 'filter')}; "
+        f"{plural(each.commits, 'commit')} skipped some of {plural(each.tests, 'test')} that use it."
+        for each in report.causes[:_CAUSES_SHOWN]
+    ]
+    history = f"over the last {plural(report.commits, 'commit')}"
+    parts = [(f"The edits that close most, {history}:", edits), ("Where the gaps come from:", causes)]
+    return [(title, lines) for title, lines in parts if lines]
 
 
 def print_fixes(fixes: Sequence[Fix], files: Mapping[str, tuple[bytes, bytes]], applied: bool, output: str) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
+from ...core.text import some
 from ..filters.path_filters import PathFilter, Rule
 from ..gates.executed import Batch, Key
 from .gaps import Gap, GapFinder, common_folder, unmatched_folders
@@ -25,6 +26,11 @@ class Edit(msgspec.Struct, frozen=True):
     remove: tuple[str, ...]
     commits: int
     seconds: float
+
+    @property
+    def advice(self) -> str:
+        ways = (("add", self.add), ("remove", self.remove))
+        return " and ".join(f"{verb} {some([f'`{each}`' for each in patterns])}" for verb, patterns in ways if patterns)
 
 
 class Move(msgspec.Struct, frozen=True):

@@ -19,6 +19,7 @@ from .baseline import Accepted, Baseline
 from .coverage import Coverage
 from .dependencies import Dependencies
 from .gaps import Gap, GapFinder, common_folder
+from .priorities import Cause, Priority, priorities
 from .recent_commits import recent_commits
 from .remedies import Edit, Move, Remedies
 from .rules import Subject, check_all
@@ -44,6 +45,8 @@ class Report:
     summary: str
     unknown: list[str]  # where tests may run that the model cannot see, which can hide a gap
     commits: int
+    priorities: list[Priority]
+    causes: list[Cause]
 
 
 class Audit:
@@ -79,7 +82,9 @@ class Audit:
         findings = [*unreadable, *(fix.finding for fix in fixes), *others[len(unreadable) :]]
         before_merge = [self.model.everything(event=event) for event in BEFORE_MERGE]
         unknown = sorted({line for outcome in before_merge for line in outcome.unknown})
-        return Report(findings, fixes, self._summary(len(self.accepted) - len(findings)), unknown, len(self.history))
+        summary = self._summary(len(self.accepted) - len(findings))
+        first, causes = priorities(self._finder, gaps) if self.history else ([], [])
+        return Report(findings, fixes, summary, unknown, len(self.history), first, causes)
 
     @cached_property
     def _finder(self) -> GapFinder:
@@ -206,11 +211,7 @@ class Audit:
 
         ways = []
         if edit:
-            steps = [
-                (verb, [f"`{each}`" for each in patterns])
-                for verb, patterns in (("add", edit.add), ("remove", edit.remove))
-            ]
-            ways.append(" and ".join(f"{verb} {some(names)}" for verb, names in steps if names) + cost(edit.seconds))
+            ways.append(edit.advice + cost(edit.seconds))
         if move:
             ways.append(f"move the tests to {some([f'`{name}`' for name in move.suites], 2)}{cost(move.seconds)}")
         advice = ", or more cheaply ".join(ways) or "let the filter match these files"

@@ -76,7 +76,14 @@ def command(
         _fix(audit, report, only, apply, output)
         return
     if output in ("json", "sarif"):
-        print_findings(report.findings, output, report.summary, unknown=report.unknown)
+        print_findings(
+            report.findings,
+            output,
+            report.summary,
+            unknown=report.unknown,
+            priorities=report.priorities,
+            causes=report.causes,
+        )
     else:
         print_text((audit_markdown if output == "markdown" else audit_text)(report, everything))
     sys.exit(bool(report.findings) if strict else has_errors(report.findings))

@@ -21,7 +21,7 @@ jobs:
           files: |
             # why
             tests/**
-      - if: steps.f.outputs.any_changed == 'true'
+      - if: steps.f.outputs.any_modified == 'true'
         run: pytest
 """
 ONE_PATTERN = FILTERED.replace('              - "shop/**"\n              - "tests/core/**"\n', "").replace(
