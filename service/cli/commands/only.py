@@ -45,7 +45,8 @@ def command(files: str, repo: Path, config: Path | None, words: tuple[str, ...])
     root, tests = work_tree(project), project.registry(project.snapshot(None)).tests
     if missing := [path for path in kept or () if not os.path.isfile(root / path)]:
         raise InputError(f"There is no test file {some(missing)}.", "Give paths from the repository's root.")
-    known = {os.path.realpath(root / path) for path in tests}
+    # A file that should register and does not stays in sight, so that the runner's own check finds it.
+    known = {os.path.realpath(root / path) for path, test in tests.items() if test.entries or not test.must_register}
     keep = known if kept is None else {os.path.realpath(root / path) for path in kept}
     keep = keep - {os.path.realpath(root / path) for path in barred}
     click.echo(f"suitegate: keeping {len(keep):,} of {plural(len(known), 'test file')}.", err=True)
