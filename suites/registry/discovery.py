@@ -20,6 +20,7 @@ _NOT_SEARCHED = ["*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules"
 _NEVER_TESTS = ("/conftest.py", "/__init__.py")
 _TEST_FOLDERS = ["**/{test,tests}/**", "**/*_tests/**"]
 _DEFINES_TEST = re.compile(rb"(?m)^\s*(?:async )?def test")
+_MAY_HOLD_TESTS = re.compile(rb"(?m)^\s*(?:(?:async )?def (?:test|load_tests)|class .*Test|assert|from .* import \*)")
 _ASSERTS = re.compile(rb"(?m)^\s*(?:[\w.]+\.)?assert")
 
 
@@ -75,10 +76,19 @@ def _collected(snapshot: Snapshot, files: list[str], projects: list[PytestSettin
         walked = _walk(inside, [settings.folder], settings)
         searched = _walk(files, settings.testpaths, settings) or walked
         names = settings.python_files or _PYTEST_NAMES + _UNITTEST_NAMES
-        yield from _modules(snapshot, searched, names, settings.testpaths)
+        found = _modules(snapshot, searched, names, settings.testpaths)
+        yield from found if settings.python_files else _without_tools(snapshot, found, settings.testpaths)
         yield from extra_files(snapshot, searched, settings.addopts, settings.testpaths)
         # CI often names folders of tests that `testpaths` leaves out of the default run.
         yield from _modules(snapshot, filter(matcher(_TEST_FOLDERS), filter(_is_module, walked)), names, ())
+
+
+def _without_tools(snapshot: Snapshot, paths: list[str], given: Sequence[str]) -> list[str]:
+    """No runner collects `scripts/find_tests.py` by its name. Outside the tests' folders, it must hold a test."""
+    in_test_folder = matcher(_TEST_FOLDERS)
+    doubtful = (path for path in paths if path.endswith("_tests.py") and not path.rpartition("/")[2].startswith("test"))
+    sources = snapshot.read_many(path for path in doubtful if not in_test_folder(path) and path not in given)
+    return [path for path in paths if path not in sources or _MAY_HOLD_TESTS.search(sources[path])]
 
 
 def _searched_by_ci(

@@ -88,3 +88,12 @@ def test_a_notebook_and_a_document_are_selected_for_the_code_that_they_call(repo
     repo.commit(documents | {"pytest.ini": "[pytest]\naddopts = --nbval\n", "tax.py": "def rate():\n    return 1\n"})
     repo.replace("tax.py", "1", "2")
     assert repo.selected() == set(documents)
+
+
+def test_a_tool_that_is_named_for_tests_is_none(repo):
+    files = {"scripts/find_tests.py": "print('tests')\n", "shop/tax_tests.py": "class Tax(BaseTest): pass\n"}
+    repo.commit(files | {"tests/more_tests.py": "from shop.tax_tests import Tax\n"})
+    assert [file["path"] for file in repo.json("run", "--all", "--dry-run")["files"]] == [
+        "shop/tax_tests.py",
+        "tests/more_tests.py",
+    ]
