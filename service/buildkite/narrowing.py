@@ -1,6 +1,7 @@
 """Edits a pipeline so that it runs the plan: some steps with fewer files, the others on a click, and then a verdict."""
 
 import json
+import os
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -101,7 +102,9 @@ def _verdict(upload: Upload, due: Sequence[Item], missing: Sequence[PlannedStep]
             commands.append(f"if {outcome} | grep -qE 'hard_failed|errored'; then {_failing(f'{key} failed')}; fi")
         else:
             commands.append(f"{outcome} | grep -qE 'passed|soft_failed' || {_failing(f'{key} did not pass')}")
+    queue = os.environ.get("BUILDKITE_AGENT_META_DATA_QUEUE")  # the default queue may have no agent
     return {
+        **({"agents": {"queue": queue}} if queue else {}),
         "label": "suitegate verdict",
         "key": VERDICT_KEY,
         "depends_on": keys,

@@ -97,7 +97,7 @@ def _items(steps: list[Any], group: Item | None, barriers: tuple[Item, ...]) -> 
             raise InputError(f"`{written}` is not a step.", "Give a Buildkite pipeline, as YAML or JSON.")
         item = Item(written, group, barriers)
         yield item
-        if isinstance(written.get("steps"), list):
-            yield from _items(written["steps"], item, barriers)
+        if isinstance(inner := written.get("steps"), list):
+            yield from _items(inner, item, barriers)
         elif item.is_a("wait", "waiter", "block", "manual"):
             barriers = (item,)

@@ -96,6 +96,7 @@ class _Planner:
             reason = f"It uses {own[0]}, which changed."
         elif doubt:
             reason = f"{doubt}, so its own filter decides."
+            reason += f" It may run {plural(len(files), 'planned test file')}." if files and not is_optional else ""
         else:
             reason = "None of its test files is planned."
         return PlannedStep(

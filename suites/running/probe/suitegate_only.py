@@ -89,8 +89,9 @@ def start() -> None:
     names = {os.path.basename(path) for path in left_out}
 
     def shows(folder: Any, name: Any) -> bool:
-        is_hidden = name in names and not isinstance(folder, int)
-        return not (is_hidden and os.path.realpath(os.path.join(folder or ".", name)) in left_out)
+        if isinstance(folder, int) or name not in names:
+            return True
+        return os.path.realpath(os.path.join(os.fsdecode(folder or "."), name)) not in left_out
 
     os.listdir = lambda path=None: [name for name in _listdir(path) if shows(path, name)]  # type: ignore[assignment]
     os.scandir = lambda path=None: _Entries(_scandir(path), lambda name: shows(path, name))  # type: ignore[assignment]

@@ -88,8 +88,8 @@ def test_the_verdict_passes_only_if_every_step_that_had_to_run_did(shop, tmp_pat
         path = agent(tmp_path, f'case "$5" in {outcomes} *) echo passed;; esac')
         return not subprocess.run(["sh", "-ec", "\n".join(verdict["commands"])], env={"PATH": path}).returncode
 
-    steps = upload(repo, FILE, "--skip")
-    assert steps[4]["skip"]
+    steps = upload(repo, FILE, "--skip", BUILDKITE_AGENT_META_DATA_QUEUE="small")
+    assert (bool(steps[4]["skip"]), steps[-1]["agents"]) == (True, {"queue": "small"})
     assert passes(steps, "crate) echo neutral;;")
     for outcomes in ("both) echo hard_failed;;", "image) echo errored;;", "both) echo;;", "deploy) exit 1;;"):
         assert not passes(steps, outcomes)
