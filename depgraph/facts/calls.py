@@ -51,7 +51,7 @@ def visit_call(code: Collector, call: ast.Call) -> None:
     if len(call.args) > 2:
         code.command_line(call.args)
     for argument in call.args[handled:]:
-        if type(argument) is ast.Name and argument.id in _OWN_MODULE and not keeps_to_itself:
+        if type(argument) is ast.Name and argument.id in _OWN_MODULE and not keeps_to_itself and not handler:
             code.part.refs.add((Use.VALUE, _OWN_MODULE[argument.id]))
         else:
             code.visit(argument)

@@ -67,7 +67,7 @@ def _would_reach(inquiry: Inquiry, path: str, change: SymbolChange) -> list[int]
     """How code that did not change could get to a name that is new."""
     index, (owner, _, name) = inquiry.index, change.name.rpartition(".")
     if not owner:
-        passed_around = index.find(path, MODULE + LIVE) if index.is_name_used(name) else []
+        passed_around = index.find(path, MODULE + LIVE) if index.is_name_used(name) and not change.is_import else []
         return passed_around + _found_by_pytest(inquiry, path, name)
     uses = sum(text.count(name.encode()) for other, text in inquiry.new_sources.items() if other.endswith(".py"))
     if is_hook(name) or name.startswith(_COLLECTED) or index.is_name_used(name) or (uses < 2 and name[0] != "_"):
