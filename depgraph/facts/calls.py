@@ -80,9 +80,10 @@ def _on_container(code: Collector, call: ast.Call, chain: str) -> bool:
     """`TABLE.get(key)` and its like. The linker reads them as plain calls where `TABLE` proves to be no table."""
     table, _, method = chain.rpartition(".")
     if method == "get" and call.args and code.look_up_entry(table, call.args[0]):
-        code.part.names.add(method)
         if resolvable := code.global_chain(chain):
             code.part.refs.add((Use.GET, resolvable))
+        else:
+            code.part.names.add(method)
         return True
     if method in METHODS["adds"] and table.partition(".")[0] == code.receiver and table.count(".") == 1:
         code.fill(table)

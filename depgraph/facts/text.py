@@ -71,7 +71,8 @@ def _read_tokens(text: str, suffix: str, uses: Uses) -> None:
     if suffix in NATIVE:
         texts.update((Text.INCLUDE, name) for name in INCLUDE.findall(text))
     if suffix in SCRIPTS or suffix in _SETTINGS:
-        texts.update(meaning for line in text.splitlines() if " -" in line for meaning in meanings(line))
+        unquoted = text.replace('"', "").replace("'", "") if suffix in SCRIPTS else text
+        texts.update(meaning for line in unquoted.splitlines() if " -" in line for meaning in meanings(line))
     python = [*imports_in(text)] if suffix in (*SCRIPTS, ".pyx") else []
     uses.texts = sorted(texts.union(python))
     if suffix not in SCRIPTS or python:
@@ -93,4 +94,4 @@ def _expand(script: str) -> str:
     for name, value in _ASSIGNMENT.findall(script):
         values[name] = "*" if name in values else value
     expanded = _VARIABLE.sub(lambda found: values.get(found[found.lastindex or 0], "*"), script)
-    return expanded.replace('"', "").replace("'", "").replace("\t@", "\t")
+    return expanded.replace("\t@", "\t")

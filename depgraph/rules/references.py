@@ -149,7 +149,7 @@ class References(LinkRule):
             into.nodes.add(found.node)
         elif symbol.is_table and use == Use.GET:
             pass
-        elif use == Use.CALL and len(rest) == 1 and (method := self.linker.keys.keyed_method(found, first)):
+        elif use in (Use.CALL, Use.GET) and len(rest) == 1 and (method := self.linker.keys.keyed_method(found, first)):
             into.nodes.update((self.used(found), self.linker.keys.called(method)))
         else:
             into.nodes.add(self.used(found))

@@ -103,6 +103,7 @@ class _Run:
             (*sorted(skipped),),
             (*direct,),
             widened,
+            sum(unit.seconds for unit in load.deferred_by(plan) if self._counts(unit)),
         )
 
     def replay(self, case: Case) -> list[bool]:

@@ -28,6 +28,7 @@ class CommitResult(msgspec.Struct, frozen=True):
     skipped: tuple[str, ...]  # affected tests that today's workflows did not run
     skipped_direct: tuple[str, ...]  # of those, the edited ones and the direct users of changed code
     widened: str | None  # why selection ran everything
+    deferred: float = 0  # seconds of the tests that would run after the merge
 
 
 class SuiteResult(msgspec.Struct, frozen=True):

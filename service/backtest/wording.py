@@ -58,6 +58,13 @@ def ways(result: Backtest) -> list[Way]:
 
 
 def verdict(result: Backtest) -> str:
+    if not (deferred := sum(commit.deferred for commit in result.commits)):
+        return _before_the_merge(result)
+    later = f"Deferred tests add up to {hours(deferred)} {unit(result)} after the merge, and fewer in batches."
+    return f"{_before_the_merge(result).removesuffix('.')} before the merge. {later}"
+
+
+def _before_the_merge(result: Backtest) -> str:
     total, other = result.total, "today's workflows" if result.today_known else "running every test"
     opening = "Selection by files would have used"
     before = total.today if result.today_known else total.everything

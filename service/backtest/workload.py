@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...suites.planning.plan import Plan
+from msgspec.structs import replace
+
+from ...suites.planning.plan import Plan, PlannedTest
 from ...suites.project import Change
 from ...workflows.gates.executed import Batch, Key
 from ...workflows.gates.model import GateModel
@@ -65,6 +67,13 @@ class Workload:
             return (unit.planned_as, unit.path) in running if unit.planned_as else unit.path in affected
 
         return set(filter(is_chosen, self.units))
+
+    def deferred_by(self, plan: Plan) -> set[Unit]:
+        def resumed(test: PlannedTest) -> PlannedTest:
+            places = (replace(one, status="run") if one.status == "deferred" else one for one in test.suites)
+            return replace(test, suites=(*places,), status="run" if test.status == "deferred" else test.status)
+
+        return self.chosen_by(replace(plan, tests=(*map(resumed, plan.tests),))) - self.chosen_by(plan)
 
     def promoted_by(self, plan: Plan) -> set[Unit]:
         """The nightly and label-gated tests that the plan adds, which are a cost of selection."""

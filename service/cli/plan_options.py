@@ -74,7 +74,7 @@ class PlanRequest(msgspec.Struct, frozen=True):
             raise InputError("--files stands in for a diff.", "Leave out --base and --merged, or --files.")
         return project, Change.of_files(project.snapshot(self.head), [from_root(project, name) for name in self.files])
 
-    def plan(self, project: Project, change: Change) -> Planned:
+    def plan(self, project: Project, change: Change, against_today: bool = False) -> Planned:
         from ..planning.planner import make_plan
 
         history = None
@@ -91,6 +91,7 @@ class PlanRequest(msgspec.Struct, frozen=True):
             budget=self.budget,
             recordings=self.recordings,
             history=history,
+            against_today=against_today,
         )
 
 

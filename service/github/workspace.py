@@ -132,6 +132,7 @@ class Workspace:
                 history=RunRecords(runs=history) if history else None,
                 everything=everything or self._everything,
                 nightly=nightly,
+                against_today=True,
             )
         said = (*(warning.replace(f"{folder}{os.sep}", "") for warning in planned.plan.warnings), *warnings)
         return replace(planned, plan=replace(planned.plan, warnings=said))

@@ -108,6 +108,12 @@ def _waiting(project: Project, change: Change, entry: PlannedTest) -> list[str]:
 
 
 def _skipped(project: Project, change: Change, planned: Planned, test: str, causes: list[Cause]) -> Explanation:
+    if canaries := [each.by for each in planned.plan.covered if each.path == test]:
+        reason = f"The change can only stop it from importing, and its canary {some(canaries)} would show that."
+        return Explanation(test=test, affected=False, reason=reason, other_causes=(*(c.text for c in causes[:1]),))
+    if causes and any(test in idle for cause in causes for idle in cause.idle.values()):
+        reason = f"It reaches the change ({causes[0].text}) only on other hardware than that of its suites."
+        return Explanation(test=test, affected=False, reason=reason)
     if causes:
         reason = f"It is affected ({causes[0].text}), but is in no suite that this concerns on the chosen backends."
         return Explanation(test=test, affected=False, reason=reason)

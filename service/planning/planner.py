@@ -47,6 +47,7 @@ def make_plan(
     history: RunRecords | None = None,
     everything: str | None = None,
     nightly: bool = False,
+    against_today: bool = False,
     near: Sequence[GateModel] = (),
 ) -> Planned:
     """`everything` is a reason to run every per-commit test; with a change that has no base, it needs no index.
@@ -78,9 +79,12 @@ def make_plan(
         limit = _spent_by_filters(project, change, options, near) if defer and not everything else None
         notes += [_NO_BUDGET] * (defer and not everything and limit is None)
         options = msgspec.structs.replace(options, budget=limit)
+    is_compared = against_today and change.files and has_ci_files(change.head)
+    spent = _spent_by_filters(project, change, options, near) if is_compared else None
+    today = spent.minutes * 60 if spent and spent.minutes is not None else None
     causes = causes_for(project, change, options)
     if not drift or change.base is None or change.hypothetical:
-        return Planned(_noting(plan_from(project, change, causes, options), notes, options), [], causes)
+        return Planned(_noting(plan_from(project, change, causes, options), notes, options, today), [], causes)
     from ...fakes.checking import check, with_repairs
 
     report = check(project, change.head, change)
@@ -89,14 +93,14 @@ def make_plan(
     findings = (
         with_repairs(project, change.head, change, report.findings, report.faults) if repairs else report.findings
     )
-    return Planned(_noting(plan, notes, options), findings, causes)
+    return Planned(_noting(plan, notes, options, today), findings, causes)
 
 
-def _noting(plan: Plan, notes: list[str], options: Options) -> Plan:
+def _noting(plan: Plan, notes: list[str], options: Options, today: float | None) -> Plan:
     waiting = [test.path for test in plan.tests if test.direct and test.status == "deferred"]
     if waiting and options.budget and options.budget.by_filters:
         notes = [*notes, f"Over the budget, though they use what changed directly: {some(waiting)}."]
-    return msgspec.structs.replace(plan, warnings=(*plan.warnings, *notes))
+    return msgspec.structs.replace(plan, warnings=(*plan.warnings, *notes), today_seconds=today)
 
 
 def _spent_by_filters(project: Project, change: Change, options: Options, near: Sequence[GateModel]) -> Budget | None:

@@ -1,7 +1,8 @@
 """The answer of `why`, as text and as Markdown."""
 
-from ...core.text import markdown_code, markdown_sentence, minutes, one_line
+from ...core.text import markdown_code, markdown_sentence, minutes, one_line, plural
 from ..planning.explain import Explanation
+from ..planning.wide import WideCause
 
 _VERDICTS = {
     None: "is not affected",
@@ -31,6 +32,18 @@ def explanation_markdown(found: Explanation) -> str:
     for title, items in _sections(found):
         blocks += [title, "\n".join(f"- {markdown_sentence(item)}" for item in items)]
     return "\n\n".join(filter(None, blocks))
+
+
+def wide_text(causes: list[WideCause], markdown: bool) -> str:
+    code, sentence = (markdown_code, markdown_sentence) if markdown else (one_line, one_line)
+    blocks = []
+    for wide in causes:
+        rule = f" (rule: {wide.rule})" if wide.rule else ""
+        lines = [f"{plural(wide.tests, 'test file')}: {sentence(wide.cause)}{rule}."]
+        indent = "- " if markdown else "  "
+        lines += (f"{indent}{code(f'{step.path}:{step.line}')}  {sentence(step.text)}" for step in wide.chain)
+        blocks.append("\n".join(lines + [f"{indent}{sentence(wide.remedy)}"] * bool(wide.remedy)))
+    return "\n\n".join(blocks) or "No test runs for this change."
 
 
 def _sections(found: Explanation) -> list[tuple[str, list[str]]]:

@@ -12,6 +12,7 @@ from ...core.text import (
     minutes,
     one_line,
     plural,
+    some,
 )
 from ...suites.planning.plan import Plan, PlannedSuite, PlannedTest
 
@@ -44,7 +45,11 @@ def saving(plan: Plan) -> str:
         return ""
     saved = int(100 * max(0, 1 - spent / whole))
     cost = f"{minutes(spent)} of {minutes(whole)} estimated {'GPU ' * gpu}minutes"
-    return f"{cost}: {saved}% saved against running everything."
+    if plan.today_seconds is None:
+        return f"{cost}: {saved}% saved against running everything."
+    today, difference = plan.today_seconds, minutes(abs(spent - plan.today_seconds))
+    against = "as many as" if difference == minutes(0) else f"{difference} {'more' if spent > today else 'fewer'} than"
+    return f"{cost}: {against} the {minutes(today)} that today's workflows would run."
 
 
 def waiting(plan: Plan) -> str:
@@ -52,6 +57,10 @@ def waiting(plan: Plan) -> str:
     parts = [f"{counts[status]:,} {words}" for status, words in _WAITING.items() if counts[status]]
     promoted = sum(any(place.promoted for place in test.suites) for test in plan.tests)
     sentences = [f"Promoted from nightly or gated suites: {plural(promoted, 'file')}."] * bool(promoted)
+    covered, canaries = ({getattr(each, field) for each in plan.covered} for field in ("path", "by"))
+    if covered := covered - set(plan.paths("run")):
+        left_out = f"{plural(len(covered), 'file')} that the change could only stop from importing"
+        sentences.append(f"Left out are {left_out}; {some(sorted(canaries), 2)} would show that.")
     return " ".join(sentences + [f"Affected but not run: {', '.join(parts)}."] * bool(parts))
 
 

@@ -78,6 +78,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     full_seconds: float = 0  # of every per-commit test on the chosen backends
     gpu_seconds: float = 0
     full_gpu_seconds: float = 0
+    today_seconds: float | None = None  # what today's workflows run, on GPUs if any suite has one; None: not known
     rerun: str | None = None  # the comment that runs the affected gated and nightly tests
     dropped_by_recordings: tuple[str, ...] = ()  # the graph reaches them, and they do not use what changed
     added_by_recordings: tuple[str, ...] = ()  # they use what changed, and the graph has no way there

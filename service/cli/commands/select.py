@@ -24,7 +24,7 @@ def command(context: click.Context, compare: bool, with_steps: bool, detail: boo
 
     request = PlanRequest(**options)
     project, change = request.open()
-    planned = request.plan(project, change)
+    planned = request.plan(project, change, against_today=compare or output != "json")
     plan, comparison = planned.plan, None
     if compare:
         from ....workflows.gates import selection

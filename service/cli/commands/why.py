@@ -9,10 +9,11 @@ from ..plan_options import PlanRequest, from_root, planning_options
 
 
 @click.command(cls=ManyValues)
-@click.argument("test", type=PATH)
+@click.argument("test", type=PATH, required=False)
+@click.option("--wide", is_flag=True, help="In place of one test, show what makes the whole plan large.")
 @planning_options
 @format_option()
-def command(test: str, output: str, **options: Any) -> None:
+def command(test: str | None, wide: bool, output: str, **options: Any) -> None:
     """Show the chain from a test to the change, or why the test is skipped.
 
     TEST is a test file's path, or the end of it. Lines in the chain are the base's, and the last is the head's.
@@ -20,8 +21,20 @@ def command(test: str, output: str, **options: Any) -> None:
     from ...planning.explain import explain, find_test
     from ...render.explanation import explanation_markdown, explanation_text
 
+    if wide == bool(test):
+        raise click.UsageError("Give either a test file or --wide.")
     request = PlanRequest(**options)
     project, change = request.open()
+    if not test:
+        from ...planning.wide import widest_causes
+        from ...render.explanation import wide_text
+
+        causes = widest_causes(project, change, request.plan(project, change))
+        if output == "json":
+            print_json({"causes": causes})
+        else:
+            print_text(wide_text(causes, output == "markdown"))
+        return
     path = find_test(project, change.head, from_root(project, test))
     planned = request.plan(project, change)
     found = explain(project, change, planned, path)

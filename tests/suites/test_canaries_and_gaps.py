@@ -1,0 +1,100 @@
+"""One importer stands for the others, and a name from outside the repository defers a test."""
+
+import pytest
+
+from suitegate.suites.planning.selection import GAP_ALLOWANCE
+
+MODULE = "import re\nTABLE = {}\ndef add(key, value):\n    TABLE[key] = value\ndef rate(): ...\n"
+IMPORTER = "import shop.tax\ndef test(): pass\n"
+SHOP = {"shop/__init__.py": "", "shop/tax.py": MODULE, "tests/test_a.py": IMPORTER, "tests/test_b.py": IMPORTER}
+RISK = "WORD = re.compile('(')\n"
+
+
+def plan(repo, files, added, path="shop/tax.py"):
+    repo.commit(SHOP | files)
+    repo.write({path: (SHOP | files)[path] + added})
+    found = repo.json("select")
+    running = {test["path"] for test in found["tests"] if test["status"] == "run"}
+    assert {each["by"] for each in found["covered"]} <= running
+    return {path[len("tests/test_") : -3] for path in running}, found
+
+
+def test_one_importer_stands_for_the_others(repo):
+    running, found = plan(repo, {}, RISK)
+    assert running == {"a"}
+    assert found["covered"] == [{"path": "tests/test_b.py", "by": "tests/test_a.py"}]
+    assert "canary tests/test_a.py" in repo.cli("why", "tests/test_b.py").stdout
+
+
+@pytest.mark.parametrize(
+    "unsure",
+    [
+        "try:\n    import shop.tax\nexcept Exception:\n    pass",
+        "import pytest\npytest.importorskip('gpu')\nimport shop.tax",
+        "def test():\n    import shop.tax",
+    ],
+)
+def test_a_canary_is_sure_to_import(repo, unsure):
+    assert plan(repo, {"tests/test_a.py": unsure}, RISK)[0] == {"b"}
+
+
+def test_an_importer_with_stubs_needs_its_own(repo):
+    stubbed = "import sys\nsys.modules['gpu'] = None\n" + IMPORTER
+    assert plan(repo, {"tests/test_c.py": stubbed}, RISK)[0] == {"a", "c"}
+
+
+def test_each_runner_needs_its_own(repo):
+    rule = '[[suites]]\nname = "{0}"\nrunner = "{0}"\ntests = ["tests/test_{0}.py"]\n'
+    assert plan(repo, {"suitegate.toml": rule.format("a") + rule.format("b")}, RISK)[0] == {"a", "b"}
+
+
+def test_each_way_into_a_cycle_needs_its_own(repo):
+    files = {"shop/cart.py": "from shop.tax import rate\n", "tests/test_c.py": "import shop.cart\ndef test(): pass"}
+    assert plan(repo, files, "import shop.cart\n")[0] == {"a", "c"}
+
+
+def test_a_reader_of_the_state_runs_and_serves_as_the_canary(repo):
+    reader = {"tests/test_c.py": "from shop.tax import TABLE\ndef test(): assert not TABLE"}
+    assert plan(repo, reader, "add('a', 1)\n")[0] == {"c"}
+
+
+@pytest.mark.parametrize("statement", ["import os\nos.environ['A'] = '1'\n", "import patcher\n", "re.purge = None\n"])
+def test_unknown_state_affects_every_importer(repo, statement):
+    assert plan(repo, {}, statement)[0] == {"a", "b"}
+
+
+def test_a_removed_name_that_another_module_tries_to_import_is_no_matter_for_a_canary(repo):
+    repo.commit(SHOP | {"shop/__init__.py": "try:\n    from shop.tax import rate\nexcept ImportError:\n    pass"})
+    repo.replace("shop/tax.py", "def rate(): ...\n", "")
+    assert repo.selected() == {"tests/test_a.py", "tests/test_b.py"}
+
+
+FAMILIES = "alder birch cedar elder fir hazel larch maple oak pine".split()
+ZOO = {f"zoo/{name}.py": f"class {name.title()}Model:\n    def __init__(self): return 1\n" for name in FAMILIES}
+ZOO["zoo/__init__.py"] = (
+    "".join(f"from .{name} import {name.title()}Model\n" for name in FAMILIES)
+    + f"MODELS = {{{', '.join(f'{name.title() + chr(77)!r}: {name.title()}Model' for name in FAMILIES)}}}\n"
+    + "def load(checkpoint): return MODELS[open(checkpoint).read()]()\n"
+)
+LOADS = "import zoo\ndef test(): zoo.load({!r})\n"
+
+
+def test_a_name_from_outside_defers_all_but_those_that_resemble_it(repo):
+    others = {f"tests/test_{number}.py": LOADS.format("acme/oak-7b") for number in range(GAP_ALLOWANCE + 3)}
+    repo.commit(ZOO | others | {"tests/test_like.py": LOADS.format("acme/Maple-2b")})
+    impact = repo.json("impact", "zoo/maple.py::MapleModel.__init__")
+    assert [*impact["deferrable"].values()] == [sorted(others)]
+    repo.replace("zoo/maple.py", "1", "2")
+    found = repo.json("select")
+    statuses = {test["path"]: test["status"] for test in found["tests"]}
+    assert statuses.pop("tests/test_like.py") == "run"
+    assert sorted(statuses.values()) == ["deferred"] * 3 + ["run"] * GAP_ALLOWANCE
+    assert any("3 test files" in warning for warning in found["warnings"])
+
+
+def test_why_wide_names_the_rule_and_the_line(repo):
+    repo.commit(SHOP | {"shop/tax.py": "import other\n@other.task\ndef rate():\n    return 1\n"})
+    repo.replace("shop/tax.py", "1", "2")
+    (cause,) = repo.json("why", "--wide")["causes"]
+    assert (cause["tests"], cause["rule"], cause["chain"][-1]["line"]) == (2, "on import", 3)
+    assert "plain table" in repo.cli("why", "--wide").stdout
