@@ -118,6 +118,7 @@ class Value(msgspec.Struct, array_like=True, frozen=True, order=True, gc=False):
 
 
 UNKNOWN = Value()
+OWN_MODULE = Value(Is.LITERAL, "*")  # `__name__` or `__package__`, as an argument
 
 
 class Call(msgspec.Struct, array_like=True, frozen=True, gc=False):

@@ -4,7 +4,7 @@ import ast
 
 from ..python.syntax import chain_of, last_name, text_of
 from .calls import has_handler
-from .records import THIS_MODULE, UNKNOWN, Expression, Form, Is, Use, Uses, Value
+from .records import OWN_MODULE, THIS_MODULE, UNKNOWN, Expression, Form, Is, Use, Uses, Value
 from .scopes import Part
 from .strings import meanings
 from .uses import Collector
@@ -18,7 +18,7 @@ def expression_of(node: ast.expr, code: Collector, is_argument: bool = False) ->
     if type(node) is ast.Name and node.id in _OWN_MODULE and is_argument:
         code.part, outer = Part(), code.part
         code.part.refs.add((Use.VALUE, _OWN_MODULE[node.id]))
-        return Expression(Form.HELD, _finish(code, outer), Value(Is.LITERAL, "*"))
+        return Expression(Form.HELD, _finish(code, outer), OWN_MODULE)
     if is_argument and type(node) is ast.Call and chain_of(node.func) == "globals":
         return _leaf(Form.HELD, node, code)
     if type(node) is ast.Dict and node.keys and not _is_plain_data(node):

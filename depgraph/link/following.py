@@ -58,6 +58,7 @@ class Follower:
         self.ran: set[tuple[str, int]] = set()  # nested functions that may run, by file and first line
         self.written: set[Table] = set()
         self.unknown_effect = ""  # what may change state that cannot be told
+        self.gives_to_library = self.makes_logger = False
         self._held: dict[Definition, Values] = {}
         self._strings: set[str] = set()
         self._depth = self._steps = 0
@@ -275,7 +276,7 @@ class Follower:
         definitions, outside = self.names.resolve(path, chain)
         start, _, last = chain.rpartition(".")
         owners = self.names.resolve(path, start)[0] if start and ":" not in last else []
-        if owners or ("?" in outside and start and ":" not in last):
+        if (owners and (definitions or "?" in outside)) or ("?" in outside and start and ":" not in last):
             return self._attribute(self.named(path, start), last)
         return frozenset([*definitions, *(UNKNOWN if name == "?" else Outside(name) for name in outside)])
 
@@ -418,6 +419,7 @@ class Follower:
     def _enter(self, function: Definition, arguments: list[Values], keywords: Keywords) -> Values:
         given = _union([*arguments, *keywords.values()])
         if self._makes_logger(function):
+            self.makes_logger = self._depth == 1
             return frozenset([Outside("logging.getLogger")])
         makes_wrapper = any(each.guard.closure for each in function.symbol.branches)
         makes_wrapper = makes_wrapper or (function.symbol.returns and self._depth <= 2 and not self.escaped)
@@ -500,6 +502,7 @@ class Follower:
             self.escape(frozenset(each for each in given if isinstance(each, Closure) or each == self.subject))
             holds = any(isinstance(atom, Given | Closure | Shared) for atom in contents(given))
             return frozenset([Wrapped("", [given], {})]) if holds else frozenset([Outside(name)])
+        self.gives_to_library |= self._carries(given)
         self._lose(given, f"calls `{name}`")
         return frozenset([Outside(name)])
 

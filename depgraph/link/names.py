@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..facts.records import FileFacts, Kind, Symbol, Text, Use, every_uses
 from ..facts.scopes import BUILT_IN
+from ..libraries import roles
 from ..python.modules import ModuleMap, stem_of
 from .graph import Graph
 from .marks import IMPORTED, MENTIONED, NOWHERE
@@ -320,6 +321,8 @@ class Names:
                     definitions.append(definition)
                 else:
                     outside.append("?")
+        if "?" in outside and any("holds" in roles(name) for name in outside):
+            outside = [name for name in outside if name != "?"]  # a stand-in, for when the library is not installed
         if definitions or outside:
             return definitions, outside
         return [], [f"builtins.{chain}" if chain.partition(".")[0] in BUILT_IN or chain in _OWN else "?"]

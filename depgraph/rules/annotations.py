@@ -1,11 +1,14 @@
 """An annotation reaches nothing, until a framework or code that reads annotations builds what it names."""
 
+import sys
+
 from ..facts.records import Kind, Signal, Use
 from ..link.marks import Rule
 from ..link.names import Definition
 from ..link.reach import Reach
 from .base import LinkRule
 
+_BUILD_NOTHING = sys.stdlib_module_names | {"attr", "attrs", "pytest", "torch", "typing_extensions"}
 _READ_AS = ("annotation", "__annotations__", Signal.BUILD)
 
 
@@ -57,11 +60,20 @@ class Annotations(LinkRule):
                     found += self.names.resolve(code.path, chain)[0]
         return [*dict.fromkeys(found)]
 
+    def _is_standard(self, cls: Definition, decorator: str) -> bool:
+        definitions, outside = self.names.resolve(cls.path, decorator)
+        return not definitions and all(name.partition(".")[0] in _BUILD_NOTHING for name in outside)
+
     def link(self) -> None:
         for name in _READ_AS:
             self.graph.edges[self.linker.attribute(name)].append(self._builder)
         for cls in self.hierarchy.classes:
             roles = self.hierarchy.roles(cls)
-            if "built_from_data" in roles or (self.hierarchy.is_open(cls) and "keeps_no_subclass" not in roles):
+            is_wrapped = any(not self._is_standard(cls, chain) for chain in cls.symbol.decorators)
+            if (
+                is_wrapped
+                or "built_from_data" in roles
+                or (self.hierarchy.is_open(cls) and "keeps_no_subclass" not in roles)
+            ):
                 self.build(cls, reach := Reach())
                 self.linker.attach(self.linker.members.live(cls), reach)

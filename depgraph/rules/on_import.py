@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ..facts.records import (
+    OWN_MODULE,
     QUOTED,
     UNKNOWN,
     Call,
@@ -230,7 +231,9 @@ class OnImport(LinkRule):
             self._place(follower, arguments, site)
         for position, argument in enumerate(arguments):
             if not follower or position in follower.escaped:
-                self._use(argument, site, is_unseen=not definitions)
+                self._use(argument, site, not definitions, not follower or follower.gives_to_library)
+        if follower and follower.makes_logger and all(each.value == OWN_MODULE for each in arguments):
+            entries = []  # as a logger does, it keeps at most the module's name
         called = Reach()
         if chain:
             linker.keys.link_calls(site.module, Uses(calls=[call]), called)
@@ -245,7 +248,7 @@ class OnImport(LinkRule):
             variables = (d for d in self.names.resolve(site.module.path, chain)[0] if d.symbol.kind == Kind.VARIABLE)
             site.runs.nodes.update(self.graph.node(each.path, each.symbol.name + EVALUATED) for each in variables)
 
-    def _use(self, argument: Argument, site: Site, is_unseen: bool) -> None:
+    def _use(self, argument: Argument, site: Site, is_unseen: bool, is_for_library: bool) -> None:
         """The argument may run now, or at any later time."""
         linker, subject = self.linker, argument.subject
         if subject is None:
@@ -253,7 +256,7 @@ class OnImport(LinkRule):
             return
         reach = Reach()
         reach.nodes.update(self.graph.by(Rule.ON_IMPORT, node) for node in argument.held.nodes)
-        linker.annotations.build(subject, reach)
+        (linker.annotations.build if is_unseen or is_for_library else linker.annotations.handed)(subject, reach)
         if subject.is_class and is_unseen:
             reach.nodes.update(map(linker.members.every, self.hierarchy.lineage(subject)))
         owner = subject.owner
