@@ -55,7 +55,7 @@ def test_what_a_budget_deferred_runs(github, step):
     assert (before | after, before & after) == ({TAX, *far}, set())
 
 
-def test_what_is_for_other_hardware_runs_without_a_budget(github, step):
+def test_an_edit_for_other_hardware_runs_neither_before_nor_after_the_merge(github, step):
     def source(value):
         guarded = f"def copy(rows):\n    if is_hip():\n        return {value}\n    return list(rows)\n"
         return {"shop/kernels/copy.py": f"from shop.device import is_hip\n\n\n{guarded}"}
@@ -75,6 +75,6 @@ def test_what_is_for_other_hardware_runs_without_a_budget(github, step):
         }
     )
     pull, before = judged(github, step, source(2))
-    after = after_the_merge(github, step, pull)
-    assert after
-    assert (before | after, before & after) == ({COPY, *far}, set())
+    assert (before | after_the_merge(github, step, pull)).isdisjoint(far)
+    beside = {path: text.replace("list(rows)", "[*rows]") for path, text in source(2).items()}
+    assert judged(github, step, beside)[1] == {COPY, *far}
