@@ -14,7 +14,7 @@ from .stage import Stage, Surprise
 GENERATED_FAKE = "tests/generated_pool.py"
 _REAL_KERNEL_TEST = "test_real_kernels_agree_in_both_precisions"
 _PYTEST_TOTAL = r"\d+ (passed|failed)"
-_VERDICTS = r"\] (PASSED|FAILED|SKIPPED)|^E  "
+_VERDICTS = r"\] (PASSED|FAILED|SKIPPED)|^\| E  "
 
 
 class Step(NamedTuple):
