@@ -3,11 +3,12 @@
 import fnmatch
 import re
 import sys
-import tomllib
 from functools import cache
 from pathlib import Path
 
-_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+from ..core.toml import parse_toml
+
+_DATA = parse_toml(Path(__file__).with_suffix(".toml").read_bytes())
 
 
 def _matcher(names: str) -> re.Pattern[str]:

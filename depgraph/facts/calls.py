@@ -232,7 +232,8 @@ def _imitate(code: Collector, call: ast.Call) -> int:
 def _list_members(code: Collector, call: ast.Call) -> int:
     code.lists_members = True
     if call.args and last_name(call.func) == "dir":  # names alone, which a `getattr` must then look up
-        code.refer_to(Use.IMITATE, call.args[0])
+        # A lazy module lists the names that it offers, and whoever wants one asks for it.
+        code.refer_to(Use.MENTION if code.context.is_lazy and not code.function else Use.IMITATE, call.args[0])
         return 1
     if call.args:
         code.reflect(call.args[0], methods=last_name(call.func) != "vars" or chain_of(call.args[0]) == "cls")

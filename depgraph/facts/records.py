@@ -71,6 +71,7 @@ class Signal:
     WALK = "<walk modules>"
     LAUNCH = "<launch>"  # runs a computed module with -m
     SPAWN = "<spawn>"  # starts a process, or runs code from a file
+    SPAWN_FOR_TEST = "<spawn for test>"  # the same, on the tests' side
     BUILD = "<build>"  # makes objects from annotations
     IMPORT = "<import>"  # imports a computed module
     LOADS_FILE = "<load file>"  # makes a module from a path
@@ -85,6 +86,7 @@ class Signal:
     WALK_FOR_TEST = "<walk modules for test>"
     FIELDS = "<fields>"  # lists the fields of a data class
     DOCS = "__doc__"
+    DOCS_FOR_TEST = "<docs for test>"  # reads a docstring, on the tests' side
     ENTRY_POINTS = "<entry points>"
     RUNS_VALUE = "<runs value>"  # on import: calls something that it does not name
     MODEL = "<load model>"
@@ -170,6 +172,7 @@ class Form:
     COMPUTED = 1  # anything else that is not a call
     CALL = 2
     TABLE = 3  # a display with keys
+    SORTED = 4  # a comprehension that calls nothing, and so only rearranges what it names
 
 
 class Expression(msgspec.Struct, array_like=True, gc=False):

@@ -26,7 +26,7 @@ class FileContext:
         self.imported: dict[str, list[str]] = {}
         self.built_in = set(BUILT_IN)  # those that the file does not define
         self.loggers: set[str] = set()
-        self.spawns = self.republishes = False
+        self.spawns = self.republishes = self.is_lazy = False
 
 
 class Part:

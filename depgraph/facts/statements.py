@@ -41,7 +41,16 @@ def expression_of(node: ast.expr, code: Collector, is_argument: bool = False) ->
             keys = ["*"] * len(given) if spread else [keyword.arg or "*" for keyword in keywords]
             parts = [expression_of(callee, code), *(expression_of(each, code, is_argument=True) for each in given)]
             return Expression(Form.CALL, value=code.value_of(node), parts=parts, keys=keys)
+        case ast.ListComp() | ast.SetComp() | ast.DictComp() if _only_rearranges(node):
+            return _leaf(Form.SORTED, node, code)
     return _leaf(Form.COMPUTED, node, code)
+
+
+def _only_rearranges(node: ast.ListComp | ast.SetComp | ast.DictComp) -> bool:
+    """As `{cls.name: cls for cls in (A, B)}` does."""
+    results = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
+    is_listed = all(isinstance(loop.iter, ast.List | ast.Tuple) and not loop.ifs for loop in node.generators)
+    return is_listed and all(map(_is_held, (*results, *(loop.iter for loop in node.generators))))
 
 
 def _table(node: ast.Dict, code: Collector) -> Expression:

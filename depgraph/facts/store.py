@@ -48,7 +48,9 @@ class FactsOnDemand(Mapping[str, FileFacts]):
 
 
 def _version() -> str:
-    return source_version(*(_DEPGRAPH / name for name in ("facts", "python", "libraries.py", "libraries.toml")))
+    return source_version(
+        *(_DEPGRAPH / name for name in ("facts", "python", "paths.py", "libraries.py", "libraries.toml"))
+    )
 
 
 def decode_facts(encoded: dict[str, bytes]) -> dict[str, FileFacts]:

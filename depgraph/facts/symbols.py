@@ -70,6 +70,7 @@ class _Extractor:
     def __init__(self, tree: ast.Module, source: bytes) -> None:
         self.context = context = FileContext(_EXECUTES.search(source) is not None, b"setattr" in source)
         self.facts = FileFacts([], imported=context.imported, lazy={} if computes_attributes(tree.body) else None)
+        context.is_lazy = self.facts.lazy is not None
         self.postponed = postpones_annotations(tree)
         self.positions: dict[str, int] = {}
         self.collectors: list[Collector] = []

@@ -3,6 +3,7 @@
 import re
 
 from ...core.files import decode
+from ..paths import is_in_every_project
 from .records import MODULE, FileFacts, Kind, Signal, Symbol, Text, Uses
 from .strings import INCLUDE, MAX_WORD, imports_in, meanings, pickled_in
 
@@ -67,7 +68,11 @@ def text_facts(suffix: str, source: bytes) -> FileFacts:
 def _read_tokens(text: str, suffix: str, uses: Uses) -> None:
     tokens = {token for token in _TOKEN.findall(text) if len(token) <= MAX_WORD and not token[0].isdigit()}
     tokens = {token for token in tokens if "*" not in token or (suffix in SCRIPTS and "/" in token)}
-    texts = {meaning for token in tokens - {"README.md"} for meaning in meanings(token)}  # that one is for people
+    # Settings that mention a README or a licence point people to it. A script may well read it.
+    for_people = {
+        token for token in tokens if suffix not in SCRIPTS and "/" not in token and is_in_every_project(token)
+    }
+    texts = {meaning for token in tokens if token not in for_people for meaning in meanings(token)}
     if suffix in NATIVE:
         texts.update((Text.INCLUDE, name) for name in INCLUDE.findall(text))
     if suffix in SCRIPTS or suffix in _SETTINGS:

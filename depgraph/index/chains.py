@@ -182,7 +182,7 @@ def describe(index: Index, path: Sequence[int]) -> list[Step]:
             steps += [Step(step.path, step.line, f"imports a module named `{name}`") for step in steps[-1:]]
         elif place.label != TEST or not following or following.place.path != place.path:
             is_class = bool(index.find(place.path, symbol_of(place.label) + LIVE))
-            text = _phrase(place, not steps, is_class) + _HOW.get(hop.rule, "")
+            text = _phrase(place, not steps, is_class, place.path in index.bit_of) + _HOW.get(hop.rule, "")
             if hop.rule == Rule.METHOD and hop.name:
                 text += ", matched by name"
             if not steps or (steps[-1].path, steps[-1].line, steps[-1].text) != (place.path, place.line, text):
@@ -198,11 +198,11 @@ def _passes_on(index: Index, source: int, node: int) -> bool:
     return label.endswith((LIVE, BUILT, "]")) or symbol_of(label) == symbol_of(index.place(node).label)
 
 
-def _phrase(place: Place, first: bool, is_class: bool) -> str:
+def _phrase(place: Place, first: bool, is_class: bool, is_test: bool) -> str:
     label, symbol = place.label, symbol_of(place.label)
     fixed = {
         TEST: "the test file is collected",
-        MODULE: "the test's top level runs" if first else "is imported",
+        MODULE: "the test's top level runs" if first and is_test else "is imported",
         MODULE + LIVE: "is loaded as a module object",
         MODULE + MEMBERS: "has its names looked up at run time",
         IMITATED: "is imitated by a mock",

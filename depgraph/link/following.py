@@ -6,7 +6,7 @@ Nothing runs: this walks syntax, takes every branch that it cannot rule out, and
 import ast
 from collections.abc import Iterable
 
-from ..facts.records import Kind, parts_of
+from ..facts.records import Kind, Use, every_uses, parts_of
 from ..libraries import METHODS, changes_no_state, is_familiar, roles
 from ..python.syntax import Function, blocks_of, chain_of, heads_of, import_bindings, is_main_guard, is_type_checking
 from .hierarchy import Hierarchy
@@ -411,10 +411,28 @@ class Follower:
             return self._enter(callee, arguments, keywords)
         if isinstance(callee, Definition):
             return self.call(self._held_by(callee) - {callee}, arguments, keywords, frame)
+        if isinstance(callee, Shared) and callee.is_entry and self._is_fixed(callee.table):
+            assert isinstance(callee.table, Definition)
+            self.taken.add(callee.table)
+            entries = self._part(self._held_by(callee.table)) - {FRESH, callee}
+            return self.call(entries, arguments, keywords, frame)
         if callee == FRESH and not self._carries(given):  # a method of a new object
             self.escape(given)
             return _FRESH
         return self._lose(given | {callee}, "calls something that cannot be told")
+
+    def _is_fixed(self, table: Table) -> bool:
+        """Whether a short table is written out once, and its module only ever asks it for entries."""
+        if not isinstance(table, Definition) or table.symbol.name not in self.names.module(table.path).members:
+            return False
+        displays = [getattr(version, "value", None) for version in self.sources.versions(table)]
+        if not (len(displays) == 1 and isinstance(displays[0], ast.Dict) and 0 < len(displays[0].keys) <= _MAX_DEPTH):
+            return False
+        file = self.names.facts[table.path]
+        refs = (ref for uses in every_uses(file) for ref in uses.refs)
+        uses = ((use, chain.partition(".")[2]) for use, chain in refs if chain.partition(".")[0] == table.name)
+        is_only_read = all(use == Use.MENTION or method in _HARMLESS for use, method in uses)
+        return is_only_read and not any(statement.table == table.name for statement in file.statements)
 
     def _enter(self, function: Definition, arguments: list[Values], keywords: Keywords) -> Values:
         given = _union([*arguments, *keywords.values()])

@@ -1,13 +1,17 @@
 """Joins the facts of all files into one graph, by handing each fact to the rule that it belongs to."""
 
+import importlib
+import pkgutil
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 
 from ...core.config.settings import Config
+from .. import rules
 from ..facts.records import QUOTED, FileFacts, Kind, Signal, Use, Uses, every_uses, parts_of
 from ..paths import is_test_side
 from ..python.modules import ModuleMap
 from ..rules.annotations import Annotations
+from ..rules.base import LinkRule
 from ..rules.choices import Choices
 from ..rules.configured import Configured
 from ..rules.escapes import Escapes
@@ -35,7 +39,12 @@ from .sources import ReadMany, Sources
 
 _NOTHING = Reach()
 _SET_UP = ("setUp", "setUpClass", "setup_class", "setup_method")
-_FOR_TESTS = {Signal.SOURCE: Signal.SOURCE_FOR_TEST, Signal.WALK: Signal.WALK_FOR_TEST}
+_FOR_TESTS = {
+    Signal.DOCS: Signal.DOCS_FOR_TEST,
+    Signal.SOURCE: Signal.SOURCE_FOR_TEST,
+    Signal.SPAWN: Signal.SPAWN_FOR_TEST,
+    Signal.WALK: Signal.WALK_FOR_TEST,
+}
 _ONLY_BY_TESTS = frozenset({"__init__", Signal.SETS_ANY})  # constructing an object again; patching by any name
 
 
@@ -57,6 +66,7 @@ class Linker:
         self.hierarchy = Hierarchy(self.names)
         self.used_names: set[str] = set()
         self.used_words: set[str] = set()
+        self.test_words: set[str] = set()
         self.test_paths = set(tests)
         self._loose: list[tuple[int, set[str], set[str]]] = []
         self.for_tests: dict[int, int] = {}  # nodes that lead further when a test's own code reaches them
@@ -83,11 +93,13 @@ class Linker:
         self.tests = Tests(self)
         self.plugins = Plugins(self)
         self.configured = Configured(self)
+        self.operators = Operators(self)
 
         self._link_code([path for path in facts if path.endswith(".py")])
         self.roots = [self.tests.root(path) for path in tests]
         # Each of these may use names that those after it look for.
         for rule in (
+            *self._other_rules(),
             self.configured,
             self.plugins,
             self.annotations,
@@ -97,12 +109,11 @@ class Linker:
             self.tests,
             self.members,
             self.module_objects,
-            Operators(self),
+            self.operators,
             self.choices,
             self.hardware,
         ):
             self.catch_up()
-            self.used_names.update([name[1:] for name in self.used_names if name[:1] == QUOTED])
             rule.link()
         self.catch_up()
         self._link_names()
@@ -140,20 +151,20 @@ class Linker:
         self.graph.edges[node] += reach.nodes
         names, words = reach.names, reach.words
         if code and self.is_test_side(code.path):
-            if (
-                code.path in self.test_paths
-                or code.symbol.kind != Kind.FUNCTION
-                or code.symbol.fixture
-                or code.name in _SET_UP
-            ):
+            # What a shared helper spells as it is imported says nothing about any one test.
+            is_data = code.symbol.kind in (Kind.VARIABLE, Kind.CLASS)
+            if code.path in self.test_paths or is_data or code.symbol.fixture or code.name in _SET_UP:
                 self.choices.note_test_code(node, reach)
+            self.test_words |= words
             self.graph.edges[node] += map(self.for_tests.__getitem__, self.for_tests.keys() & reach.nodes)
             names = names.union(_FOR_TESTS[name] for name in _FOR_TESTS if name in names)
         elif code and not (_ONLY_BY_TESTS.isdisjoint(names) and "__init__" not in words):
             names, words = names - _ONLY_BY_TESTS, words - _ONLY_BY_TESTS
         if names or words:
             self._loose.append((node, names, words))
-            self.used_names.update(names, words)
+            if fresh := names - self.used_names:
+                self.used_names.update(fresh, (name[1:] for name in fresh if name[:1] == QUOTED))
+            self.used_names |= words
             self.used_words |= words
 
     def reference(self, path: str, use: int, chain: str) -> Reach:
@@ -197,7 +208,7 @@ class Linker:
             self.reflection.link_calls(code, uses.calls, reach)
         if uses.words or self.names.facts[path].spawns:
             self.files.link_words(code, uses, reach)
-            self.strings.link_words(code, uses.words, reach)
+            self.strings.link_words(path, uses.words, reach)
             self.programs.link_words(code, uses, reach)
         if Signal.WALK in uses.names:
             self.scans.link_walk(code, reach)
@@ -206,6 +217,13 @@ class Linker:
         return reach
 
     # The steps
+
+    def _other_rules(self) -> list[LinkRule]:
+        """A rule that no other one calls needs only its module in `rules/`."""
+        for module in pkgutil.iter_modules(rules.__path__):
+            importlib.import_module(f"{rules.__name__}.{module.name}")
+        named = set(map(type, vars(self).values()))
+        return [rule(self) for rule in sorted(LinkRule.__subclasses__(), key=str) if rule not in named]
 
     def _link_code(self, paths: list[str]) -> None:
         names, edges = self.names, self.graph.edges
@@ -235,15 +253,7 @@ class Linker:
 
     def _link_names(self) -> None:
         """Last, since only now is it known which names and words stand for anything."""
-        for signal in (
-            Signal.IMPORT,
-            Signal.SOURCE,
-            Signal.SOURCE_FOR_TEST,
-            Signal.DOCS,
-            Signal.FOREIGN,
-            Signal.METADATA,
-            Signal.SPAWN,
-        ):
+        for signal in (Signal.IMPORT, Signal.FOREIGN, Signal.METADATA, *_FOR_TESTS, *_FOR_TESTS.values()):
             self.attribute(signal)
         edges, labels = self.graph.edges, self.graph.nodes[NOWHERE].items()
         attributes = {label[1:]: node for label, node in labels if label.startswith(ATTRIBUTE)}

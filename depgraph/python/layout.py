@@ -34,12 +34,11 @@ class Layout(msgspec.Struct):
     roots: list[str] = []  # folders that are put on the import path
     aliases: dict[str, str] = {}  # package name to a folder of another name
     scripts: dict[str, str] = {}  # console script to `module:function`
-    entry_points: list[str] = []
+    entry_points: dict[str, list[str]] = {}  # by group
     pytest_plugins: list[str] = []
     pytest: list[PytestSettings] = []
     used_by_dependencies: list[str] = []  # projects that, by their lock file, their own dependencies build on
     unreadable: list[str] = []  # files whose settings are not known
-    plugs_into: dict[str, list[str]] = {}  # the entry points again, by the package that their group is named after
 
 
 def declaring_files(files: Iterable[str]) -> list[str]:
@@ -168,9 +167,10 @@ def _add_entry_points(layout: Layout, group: str, entries: Iterable[tuple[str, A
         target = str(value).partition("[")[0].replace(" ", "")
         if group in ("console_scripts", "gui_scripts"):
             layout.scripts[name] = target
+        elif group == "pytest11":
+            layout.pytest_plugins.append(target)
         else:
-            (layout.pytest_plugins if group == "pytest11" else layout.entry_points).append(target)
-            layout.plugs_into.setdefault(group.partition(".")[0], []).append(target)
+            layout.entry_points.setdefault(group, []).append(target)
 
 
 def _add_pytest(layout: Layout, folder: str, table: Mapping[str, Any]) -> None:

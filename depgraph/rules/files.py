@@ -123,6 +123,7 @@ class Files(LinkRule):
             return
         reach.words.update(uses.words)
         reach.names.update(uses.names)
+        linker.strings.link_words(path, uses.words, reach)
         for meaning, text in uses.texts:
             beside = posixpath.join(posixpath.dirname(path), text)
             is_beside = meaning == Text.PATH and "/" not in text and beside in self.names.facts
@@ -176,6 +177,9 @@ class Files(LinkRule):
     def _maybe_run(self, path: str, read: Read, is_many: bool, into: Reach) -> None:
         """A Python file that is named may be run or loaded, by any reached code that does such things."""
         linker, file = self.linker, self.names.facts.get(path)
+        is_pattern_of_tests = "*" in read.glob and linker.is_test_side(read.glob) and not linker.is_test_side(path)
+        if is_pattern_of_tests and not (file and file.spawns):
+            return  # a convention that a library knows of, and nothing that it runs
         if not is_many:
             if read not in self._scripts:
                 node = self._scripts[read] = self.graph.add()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from ..facts.records import ANY_FIELD, ANY_MEMBER, OWN_CLASS, SUPER, Kind, Signal, parts_of
 from ..libraries import PROTOCOL_NAMES, hooks_of
 from ..link.hierarchy import CONSTRUCTORS
-from ..link.marks import BUILT, LIVE, MEMBERS, SUBCLASSES, Rule
+from ..link.marks import BUILT, LIVE, MEMBERS, SUBCLASSES, TOUCHED, Rule
 from ..link.names import Definition
 from ..link.reach import Reach
 from .base import LinkRule
@@ -190,12 +190,14 @@ class Members(LinkRule):
                     graph.both(linker.attribute(signal), live, used, Rule.METHOD)
             if private + name in used_names:
                 graph.both(linker.attribute(private + name), live, used, Rule.METHOD)
-            # A public method that nothing in the repository names is there for code outside it.
-            for_outsiders = name in PROTOCOL_NAMES or (name not in used_names and name[0] != "_" and not is_variable)
-            if name not in CONSTRUCTORS and (for_outsiders or is_hook(name)):
+            if name not in CONSTRUCTORS and (name in PROTOCOL_NAMES or is_hook(name)):
                 graph.edges[live].append(used)
             elif name in used_names:
                 graph.both(linker.attribute(name), live, used, Rule.METHOD)
+            elif name[0] != "_" and not is_variable:
+                # Nothing in the repository names it, so only a name from outside calls it.
+                graph.edges[live].append(graph.node(cls.path, member.symbol.name + TOUCHED, member.symbol.line))
+                graph.both(live, linker.choices.gap, used, Rule.GAP)
         if is_enum:
             options = [([name], self._used(member)) for name, member in cls.members.items() if _is_field(member)]
             linker.choices.choose(built, options, Rule.TABLE)

@@ -141,8 +141,7 @@ class OnImport(LinkRule):
             inner = Site(site.module, Reach())
             parts = [_merged(self._evaluate(part, inner)) for part in expression.parts]
             if len(parts) > MANY:  # making each entry of a long table asks for none of them
-                inner.runs.names.update(QUOTED + word for word in inner.runs.words)
-                inner.runs.words.clear()
+                _quote(inner.runs)
             site.runs.add(inner.runs)
             return [(None if key == "*" else key, reach) for key, reach in zip(expression.keys, parts, strict=True)]
         if uses is None:
@@ -151,6 +150,10 @@ class OnImport(LinkRule):
         if form == Form.HELD:
             for _, chain in uses.refs:
                 site.runs.add(self.linker.reference(site.module.path, Use.MENTION, chain))
+        elif form == Form.SORTED and all(self._is_plain_class(site.module.path, chain) for _, chain in uses.refs):
+            for _, chain in uses.refs:
+                for name in uses.names or [""]:
+                    site.runs.add(self.linker.reference(site.module.path, Use.TYPE, f"{chain}.{name}".rstrip(".")))
         else:
             self._compute(uses, reach, site)
         return [(None, reach)]
@@ -179,6 +182,10 @@ class OnImport(LinkRule):
         for _, chain in uses.refs:
             site.runs.add(self.linker.reference(path, Use.MENTION, chain))
         site.runs.nodes.update(self.graph.node(each.path, each.symbol.name + EVALUATED) for each in variables)
+
+    def _is_plain_class(self, path: str, chain: str) -> bool:
+        definitions, outside = self.names.resolve(path, chain)
+        return not outside and all(each.is_class and not self._has_operators(each) for each in definitions)
 
     def _has_operators(self, found: Definition) -> bool:
         if not found.is_class:
@@ -229,6 +236,9 @@ class OnImport(LinkRule):
         call = Call(chain, tuple(each.value for each in first), keywords, "*" in keywords)
         if follower:
             self._place(follower, arguments, site)
+        if sum(bool(each.keyword) and each.value.kind == Is.LITERAL for each in arguments) > MANY:
+            for argument in arguments:  # it makes a long table
+                _quote(argument.held)
         for position, argument in enumerate(arguments):
             if not follower or position in follower.escaped:
                 self._use(argument, site, not definitions, not follower or follower.gives_to_library)
@@ -378,6 +388,12 @@ class OnImport(LinkRule):
         own = [f"{name}[]" if name.isidentifier() and is_filed(f".{name}") else name for name in uses.own]
         lookups = [each for each in uses.lookups if not is_filed(each.target)]
         return Uses(refs, uses.names, own, uses.words, uses.texts, uses.calls, lookups, uses.receivers)
+
+
+def _quote(reach: Reach) -> None:
+    """Its strings are only stored, and pick no entry of any table."""
+    reach.names.update(QUOTED + word for word in reach.words)
+    reach.words.clear()
 
 
 def _only_names(expression: Expression) -> bool:

@@ -1,10 +1,9 @@
 """Python reaches an operator of a native extension by its name: `torch.ops.shop.scale`, or `shop._C.scale`."""
 
 import fnmatch
-import re
-from collections.abc import Iterable
+from functools import cache, partial
 
-from ..facts.records import Use, Uses, parts_of, uses_in
+from ..facts.records import Use, parts_of, uses_in
 from .base import LinkRule
 
 
@@ -14,8 +13,10 @@ class Operators(LinkRule):
     def link(self) -> None:
         linker, facts = self.linker, self.names.facts
         nodes = {name: linker.attribute(name) for file in facts.values() for name in sorted(file.operators)}
+        listed = "\n".join(nodes)
         for pattern in sorted(name for name in linker.used_names if "*" in name and name.strip("*_")) if nodes else ():
-            if matching := fnmatch.filter(nodes, pattern):
+            literal = max(pattern.split("*"), key=len)
+            if literal in listed and (matching := fnmatch.filter(nodes, pattern)):
                 self.graph.edges[linker.attribute(pattern)] += map(nodes.__getitem__, matching)
         members = {name: {nodes[name]} for file in facts.values() for name in file.operators if file.operators[name]}
         if members:
@@ -26,20 +27,18 @@ class Operators(LinkRule):
         sources = {path: file for path, file in self.names.facts.items() if path.endswith(".py")}
         for file in sources.values():
             for alias, chains in file.imported.items():
-                if found := _named(members, chains):
+                if found := {node for chain in chains for node in _named(members, chain)}:
                     members[alias] = members.get(alias, set()) | found
+        named = cache(partial(_named, members))
         for path, file in sources.items():
-            module = self.names.module(path)
-            for code in self.names.definitions[path]:
-                self.graph.edges[code.node] += sorted(_used(members, parts_of(code.symbol), code is module))
-            on_import = (uses for statement in file.statements for uses in uses_in(statement.expression))
-            self.graph.edges[module.node] += sorted(_used(members, on_import, is_top_level=True))
+            module, *definitions = self.names.definitions[path]
+            on_import = [*parts_of(module.symbol), *(u for each in file.statements for u in uses_in(each.expression))]
+            chains = (chain for uses in on_import for use, chain in uses.refs if use not in (Use.IMPORT, Use.MENTION))
+            self.graph.edges[module.node] += (node for chain in chains for node in named(chain))
+            for code in definitions:
+                chains = (chain for uses in parts_of(code.symbol) for _, chain in uses.refs)
+                self.graph.edges[code.node] += [node for found in filter(None, map(named, chains)) for node in found]
 
 
-def _used(members: dict[str, set[int]], parts: Iterable[Uses], is_top_level: bool) -> set[int]:
-    idle = (Use.IMPORT, Use.MENTION) if is_top_level else ()
-    return _named(members, (chain for uses in parts for use, chain in uses.refs if use not in idle))
-
-
-def _named(members: dict[str, set[int]], chains: Iterable[str]) -> set[int]:
-    return {node for chain in chains for name in re.split("[.:]", chain) for node in members.get(name, ())}
+def _named(members: dict[str, set[int]], chain: str) -> list[int]:
+    return sorted(node for name in members.keys() & chain.replace(":", ".").split(".") for node in members[name])

@@ -37,19 +37,22 @@ class Plugins(LinkRule):
             graph.both(linker.attribute(signal), linker.choices.gap, filed, Rule.GAP)
 
     def link(self) -> None:
-        graph, linker, layout = self.graph, self.linker, self.modules.layout
-        reach = Reach()
-        for target in layout.entry_points:
-            linker.strings.dotted("", target, Use.VALUE, reach)
-        linker.attach(entry_points := graph.hub(Rule.PLUGIN), reach)
+        graph, linker = self.graph, self.linker
+        reading = graph.add()
         for name in (Signal.ENTRY_POINTS, "entry_points", "iter_entry_points", "load_setuptools_entrypoints"):
-            graph.edges[linker.attribute(name)].append(entry_points)
-        for host, targets in layout.plugs_into.items():  # a host library loads the plugins that are declared for it
+            graph.edges[linker.attribute(name)].append(reading)
+        for group, targets in self.modules.layout.entry_points.items():
             reach = Reach()
-            for target in () if self.modules.stems(host) else targets:
+            for target in targets:
                 linker.strings.dotted("", target, Use.VALUE, reach)
             linker.attach(plugins := graph.hub(Rule.PLUGIN), reach)
-            graph.edges[graph.node(NOWHERE, IMPORTED + host)].append(plugins)
+            if group in linker.used_words:  # code asks for it by name, unless a name from outside does
+                graph.both(reading, linker.spelled(group), plugins, Rule.PLUGIN)
+                graph.both(reading, linker.choices.gap, plugins, Rule.GAP)
+            else:
+                graph.edges[reading].append(plugins)
+            if not self.modules.stems(host := group.partition(".")[0]):  # a library loads the group named after it
+                graph.edges[graph.node(NOWHERE, IMPORTED + host)].append(plugins)
         self._link_extensions()
         self._link_framework_folders()
 

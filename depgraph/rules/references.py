@@ -51,12 +51,22 @@ class References(LinkRule):
         for stem in stems if name else ():
             meaning = names.attribute(stem, "__all__" if name == "*" else name)
             self.follow(meaning, [], Use.MENTION, into)
-            into.nodes.update(names.module(found.path).node for found in meaning.definitions)
+            self._load_definers(meaning, into)
             into.nodes.update(node for module in meaning.modules for node in names.executed(module))
             source = names.file_of(stem)
             if source and names.facts[source].lazy is not None and (name == "*" or meaning.modules):
                 hooks = names.global_name(source, "__getattr__").definitions  # Python asks before it imports
                 into.nodes.update(names.asked_for(hook, "__all__" if name == "*" else name) for hook in hooks)
+
+    def _load_definers(self, meaning: Meaning, into: Reach) -> None:
+        """A lazy module loads them when it is asked. One that copies names did so when it was imported itself."""
+        names = self.names
+        definers = {names.module(found.path).node for found in meaning.definitions}
+        copying = [path for path, _ in meaning.hops if names.facts[path].republishes]
+        if copying and all(names.facts[path].lazy is None for path, _ in meaning.hops):
+            self.graph.edges[names.module(copying[0]).node] += definers
+        else:
+            into.nodes |= definers
 
     def follow(self, meaning: Meaning, rest: list[str], use: int, into: Reach) -> None:
         definitions, modules, outside, needs, hops = meaning

@@ -103,17 +103,23 @@ class Strings(LinkRule):
             elif not text.startswith("."):  # most likely a file name or a key, unless the name appears later
                 into.nodes.update(meaning.needs, (self.graph.node(*hop) for hop in meaning.hops))
 
-    def link_words(self, code: Definition, words: list[str], into: Reach) -> None:
-        """A bare word in a test may name a module beside it."""
-        for word in filter(self.modules.named, words) if self.linker.is_test_side(code.path) else ():
-            stems = (stem for stem in self.modules.stems(word, code.path) if self.linker.is_test_side(stem))
-            into.nodes.update(self._when_computed(stem) for stem in stems if not self.modules.is_package(stem))
+    def link_words(self, path: str, words: list[str], into: Reach) -> None:
+        """A bare word in a test or in settings may name a module of the tests. A library knows of none."""
+        is_test_side = self.linker.is_test_side
+        for word in filter(self.modules.named, words) if is_test_side(path) or not path.endswith(".py") else ():
+            beside = (stem for stem in self.modules.stems(word, path) if not self.modules.is_package(stem))
+            into.nodes.update(
+                map(self._when_computed, filter(is_test_side, sorted({*beside, *self._at_the_top(word)})))
+            )
 
     def link(self) -> None:
         """And anywhere, a top-level module."""
         for word in sorted(filter(self.modules.named, self.linker.used_words - {"setup"})):
-            for stem in (stem for stem in self.modules.named(word) if stem.rpartition("/")[0] in self.modules.roots):
+            for stem in (stem for stem in self._at_the_top(word) if not self.linker.is_test_side(stem)):
                 self.graph.edges[self.linker.spelled(word)].append(self._when_computed(stem))
+
+    def _at_the_top(self, name: str) -> list[str]:
+        return [stem for stem in self.modules.named(name) if stem.rpartition("/")[0] in self.modules.roots]
 
     def _when_computed(self, stem: str) -> int:
         """A node that leads to a module, for code that imports or launches a computed one."""

@@ -81,6 +81,8 @@ class Tables(LinkRule):
 
     def link(self) -> None:
         graph, linker = self.graph, self.linker
+        long = (entries for entries in self.entries.values() if len(entries) > MANY)
+        merged = {node for entries in long for entry in entries if not entry.key for node in entry.held.nodes}
         for table, entries in self.entries.items():
             if table == OPERATORS:
                 for entry in entries:
@@ -95,7 +97,7 @@ class Tables(LinkRule):
             plain, shared = Reach(), Counter(word for entry in entries for word in entry.held.words)
             for entry in entries:
                 words = [*entry.held.words, *filter(None, [entry.key])]
-                if is_for_tests or len(entries) <= MANY:
+                if is_for_tests or (len(entries) <= MANY and whole not in merged):
                     plain.words.update(words)
                 else:  # a string in a long table says nothing about which entry is wanted
                     plain.names.update(QUOTED + word for word in words)

@@ -110,7 +110,7 @@ class Tests(LinkRule):
     def link(self) -> None:
         """Pytest finds fixtures and hooks in whichever module was loaded."""
         linker, graph, used = self.linker, self.graph, self.linker.references.used
-        starts = {word: word.partition(".")[0] for word in linker.used_words if "*" in word}
+        starts = {word: word.partition(".")[0] for word in linker.test_words if "*" in word}
         patterns = {word: start for word, start in starts.items() if start.replace("*", "").strip("_").isidentifier()}
         for name, fixtures in self.fixtures.items():
             askers = [linker.spelled(word) for word, start in patterns.items() if fnmatch.fnmatchcase(name, start)]

@@ -37,6 +37,11 @@ class Cause(msgspec.Struct, frozen=True):
     deferrable: dict[str, frozenset[str]] = {}
     idle: dict[str, frozenset[str]] = {}
 
+    def sure_only_for(self, tests: frozenset[str]) -> "Cause":
+        """The others feel it only if a library inspects that very object, which cannot be told: that is a gap too."""
+        deferrable = {backend: across | self.tests - tests for backend, across in self.deferrable.items()}
+        return msgspec.structs.replace(self, deferrable=deferrable)
+
 
 class Inquiry:
     """One change, with the base's index at hand. The index is built only if a question needs it."""

@@ -71,8 +71,8 @@ class Imports:
 
         Beside them, the tests that may load it from their own code. None if there are too many ways to tell.
         """
-        # Another process may be given another environment.
-        gates, entering = set[str](), set(index.paths(index.union(index.attribute(Signal.SPAWN))))
+        # A test may give its own child process another environment.
+        gates, entering = set[str](), set(index.paths(index.union(index.attribute(Signal.SPAWN_FOR_TEST))))
         nodes = index.find(path, MODULE)
         seen = set(nodes)
         for node in nodes:

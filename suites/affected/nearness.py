@@ -51,7 +51,7 @@ def _sentence(cause: Cause, steps: int | None, user: str) -> str:
     if not cause.nodes or cause.widening:
         return f"{text}."
     if cause.on_import and (steps is None or symbol_of(user) == MODULE):
-        return f"{text}, which this test {'imports' if steps == 1 else 'imports indirectly'}."
+        return f"{text}. This test imports it{'' if steps == 1 else ' indirectly'}."
     who = "this test" if not user or user.startswith("<") else f"`{symbol_of(user)}`"
     if cause.as_text:
         return f"{text}, and {who} reads it."

@@ -27,10 +27,8 @@ def text_causes(inquiry: Inquiry, path: str) -> Iterator[Cause]:
     held = [node for label, node in index.labels(path).items() if symbol_of(label) == label != MODULE]
     if (inspectors := index.union(index.attribute(Signal.SOURCE))) & index.union(held):
         cause = inquiry.reaching(path, readers.text, held, among=inspectors)
-        # Which objects a library inspects cannot be told, as with a name from outside.
-        by_library = cause.tests - inquiry.tests(index.union(index.attribute(Signal.SOURCE_FOR_TEST)))
-        deferrable = {backend: tests | by_library for backend, tests in cause.deferrable.items()}
-        yield msgspec.structs.replace(cause, nodes=(), as_text=True, deferrable=deferrable)
+        cause = cause.sure_only_for(inquiry.tests(index.union(index.attribute(Signal.SOURCE_FOR_TEST))))
+        yield msgspec.structs.replace(cause, nodes=(), as_text=True)
 
 
 def code_causes(inquiry: Inquiry, file: FileChange) -> list[Cause]:

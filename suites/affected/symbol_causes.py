@@ -108,7 +108,9 @@ def _docstring_cause(inquiry: Inquiry, path: str, owner: str, text: str) -> Caus
         is_plain = all(name.startswith(("builtins.", "abc.", "torch.", "typing.", "enum.")) for name in outside)
         if not (is_plain and all(is_transparent(names, each) for each in found)):
             readers = -1  # a decorator or a base may publish it
-    return inquiry.reaching(path, text, doctests + index.find(path, owner), among=readers)
+    cause = inquiry.reaching(path, text, doctests + index.find(path, owner), among=readers)
+    own_readers = index.union(index.attribute(Signal.DOCS_FOR_TEST) + doctests)
+    return cause if readers == -1 else cause.sure_only_for(inquiry.tests(own_readers))
 
 
 def _on_other_hardware(inquiry: Inquiry, cause: Cause, name: str) -> Cause:

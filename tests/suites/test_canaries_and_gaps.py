@@ -98,3 +98,24 @@ def test_why_wide_names_the_rule_and_the_line(repo):
     (cause,) = repo.json("why", "--wide")["causes"]
     assert (cause["tests"], cause["rule"], cause["chain"][-1]["line"]) == (2, "on import", 3)
     assert "plain table" in repo.cli("why", "--wide").stdout
+
+
+def surely(repo, symbol):
+    impact = repo.json("impact", symbol)
+    (tests,), (deferrable,) = impact["impact"].values(), impact["deferrable"].values()
+    return sorted(set(tests) - set(deferrable)), deferrable
+
+
+def test_what_only_an_unnamed_method_uses_is_behind_a_gap(repo):
+    source = "def rate(): ...\nclass Till:\n    def for_outsiders(self): rate()\n"
+    repo.commit(SHOP | {"shop/tax.py": source, "tests/test_a.py": "import shop.tax\ndef test(): shop.tax.Till()"})
+    assert surely(repo, "shop/tax.py::Till.for_outsiders") == (["tests/test_a.py"], [])
+    assert surely(repo, "shop/tax.py::rate") == ([], ["tests/test_a.py"])
+
+
+def test_a_group_of_plugins_that_a_test_does_not_name_is_behind_a_gap(repo):
+    asks = "from importlib.metadata import entry_points\ndef test(): entry_points(group={!r})\n"
+    project = "[project.entry-points.'shop.taxes']\na = 'shop.tax:rate'"
+    tests = {"tests/test_a.py": asks.format("shop.taxes"), "tests/test_b.py": asks.format("shop.other")}
+    repo.commit(SHOP | tests | {"pyproject.toml": project})
+    assert surely(repo, "shop/tax.py::rate") == (["tests/test_a.py"], ["tests/test_b.py"])

@@ -30,7 +30,30 @@ case(
     | uses("import shop.tax, torch", "torch.ops.shop.levy()")
     | IMPORTS,
 )
+case(
+    "a wrapper that comes from a table",
+    tax(
+        "def timed(f):\n    return lambda: f()\nT = {'a': (len, timed)}\ndef wrap(f):\n    _, by = T['a']\n"
+        "    return by(f)\n@wrap\ndef rate():\n    return 1"
+    )
+    | CALLS
+    | IMPORTS,
+)
+CLASS = "class A:\n    name = 'a'\n    def __init__(self): return 1\n"
+case(
+    "classes that are filed by a comprehension",
+    tax(f"{CLASS}T = {{cls.name: cls for cls in [A]}}") | uses("from shop.tax import T", "T['a']()") | IMPORTS,
+)
+case(
+    "a plugin of another group",
+    tax("def rate():\n    return 1")
+    | {"pyproject.toml": "[project.entry-points.'shop.taxes']\na = 'shop.tax:rate'"}
+    | uses("from importlib.metadata import entry_points", "entry_points(group='shop.taxes')"),
+)
 for name, source in {
+    "a wrapper from a table that others fill": "T = {'a': lambda f: f}\ndef put(f): T['a'] = f\n"
+    "def wrap(f): return T['a'](f)\n@wrap\ndef rate():\n    return 1",
+    "a comprehension that makes instances": f"{CLASS}T = [cls() for cls in [A]]",
     "a decorator that calls": "def check(f):\n    f()\n    return f\n@check\ndef rate():\n    return 1",
     "an unknown library's `jit`": "import other\n@other.jit\ndef rate():\n    return 1",
     "a function with `lazy` in its name": f"{WORK}def lazy(f): return f()\nX = lazy(work)",
