@@ -1,7 +1,7 @@
 """Sets the static causes of one change against traces: whom each can really reach, and whom they overlook."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ...core.git.snapshot import FileChange
@@ -20,12 +20,14 @@ class Reach(NamedTuple):
     traces: int  # those that may feel a cause
     unrun: str = ""  # changed code that none of them ran
     close: int = 0  # those that ran the function around it
+    undecided: int = 0  # those of `traces` that do not show whether their test crosses a gap to get there
 
 
 class Evidence:
     def __init__(self, inquiry: Inquiry, runs: Runs) -> None:
         self.inquiry, self.runs = inquiry, runs
         self._base, self._head = runs.sources, Sources(inquiry.head, inquiry.project.cache)
+        self._traces_of = cache(self._find_traces)
 
     @cached_property
     def patch(self) -> Patch:
@@ -50,7 +52,7 @@ class Evidence:
         if reach is None:
             return None
         declared = self._declared_users(path)
-        return Reach(reach.traces | declared, "" if declared else reach.unrun, reach.close)
+        return Reach(reach.traces | declared, "" if declared else reach.unrun, reach.close, reach.undecided & ~declared)
 
     def _in_python(self, cause: Cause) -> Reach | None:
         path, name, runs = cause.path, cause.symbol or "", self.runs
@@ -71,11 +73,21 @@ class Evidence:
         users = graph.users(self.inquiry.index, cause, self._is_function, beyond=[name])
         if users is None:
             return Reach(as_text | self._may_run(path, TOP))
-        found = as_text | runs.using(path, lambda use: name in use.ran)
-        for place in users.functions:
-            found |= self._may_run(*place) if place == (path, name) else self._naming(*place, users.names)
+        found = runs.using(path, lambda use: name in use.ran)  # they called it, or inspected it
+        decided = as_text | self._own.using(path, lambda use: name in use.ran)
+        for place, nodes in users.functions.items():
+            if place == (path, name):
+                decided |= self._may_run(*place)
+                continue
+            linked, sure = map(self._traces_of, graph.reaching(self.inquiry.index, nodes))
+            # What a shared process ran counts only for the tests that could have asked for it.
+            ran = self._naming(*place, users.names) & (linked | self._ran_itself(*place))
+            found |= ran
+            # Every test runs the code that picks an entry, which does not say whether it picks the changed one.
+            decided |= ran & ~sure
+        found |= decided
         # With no symbol, the top level changes what these read; that takes importing it.
-        return Reach(found if name else found & (as_text | self._may_run(path, TOP)))
+        return Reach(found if name else found & (as_text | self._may_run(path, TOP)), undecided=found & ~decided)
 
     def _in_body(self, path: str, name: str, old: Steps, new: Steps) -> Reach:
         guessed = self._guessed(path, name)
@@ -106,6 +118,13 @@ class Evidence:
 
     def _may_run(self, path: str, name: str) -> int:
         return self.runs.running(path, name) | self._guessed(path, name) | self.runs.reading(path)
+
+    def _ran_itself(self, path: str, name: str) -> int:
+        return self._own.running(path, name) | self._own.reading(path) | self.patch.reached.get((path, name), 0)
+
+    def _find_traces(self, tests: int) -> int:
+        paths = self.inquiry.tests(tests)
+        return self.runs.where(lambda trace: trace.test in paths)
 
     def _guessed(self, path: str, name: str) -> int:
         return self.runs.unsure_of(path, name) | self.patch.reached.get((path, name), 0)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 from ...depgraph.facts.records import MAIN, MODULE
@@ -16,7 +18,7 @@ NEAREST = 3
 
 
 class Users(NamedTuple):
-    functions: set[tuple[str, str]]  # path and name
+    functions: dict[tuple[str, str], list[int]]  # by path and name, the nodes that lead on to the cause
     names: set[str]  # by which they may refer to what changed
 
 
@@ -27,16 +29,16 @@ def users(
 
     The search goes on past those functions of the cause's own file that are named in `beyond`.
     """
-    found, names = set[tuple[str, str]](), set[str]()
+    found, names = dict[tuple[str, str], list[int]](), set[str]()
     pending, visited = list(cause.nodes), set(cause.nodes)
     while pending:
         path, label, _ = index.place(node := pending.pop())
         label = symbol_of(label) if BRANCH in label else label
         if label in (MODULE, MAIN, TEST):
-            found.add((path, TOP))
+            found.setdefault((path, TOP), []).append(node)
             continue
         if label.replace(".", "_").isidentifier() and is_function(path, label):
-            found.add((path, label))
+            found.setdefault((path, label), []).append(node)
             if path != cause.path or label not in beyond:
                 continue
         names.update(re.findall(r"\w+", label))
@@ -48,6 +50,12 @@ def users(
         if len(visited) > MAX_NODES:
             return None
     return Users(found, names)
+
+
+def reaching(index: Index, nodes: Collection[int]) -> tuple[int, int]:
+    """The tests that may reach one of the nodes, and those of them that do so on all hardware and across no gap."""
+    views = (index.view(backend, sure=True) for backend in (None, *index.restricted))
+    return index.union(nodes), reduce(and_, (index.union(nodes, view) for view in views))
 
 
 def nearest_users(index: Index, cause: Cause, traced: Collection[str], close: Collection[str]) -> set[str]:

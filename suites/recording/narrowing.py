@@ -156,7 +156,8 @@ class _Judge:
             if reach.unrun and reach.unrun not in unrun and not cause.tests.isdisjoint(self._vouching):
                 unrun.append(reach.unrun)
             # A trace closes a gap: a test that was seen to get there cannot wait.
-            deferrable = {backend: tests & idle for backend, tests in cause.deferrable.items()}
+            crossing = self.runs.tests(reach.traces & ~reach.undecided)
+            deferrable = {backend: tests - crossing for backend, tests in cause.deferrable.items()}
             narrowed.append(msgspec.structs.replace(cause, tests=cause.tests - left, deferrable=deferrable))
         return narrowed, unrun, _tests_of(causes) - reached
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 from running import QUICK, run
 
+from suitegate.suites.planning.selection import GAP_ALLOWANCE
 from suitegate.suites.recording.format import decode
 
 SHOP = """
@@ -200,3 +201,29 @@ def test_a_second_run_of_pytest_is_narrow(shop, monkeypatch):
     shop.replace("shop.py", "return 11", "return 0")
     output = pytest_affected()
     assert f"FAILED {A}" in output and B not in output
+
+
+def test_a_user_in_one_file_of_a_shared_process_selects_no_other(shop):
+    guarded = "import os, shop\ndef open_up():\n    if os.environ.get('LIVE'):\n        shop.connect()\n"
+    tests = {
+        "test_c.py": "import shop\ndef test(): shop.connect()",
+        "test_d.py": "import door\ndef test(): door.open_up()",
+    }
+    shop.commit({"door.py": guarded, **tests})
+    record(shop, *PYTEST)
+    assert selected(shop, "connect()", "connect(port)") == {"test_c.py"}
+
+
+def test_running_a_lookup_closes_no_gap_and_running_the_entry_does(shop):
+    names = "Alder Birch Cedar Elder Fir Hazel Larch Maple Oak Pine".split()
+    zoo = "".join(f"class {name}:\n    def __init__(self{', size=1' * (name == 'Oak')}): pass\n" for name in names)
+    zoo += f"MODELS = {{{', '.join(f'{name!r}: {name}' for name in names)}}}\n"
+    zoo += "def load(number): return MODELS[os.environ['MODELS'].split()[number]]()\n"
+    tests = {f"test_{number}.py": f"import zoo\ndef test_it(): zoo.load({number})" for number in range(9)}
+    shop.commit({"zoo.py": f"import os\n{zoo}", **tests})
+    shop.cli("record", "-o", shop.recording, "--", *PYTEST, env=QUICK | {"MODELS": " ".join(names)})
+    shop.replace("zoo.py", "size=1", "size")
+    plan = shop.json("select", "--base", "HEAD", "--recording", shop.recording)
+    statuses = {test["path"]: test["status"] for test in plan["tests"]}
+    assert statuses.pop("test_8.py") == "run"
+    assert sorted(statuses.values()) == ["deferred"] * (8 - GAP_ALLOWANCE) + ["run"] * GAP_ALLOWANCE
