@@ -41,4 +41,4 @@ def impact(
 ) -> dict[str, list[str]]:
     """For each `path::Class.method`, the test files that would be selected if its body changed."""
     project = open_project(repo, head=head, config=config)
-    return _impact.impact(project, project.snapshot(head), symbols)
+    return _impact.impact(project, project.snapshot(head), symbols)[0]

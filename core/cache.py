@@ -1,4 +1,7 @@
-"""A bounded store of bytes that can only make things faster: every fault in it reads as a miss."""
+"""A bounded store of bytes that can only make things faster: every fault in it reads as a miss.
+
+diskcache would unpickle whatever its database marks as a pickle, and a CI cache may be shared with pull requests.
+"""
 
 from __future__ import annotations
 

@@ -3,7 +3,8 @@
 import errno
 import os
 import stat
-from contextlib import suppress
+import sys
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from .errors import InputError
@@ -14,15 +15,16 @@ _REMEDIES = {
 }
 
 
-def read_within(path: Path, mebibytes: int, remedy: str) -> bytes:
-    """The file may be a pipe, or far larger than what was meant."""
+def read_within(path: Path | None, mebibytes: int, remedy: str) -> bytes:
+    """A file, or with None standard input. Its size is not asked for first, since it may be a pipe."""
+    name = path or "Standard input"
     try:
-        with path.open("rb") as file:
+        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
             data = file.read((mebibytes << 20) + 1)
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.", remedy) from None
+        raise InputError(f"{name} cannot be read: {error.strerror}.", remedy) from None
     if len(data) > mebibytes << 20:
-        raise InputError(f"{path} is over the limit of {mebibytes} MiB.", remedy)
+        raise InputError(f"{name} is over the limit of {mebibytes} MiB.", remedy)
     return data
 
 

@@ -27,8 +27,9 @@ class Format(Generic[T]):
     def __init__(self, shape: type[T], newest: int, what: str, remedy: str, mebibytes: int = 64) -> None:
         self.shape, self.newest, self.what, self.remedy, self.mebibytes = shape, newest, what, remedy, mebibytes
 
-    def read(self, path: Path) -> T:
-        return self.load(read_within(path, self.mebibytes, self.remedy), str(path))
+    def read(self, path: Path | None) -> T:
+        """None is standard input."""
+        return self.load(read_within(path, self.mebibytes, self.remedy), str(path or "Standard input"))
 
     def load(self, data: bytes | str, name: str) -> T:
         """`name` is what messages call the source."""

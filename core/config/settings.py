@@ -104,22 +104,12 @@ class Owner(_Table, frozen=True):
     backends: tuple[Name, ...] = ()
 
 
-class Boundary(_Table, frozen=True):
-    """Code that most tests reach only because one of `doors` loads it. `tests`, and any that say `words`, use it."""
-
-    paths: Globs
-    doors: Globs
-    exclude: Globs = ()  # what the doors really run
-    tests: Globs = ()
-    words: tuple[str, ...] = ()
-
-
 class OtherHardware(_Table, frozen=True):
-    """What is never so in the suites of `backends`."""
+    """Conditions that are false on the runners of `backends`."""
 
     backends: tuple[Name, ...]
     conditions: Globs = ()  # calls, as `is_hip()`, and imported variables, that are false there
-    paths: Globs = ()  # files whose classes get no instances there
+    paths: Globs = ()  # has no effect; settings written for 0.1.0 must still load
 
 
 class Config(_Table, frozen=True):
@@ -129,7 +119,7 @@ class Config(_Table, frozen=True):
     not_tests: Globs = ()
     manual_tests: Globs = ()  # no suite is meant to run these
     ignore: Globs = ()
-    unread: Globs = ()  # these affect only the tests that are seen to use them
+    unread: Globs = ()  # a change to one selects only the tests that are seen to use it
     everything: Globs = ()
     always_run: Globs = ()
     promote_minutes: Annotated[float, msgspec.Meta(ge=0)] = 30
@@ -137,6 +127,6 @@ class Config(_Table, frozen=True):
     suites: tuple[SuiteRule, ...] = ()
     edges: tuple[Edge, ...] = ()
     owners: tuple[Owner, ...] = ()
-    boundaries: tuple[Boundary, ...] = ()
+    boundaries: tuple[dict[str, Globs], ...] = ()  # has no effect; settings written for 0.1.0 must still load
     github: GitHubSettings = msgspec.field(default_factory=GitHubSettings)
     other_hardware: tuple[OtherHardware, ...] = ()

@@ -1,4 +1,7 @@
-"""The `git` program, as the one way into a repository."""
+"""The `git` program, as the one way into a repository.
+
+CI checkouts are often partial or sparse, which libgit2 and the other libraries do not fully read.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from pathlib import Path
 
 from ..errors import InputError
 
-# A hook's environment names the hook's repository, which need not be the one asked for.
+# Git sets these for a hook. They would send our commands to the hook's repository, whichever one was asked for.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 _PATHSPEC_MODES = tuple(f"GIT_{mode}_PATHSPECS" for mode in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))
 # The user's own values of these would change what git prints.
@@ -104,7 +107,7 @@ class Repository:
         if done.returncode:
             return None
         found = done.stdout.decode().strip()
-        self._found[f"{found}^{{{kind}}}"] = found  # a name may move; an id does not
+        self._found[f"{found}^{{{kind}}}"] = found  # only ids are remembered, since a branch may move
         return found
 
     def resolve(self, revision: str) -> str:
@@ -131,7 +134,7 @@ class Repository:
         raise InputError("There is no default branch to compare with.", remedy)
 
     def may_lack_default_branch(self) -> bool:
-        """Whether it is a clone, and so its only branch may be any of its remote's."""
+        """A clone with one branch may hold a feature branch, and not the default one."""
         return self.root is not None and bool(self.run("remote"))
 
     def merge_tree(self, base: str, head: str) -> str:

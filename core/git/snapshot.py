@@ -196,7 +196,7 @@ class Snapshot:
         return blob
 
     def _keep(self, data: bytes, algorithm: str) -> str:
-        # Hashing the very bytes that are kept means that a later edit cannot poison the cache.
+        # The id is the hash of these bytes, so facts cached under it stay right even if the file is edited meanwhile.
         blob = hashlib.new(algorithm, b"blob %d\0%s" % (len(data), data)).hexdigest()
         self._unstored[blob] = data
         return blob

@@ -20,12 +20,12 @@ from ...suites.registry.assembly import assemble_registry
 from ...suites.registry.discovery import Start
 from ...suites.registry.model import Registry
 from ...suites.running.choosing import Chooser, share_of
+from ...suites.running.file_status import DESELECTED
 from ...suites.running.gpus import count_devices
 from ...suites.running.interpreter import find_python
 from ...suites.running.jobs import Job
 from ...suites.running.results import FAILED, RunResults
 from ...suites.running.runner import Observer, Runner, Settings
-from ...suites.running.verdict import DESELECTED
 from ...workflows.pipelines.hardware import backend_of
 from ..github.locks import digest
 from ..github.recordings import RECORDING_ARTIFACT, RECORDING_FILE

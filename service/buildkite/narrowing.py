@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 
-from ...suites.running.probe.suitegate_only import ONLY
+from ...suites.running.injected.suitegate_only import ONLY
 from ...workflows.files.yamlfile import as_list
 from ...workflows.gates.step_plan import PlannedStep
 from ...workflows.pipelines.buildkite import needs_of

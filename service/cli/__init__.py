@@ -84,7 +84,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # at the default, a warm run spends a tenth of its time looking for garbage
     try:
         status = cli.main(prog_name="suitegate", standalone_mode=False)
-        gc.freeze()  # nor is there any to look for on the way out
+        gc.freeze()  # spares a last search for garbage at exit
         sys.exit(status if isinstance(status, int) else 0)
     except click.ClickException as error:
         error.show()

@@ -128,8 +128,8 @@ def choose_jobs(project: Project, request: Request) -> list[Job]:
 def execute(project: Project, request: Request, jobs: list[Job], observers: Sequence[Observer] = ()) -> RunResults:
     from ...suites.running.interpreter import find_python
     from ...suites.running.junit import junit_xml
+    from ...suites.running.report_files import Saver
     from ...suites.running.runner import Runner, Settings
-    from ...suites.running.saving import Saver
     from ..planning.projects import work_tree
     from ..render.run import Console
 
@@ -195,12 +195,7 @@ def _plan(project: Project, request: Request) -> Plan:
         if plan.dropped_by_recordings:
             click.echo(f"suitegate: {left_out(plan)}", err=True)
         return plan
-    if request.plan != "-":
-        return PLAN.read(Path(request.plan))
-    data = sys.stdin.buffer.read((PLAN.mebibytes << 20) + 1)
-    if len(data) > PLAN.mebibytes << 20:
-        raise InputError(f"Standard input is over the limit of {PLAN.mebibytes} MiB.", PLAN.remedy)
-    return PLAN.load(data, "Standard input")
+    return PLAN.read(None if request.plan == "-" else Path(request.plan))
 
 
 def _read_shard(text: str) -> tuple[int, int | None]:

@@ -14,15 +14,13 @@ from ...suites.planning.selection import Narrowing
 from ...suites.project import Change, Project
 
 
-def impact(project: Project, head: Snapshot, symbols: Iterable[str]) -> dict[str, list[str]]:
-    """A symbol is `path::Class.method`; a bare path stands for the whole file."""
-    return impact_with_deferrable(project, head, symbols)[0]
-
-
-def impact_with_deferrable(
+def impact(
     project: Project, head: Snapshot, symbols: Iterable[str], narrowing: Narrowing | None = None
 ) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """For each symbol its tests, and those of them that a plan may defer."""
+    """For each symbol its tests, and those of them that a plan may defer.
+
+    A symbol is `path::Class.method`; a bare path stands for the whole file.
+    """
     inquiry = Inquiry(project, Change(head, head, []))
     ignored = matcher(project.config.ignore)
     answers, deferrable = {}, {}

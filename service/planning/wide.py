@@ -16,6 +16,7 @@ from .planner import Planned
 _SHOWN, _SAMPLED = 5, 5
 _SHARED = 0.8  # of a cause's tests, for a step to count as common to them
 _RECORD = "A recording would tell which of these tests run it."
+_SUPPOSED = "--files supposes any change, also to the top level. `suitegate impact` asks about one function."
 _REMEDIES = {
     Rule.IMPORT: "It runs on import, for every importer. Call it on first use instead.",
     Rule.ON_IMPORT: "A decorator or a base that cannot be followed may run it. Register it in a plain table instead.",
@@ -52,14 +53,16 @@ def widest_causes(project: Project, change: Change, planned: Planned) -> list[Wi
                 break
             left.difference_update(tests)
             index = project.index(change.base) if change.base and cause.nodes else None
-            found.append(_explain(index, cause, tests))
+            wide = _explain(index, cause, tests)
+            is_supposed = change.hypothetical and wide.rule == Rule.IMPORT.title
+            found.append(msgspec.structs.replace(wide, chain=(), remedy=_SUPPOSED) if is_supposed else wide)
     return sorted(found, key=lambda wide: -wide.tests)
 
 
 def _explain(index: Index | None, cause: Cause, tests: list[str]) -> WideCause:
     wide = WideCause(cause=cause.text, tests=len(tests), remedy="")
     if cause.widening:
-        return msgspec.structs.replace(wide, remedy=cause.widening.reason)
+        return msgspec.structs.replace(wide, remedy=cause.widening.reason.removeprefix(f"{cause.text}.").strip())
     if cause.may_raise:
         remedy = "The import may fail. A quick test that imports it at its top would be their canary."
         return msgspec.structs.replace(wide, rule=Rule.IMPORT.title, remedy=remedy)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ...suites.running.probe.suitegate_coverage import lift_coverage_floor
-from ...suites.running.probe.suitegate_only import ONLY, Only, listed_files
+from ...suites.running.injected.suitegate_coverage import lift_coverage_floor
+from ...suites.running.injected.suitegate_only import ONLY, Only, listed_files
 
 
 def narrow(config: pytest.Config) -> None:

@@ -14,7 +14,7 @@ from ...core.errors import InputError
 from ...suites.recording import local
 from ...suites.recording.command import CommandRecorder
 from ...suites.recording.session import Session
-from ...suites.running.jobs import PROBE_FOLDER
+from ...suites.running.jobs import INJECTED_FOLDER
 from ..planning.projects import open_project
 
 _TRACER = pytest.StashKey[Any]()
@@ -22,7 +22,7 @@ _TRACER = pytest.StashKey[Any]()
 
 @contextmanager
 def paused(config: pytest.Config) -> Iterator[None]:
-    """Planning reads the edited files, and that is no test's doing."""
+    """Planning reads the edited files, which must not be recorded as a test's use."""
     handlers = config.stash[_TRACER].handlers if _TRACER in config.stash else {}
     kept = dict(handlers)
     handlers.clear()
@@ -46,7 +46,7 @@ def start(config: pytest.Config, folder: Path) -> None:
         return  # selection meets the same fault, and reports it
     before = {name: os.environ.get(name) for name in recorder.environment}
     os.environ.update(recorder.environment)
-    sys.path.append(str(PROBE_FOLDER))
+    sys.path.append(str(INJECTED_FOLDER))
     tracer: Any = importlib.import_module("suitegate_tracer").start(recorder.environment["SUITEGATE_TRACE_LOG"])
     config.stash[_TRACER] = tracer
     tracer.owners.plug_into(config.pluginmanager)

@@ -9,7 +9,7 @@ import pytest
 
 from ...core.errors import InputError
 from ...core.text import one_line, plural
-from ...suites.running.probe.suitegate_coverage import lift_coverage_floor
+from ...suites.running.injected.suitegate_coverage import lift_coverage_floor
 
 _FOR_WORKERS = "suitegate"
 
@@ -61,7 +61,7 @@ class Selection:
             self.notes.append("the coverage floor does not apply, since some tests are left out")
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """Not importing a file is much of the saving."""
+        """Unaffected files are not even imported, since imports can take longer than tests."""
         return True if os.path.realpath(collection_path) in self.unaffected else None
 
     # Early: pytest then groups by fixture, and --failed-first and ordering plugins still have the last word.
@@ -75,7 +75,7 @@ class Selection:
         items.sort(key=lambda item: places.get(files[item.path], len(places)))
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        """Collecting nothing is a success only where it is the selection's doing."""
+        """pytest fails when it collects nothing. That is a success only if the plan left the tests out."""
         if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             asked = _asked_paths(session.config)
             if _any_within(self.unaffected, asked) and not _any_within(self.ranked, asked):

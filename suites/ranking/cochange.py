@@ -57,7 +57,7 @@ def _history(repo: Repository, base: str, cache: Cache) -> list[list[str]]:
     if stored := cache.get(key):
         return msgspec.msgpack.decode(stored)
     history = _read_history(repo, base, cache)
-    if len(history) == _COMMITS:  # a shorter one is quick, and may yet be deepened
+    if len(history) == _COMMITS:  # a shorter history is quick to read, and a shallow clone may be deepened
         cache.put(key, msgspec.msgpack.encode(history))
     return history
 

@@ -64,8 +64,8 @@ def _graph_signals(nearest: Mapping[str, Nearness], known: int) -> Iterator[Sign
         if near.steps == 0:
             yield test, _WORTH_TELLING, "it changed itself, or a finding names it"
         elif near.steps and not (near.cause.on_import or near.cause.as_text):
-            # It falls off fast: beyond a direct use, most chains rest on a match by name.
-            # And the tests that are as near to one symbol share the odds.
+            # The odds fall fast with distance: beyond a direct use, most chains rest on a match by name.
+            # Tests that are equally near to a symbol share them.
             closeness = max(5 - math.log(peers[near.cause.text, near.steps]), 1) / near.steps**4
             yield test, closeness, f"it is {plural(near.steps, 'step')} from a changed symbol"
         reached = len(near.cause.tests)

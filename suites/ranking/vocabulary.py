@@ -31,7 +31,7 @@ _GUARD = re.compile(r"\s*(?:if|elif|case|def|async def|class)\b")
 _COMMON = 0.25  # a term in more of the tests than this tells none of them apart
 _BUCKETS = 4096  # so that one lookup decodes little
 _MAX_LINES = 2000  # of one file's change
-Sizes = dict[str, list[int]]  # for the fields in which length is held against a test
+Sizes = dict[str, list[int]]  # each test's number of words, for the fields in which a long test scores less
 
 
 class Vocabulary:

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from ..running.jobs import PROBE_FOLDER
-from .collecting import Collector
+from ..running.jobs import INJECTED_FOLDER
 from .format import ANY, Trace
 from .session import Run, Session
+from .tracer_log import Collector
 
 _COMMON = "common"
 
@@ -19,7 +19,7 @@ class CommandRecorder:
         )
         for at in range(len(self._tests)):
             session.environment(str(at))
-        path = os.pathsep.join(filter(None, [str(PROBE_FOLDER), os.environ.get("PYTHONPATH")]))
+        path = os.pathsep.join(filter(None, [str(INJECTED_FOLDER), os.environ.get("PYTHONPATH")]))
         self.environment = session.environment(_COMMON) | {"PYTHONPATH": path}
 
     def traces(self, has_passed: bool, keys: Sequence[tuple[str, str]] = ((ANY, ANY),)) -> list[Trace]:

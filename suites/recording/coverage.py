@@ -17,7 +17,7 @@ from ...core.text import some
 from ..project import Project
 from .blocks import SILENT, TOP, Steps
 from .format import ANY, Trace
-from .sharing import share
+from .shared_process import share
 from .sources import Seen, Sources, UseMaker
 
 MAX_MEBIBYTES = 1024

@@ -1,4 +1,4 @@
-"""Sets the static causes of one change against traces: whom each can really reach, and whom they overlook."""
+"""Holds a change's causes against traces: which tests each cause really reaches, and which tests the graph missed."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...core.git.snapshot import FileChange
 from ...core.globs import matcher
 from ..affected.causes import Cause, Inquiry
-from . import graph
+from . import index_queries
 from .blocks import TOP, Steps, carry, positions
 from .format import WHOLE_FILE
 from .kernels import COMPILED, CUDA, edited_kernels
@@ -17,7 +17,7 @@ from .sources import Sources
 
 
 class Reach(NamedTuple):
-    traces: int  # those that may feel a cause
+    traces: int  # a bit for each trace whose test the cause may affect
     unrun: str = ""  # changed code that none of them ran
     close: int = 0  # those that ran the function around it
     undecided: int = 0  # those of `traces` that do not show whether their test crosses a gap to get there
@@ -70,7 +70,7 @@ class Evidence:
         if name != TOP and old and new and old.heads == new.heads and cause.body_only:
             reach = self._in_body(path, name, old, new)
             return reach._replace(traces=reach.traces | runs.reading(path))
-        users = graph.users(self.inquiry.index, cause, self._is_function, beyond=[name])
+        users = index_queries.users(self.inquiry.index, cause, self._is_function, beyond=[name])
         if users is None:
             return Reach(as_text | self._may_run(path, TOP))
         found = runs.using(path, lambda use: name in use.ran)  # they called it, or inspected it
@@ -79,14 +79,14 @@ class Evidence:
             if place == (path, name):
                 decided |= self._may_run(*place)
                 continue
-            linked, sure = map(self._traces_of, graph.reaching(self.inquiry.index, nodes))
+            linked, sure = map(self._traces_of, index_queries.reaching(self.inquiry.index, nodes))
             # What a shared process ran counts only for the tests that could have asked for it.
             ran = self._naming(*place, users.names) & (linked | self._ran_itself(*place))
             found |= ran
             # Every test runs the code that picks an entry, which does not say whether it picks the changed one.
             decided |= ran & ~sure
         found |= decided
-        # With no symbol, the top level changes what these read; that takes importing it.
+        # A cause with no symbol is state that the top level changes, so a reader must also have imported the file.
         return Reach(found if name else found & (as_text | self._may_run(path, TOP)), undecided=found & ~decided)
 
     def _in_body(self, path: str, name: str, old: Steps, new: Steps) -> Reach:
@@ -142,7 +142,11 @@ class Evidence:
         Unless that code is known to read it from Python, where the recorder sees each file by name.
         """
         index, runs = self.inquiry.index, self.runs
-        users = graph.users(index, cause, self._is_function) if graph.is_plainly_read(index, cause) else None
+        users = (
+            index_queries.users(index, cause, self._is_function)
+            if index_queries.is_plainly_read(index, cause)
+            else None
+        )
         if users is None:
             return None
         seen = runs.reading(cause.path)
@@ -173,7 +177,7 @@ class Evidence:
         for source in targets[1:]:
             users |= self._may_run(source, TOP) | self.runs.handing_over(source)
             if not source.endswith(".py"):
-                readers = graph.known_users(self.inquiry.index, source)
+                readers = index_queries.known_users(self.inquiry.index, source)
                 users |= self.runs.where(lambda trace, readers=readers: trace.test in readers)
         return users
 
@@ -185,7 +189,7 @@ class Evidence:
                 yield from ((file.path, what, tests) for what, tests in self._uses_of(file) if tests)
         for cause in causes:
             if cause.symbol and not cause.body_only and not cause.on_import:
-                users = graph.users(self.inquiry.index, cause, self._is_function)
+                users = index_queries.users(self.inquiry.index, cause, self._is_function)
                 for path, name in sorted(users.functions) if users else ():
                     what = f"runs `{name}`, which may use `{cause.symbol}` of {cause.path}"
                     yield cause.path, what, self._unlinked(path, name)
@@ -195,7 +199,7 @@ class Evidence:
 
     def _uses_of(self, file: FileChange) -> Iterator[tuple[str, set[str]]]:
         path, runs = file.path, self._own
-        # Whoever compiles a file reads all of it, and feels only the kernels that it launches.
+        # A test that compiles a CUDA file reads all of it, but depends only on the kernels that it launches.
         launched = self._launching(path) if path.endswith(CUDA) and not self.inquiry.change.hypothetical else None
         feeling = launched.traces if launched else -1
         yield f"reads {path}", set(runs.tests(runs.reading(path) & feeling))
@@ -216,14 +220,14 @@ class Evidence:
                     set(runs.tests(self._feeling(runs, path, name, old[name], new[name])[0])),
                 )
         if _outline(old) != _outline(new):
-            # The graph has judged the rest of the change only for the uses that it knows.
+            # A definition came, went or changed its signature. The graph has judged that only for the users it knows.
             yield f"imports {path}", self._unlinked(path, TOP)
             for name in sorted(runs.functions_run(path)):
                 yield f"runs `{name}` of {path}", self._unlinked(path, name)
 
     def _unlinked(self, path: str, name: str) -> set[str]:
         runners = set(self._own.tests(self._own.running(path, name)))
-        return runners and runners - graph.known_users(self.inquiry.index, path, "" if name == TOP else name)
+        return runners and runners - index_queries.known_users(self.inquiry.index, path, "" if name == TOP else name)
 
 
 def _outline(functions: dict[str, Steps]) -> dict[str, list[str]]:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...core.files import decode
+
 CUDA = (".cu", ".cuh")
 COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".hip", ".inc", ".inl", *CUDA)
 _TOKEN = re.compile(
@@ -62,7 +64,7 @@ def _is_exported(helper: str, rest: list[str]) -> bool:
 
 
 def _parts(source: bytes) -> _Parts:
-    tokens = [token for token in _TOKEN.findall(source.decode("utf-8-sig", "replace")) if token]
+    tokens = [token for token in _TOKEN.findall(decode(source)) if token]
     parts, at, start = _Parts({}, {}, []), 0, 0
     while at < len(tokens):
         token = tokens[at]

@@ -18,7 +18,7 @@ from ..affected.causes import Cause, Inquiry
 from ..planning.plan import RecordedBasis
 from ..project import Change, Project
 from ..registry.model import Registry
-from . import graph
+from . import index_queries
 from .evidence import Evidence
 from .format import ANY, Trace, TraceKey
 from .patching import Patch
@@ -129,7 +129,7 @@ class _Judge:
         return sum(self.runs.latest.get(wider, 0) for wider in _standing_for(key))
 
     def is_current(self, test: str) -> bool:
-        """A trace that was made on the way to the head may fit that, though the base is not what it ran."""
+        """Whether nothing that the test ran has changed. A checkout's own trace may match the head, not the base."""
         vouching = self._vouching[test]
         fits_base = all(traces & ~self.evidence.patch.outdated for traces in vouching)
         return fits_base or (self._has_own and all(traces & ~self._outdated_at_head for traces in vouching))
@@ -150,9 +150,11 @@ class _Judge:
             idle = cause.tests - self.runs.tests(reach.traces)
             reached |= cause.tests - idle
             left = idle.intersection(self._vouching)
-            # One run is not every run: a cache may be cold next time, or a request may be retried.
+            # Code that no trace ran may run next time, with a cold cache or a retry, so the nearest tests stay.
             if left and not cause.as_text and (reach.unrun or left == cause.tests):
-                left -= graph.nearest_users(self.inquiry.index, cause, self._vouching, self.runs.tests(reach.close))
+                left -= index_queries.nearest_users(
+                    self.inquiry.index, cause, self._vouching, self.runs.tests(reach.close)
+                )
             if reach.unrun and reach.unrun not in unrun and not cause.tests.isdisjoint(self._vouching):
                 unrun.append(reach.unrun)
             # A trace closes a gap: a test that was seen to get there cannot wait.
@@ -190,7 +192,7 @@ class _Judge:
         return {trace.key: trace.gap for trace in reversed(self.runs.traces)}
 
     def passed_over(self, unreached: set[str], has_narrowed: bool) -> Iterator[str]:
-        """Why tests stay that were not seen to use the change. That some are unrecorded is news only if all are."""
+        """Why tests stay that were not seen to use the change. A missing trace is named only if none was of use."""
         reasons: dict[str, list[str]] = defaultdict(list)
         for test in sorted(unreached - self._vouching.keys()):
             gap = self.gap_of(test)

@@ -14,7 +14,7 @@ from .blocks import CLASS, IMPORT, STRING, TOP, Steps, positions, split_keys
 from .format import WHOLE_FILE, Use
 from .runs import Runs, union
 
-OLD_HOPS = 1  # through functions that were there, and idle; more would double what is reached, and find little
+OLD_HOPS = 1  # calls followed through old functions that did not run; more would double the reach, and find little
 FEW = 3  # so many methods of one name are all taken to be meant
 _DEFINED = re.compile(rb"(?:def|class) +(\w+)")
 

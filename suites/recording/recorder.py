@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import psutil
 
 from ..running.attempt import Attempt
+from ..running.file_status import Report
 from ..running.results import FileResult
 from ..running.runner import Observer
-from ..running.verdict import Report
+from .blind_spots import is_python
 from .format import Trace
-from .launches import is_python
 from .session import Run, Session
 
 FIRST_LOOK_SECONDS, LOOK_EVERY_SECONDS = 0.5, 2.0
@@ -33,7 +33,7 @@ class Recorder(Observer):
             self._next_look[place] = seconds + min(seconds, LOOK_EVERY_SECONDS)
             with contextlib.suppress(FileNotFoundError):
                 if b"\0launch\x1fyes" in (self.session.folder / str(place)).read_bytes():  # listing processes is slow
-                    self._pythons[place].update(_python_descendants(attempt.process.keeper_pid))
+                    self._pythons[place].update(_python_descendants(attempt.process.reaper_pid))
 
     def ended(self, place: int, attempt: Attempt, result: FileResult, retrying: bool) -> None:
         log = self.session.read(str(place))

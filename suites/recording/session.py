@@ -15,13 +15,13 @@ from ...core.cache import Cache
 from ...core.git.repository import Repository
 from ...core.git.snapshot import Snapshot
 from ...core.text import some
-from ..running.jobs import PROBE_FOLDER
-from ..running.verdict import read_records
-from .collecting import Collector, Locator
+from ..running.file_status import read_records
+from ..running.jobs import INJECTED_FOLDER
 from .format import Source, Trace, TraceKey, Use
 from .kernels import CUDA, kernel_names, names_in
-from .sharing import share
+from .shared_process import share
 from .sources import Sources, UseMaker
+from .tracer_log import Collector, Locator
 
 _PROBED_DAYS = 7  # for which a module that was compiled with probes is kept
 
@@ -69,7 +69,7 @@ class Session:
         compiler, library = shutil.which("cc") or shutil.which("gcc"), str(self.folder / "kernels.so")
         if not (self._cuda_files and compiler and shutil.which("nvidia-smi")) or "CUDA_INJECTION64_PATH" in os.environ:
             return {}
-        source = PROBE_FOLDER / "suitegate_kernels.c"
+        source = INJECTED_FOLDER / "suitegate_kernels.c"
         command = [compiler, "-O2", "-shared", "-fPIC", "-w", "-o", library, source, "-ldl", "-lpthread"]
         if subprocess.run(command, capture_output=True).returncode:
             return {}

@@ -13,7 +13,7 @@ _IN_FUNCTION, _IN_FILE, _IN_FOLDER = 100, 10, 1
 
 
 def varied(order: list[str], causes: Sequence[Cause], runs: Runs) -> list[str]:
-    """Those tests swap places among themselves. The best ranked stays first; each next is the least like all before."""
+    """Reorders the tests that run a changed function: the best ranked first, then each the least like those before."""
     edited = {(cause.path, cause.symbol) for cause in causes if cause.symbol and cause.tests}
     runners = set().union(*(runs.tests(runs.running(*function)) for function in edited))
     runners -= {cause.path for cause in causes}

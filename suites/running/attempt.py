@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from .file_status import NOTHING_COLLECTED, Report, judge
 from .jobs import Job
-from .kept import KeptCommand
+from .process_tree import ProcessTree
 from .results import FAILED, FileResult, Status
-from .verdict import NOTHING_COLLECTED, Report, judge
 
 KEPT_OUTPUT_BYTES = 16_000
 
@@ -36,7 +36,7 @@ class Attempt:
         job, python, root = self.job, self._python, self._root
         env = job.environment(python, root, self.case_log) | self._env
         with self.output.open("ab") as output:
-            self.process = KeptCommand(job.command(python, root), env, root / job.folder, output)
+            self.process = ProcessTree(job.command(python, root), env, root / job.folder, output)
 
     @property
     def seconds(self) -> float:

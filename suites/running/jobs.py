@@ -11,8 +11,8 @@ import msgspec
 from ...core.config.settings import Style
 from .interpreter import search_path
 
-PROBE_FOLDER = Path(__file__).parent / "probe"
-_ORDERS = ("SUITEGATE_CASE_", "SUITEGATE_ONLY", "SUITEGATE_SORTED_TESTS")
+INJECTED_FOLDER = Path(__file__).parent / "injected"
+_OUTER_RUN = ("SUITEGATE_CASE_", "SUITEGATE_ONLY", "SUITEGATE_SORTED_TESTS")
 _ID_SYNTAX = re.compile(r"\[|::")  # pytest takes no path that holds these
 
 
@@ -48,16 +48,16 @@ class Job(msgspec.Struct, frozen=True):
         return [python, *self.python_arguments, "-m", "pytest", *targets, *self.arguments]
 
     def environment(self, python: str, root: Path, case_log: Path) -> dict[str, str]:
-        # A run inside a test of an outer run must not follow that run's orders.
-        env = {name: value for name, value in os.environ.items() if not name.startswith(_ORDERS)}
+        # A run inside a test of an outer run must not inherit that run's selectors and logs.
+        env = {name: value for name, value in os.environ.items() if not name.startswith(_OUTER_RUN)}
         env |= self.env
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PROBE_FOLDER), env.get("PYTHONPATH")]))
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(INJECTED_FOLDER), env.get("PYTHONPATH")]))
         env["PATH"] = search_path(python, env.get("PATH", os.defpath))
         env["PWD"] = os.path.normpath(root / self.folder)
         env["SUITEGATE_CASE_LOG"] = str(case_log)
-        env.setdefault("PYTHONUNBUFFERED", "1")  # a killed file's last words are the ones that matter
+        env.setdefault("PYTHONUNBUFFERED", "1")  # a file that is killed would lose its last output
         if self.style == "script" or _ID_SYNTAX.search(self.path):
-            # The command line cannot hold the selectors, so the probe applies them.
+            # The command line cannot hold the selectors, so the injected code applies them.
             env["SUITEGATE_CASE_SELECTORS"] = "\n".join(self.selectors)
         if self.style == "script" and self.defines_tests:
             env["SUITEGATE_CASE_SCRIPT"] = os.path.realpath(root / self.path)

@@ -165,7 +165,7 @@ class Runner:
 
 
 def _after_retry(earlier: FileResult | None, latest: FileResult) -> FileResult:
-    """Only a pass redeems a failure; a retry that skips or is interrupted proves nothing."""
+    """Only a retry that passes replaces a failure; a retry that skips or is interrupted proves nothing."""
     if earlier is None or latest.status in FAILED:
         return latest
     if latest.status != "passed":

@@ -1,10 +1,9 @@
-import sys
 from pathlib import Path
 
 import click
 
 from ....core.errors import InputError
-from ....core.files import decode
+from ....core.files import decode, read_within
 from ....core.text import markdown_code, one_line, plural
 from ...render.terminal import print_json, print_text, warn
 from ..options import ANY_PATH, PATH, config_option, format_option, head_option, open_project, repo_option
@@ -34,7 +33,7 @@ def command(
     or else at the current folder.
     """
     from ....suites.recording.narrowing import RecordedUse
-    from ...planning.impact import impact_with_deferrable
+    from ...planning.impact import impact
 
     lines = _standard_input().splitlines() if stdin else []
     wanted = [*symbols, *filter(None, map(str.strip, lines))]
@@ -44,7 +43,7 @@ def command(
     snapshot = project.snapshot(head)
     rooted = {symbol: symbol_from_root(project, snapshot, symbol) for symbol in wanted}
     narrowing = RecordedUse.load(recordings) if recordings else None
-    found, deferrable = impact_with_deferrable(project, snapshot, rooted.values(), narrowing)
+    found, deferrable = impact(project, snapshot, rooted.values(), narrowing)
     warn(narrowing.warnings if narrowing else ())
     answers = {symbol: found[spelling] for symbol, spelling in rooted.items()}
     if output == "json":
@@ -59,10 +58,7 @@ def command(
 
 
 def _standard_input() -> str:
-    data = sys.stdin.buffer.read((16 << 20) + 1)
-    if len(data) > 16 << 20:
-        raise InputError("Standard input is over the limit of 16 MiB.", "Give one symbol to a line.")
     try:
-        return decode(data, strict=True)
+        return decode(read_within(None, 16, "Give one symbol to a line."), strict=True)
     except UnicodeDecodeError:
         raise InputError("Standard input is not UTF-8 text.", "Save the list as UTF-8.") from None

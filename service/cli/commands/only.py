@@ -27,8 +27,8 @@ def command(files: str, repo: Path, config: Path | None, words: tuple[str, ...])
     The list is JSON, with paths from the repository's root. An empty one runs nothing and passes. With none, or `null`,
     the command runs as it is.
     """
-    from ....suites.running.jobs import PROBE_FOLDER
-    from ....suites.running.probe.suitegate_only import ONLY, SORTED_TESTS, listed_files
+    from ....suites.running.injected.suitegate_only import ONLY, SORTED_TESTS, listed_files
+    from ....suites.running.jobs import INJECTED_FOLDER
     from ...planning.projects import work_tree
 
     try:
@@ -54,7 +54,7 @@ def command(files: str, repo: Path, config: Path | None, words: tuple[str, ...])
         json.dump([sorted(keep), sorted(known - keep)], sorted_tests)
         sorted_tests.flush()
         env[SORTED_TESTS] = sorted_tests.name
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PROBE_FOLDER), env.get("PYTHONPATH")]))
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(INJECTED_FOLDER), env.get("PYTHONPATH")]))
         env["PYTEST_PLUGINS"] = ",".join(filter(None, [env.get("PYTEST_PLUGINS"), "suitegate_only"]))
         sys.exit(_run(words, env))
 

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from ....core.errors import InputError
 from ....core.text import plural, some
 from ....suites.project import Project
-from ....suites.running.kept import KeptCommand
+from ....suites.running.process_tree import ProcessTree
 from ...logs.reading import read_log
 from ...logs.records import Failure
 from ...logs.signatures import without_details
@@ -156,7 +156,7 @@ class _Trial:
         roots = [str(self._folder / root) for root in self._project.modules(self._project.snapshot(commit)).roots]
         search_path = os.pathsep.join([*roots, *filter(None, [os.environ.get("PYTHONPATH")])])
         env = {**os.environ, "PYTHONPATH": search_path, "PYTHONDONTWRITEBYTECODE": "1"}
-        process = KeptCommand(["/bin/sh", "-c", self._command], env, self._folder, output)
+        process = ProcessTree(["/bin/sh", "-c", self._command], env, self._folder, output)
         try:
             return process.wait(TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:

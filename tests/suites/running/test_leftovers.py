@@ -20,7 +20,7 @@ KILLS_ITS_PARENT = """
 """
 
 
-def test_a_test_that_kills_its_keeper(repo):
+def test_a_test_that_kills_its_reaper(repo):
     repo.commit({"test_it.py": KILLS_ITS_PARENT})
     assert statuses(run(repo, "--all")) == {"test_it.py": "failed"}
     assert [is_alive(pid) for pid in (repo.path / "pids").read_text().split()] == [False, False]

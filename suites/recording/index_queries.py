@@ -42,7 +42,7 @@ def users(
             if path != cause.path or label not in beyond:
                 continue
         names.update(re.findall(r"\w+", label))
-        # A way that no test can take may still start in a function, but not in a lookup that nothing makes.
+        # A function that the graph links to no test may still have run. A node of no file cannot have.
         sources = (source for source, _ in index.incoming(node))
         fresh = {source for source in sources if index.bits(source) or index.path_of(source)} - visited
         visited |= fresh

@@ -1,5 +1,6 @@
-"""Starts the probes in every Python process of a test file; the runner puts this folder on PYTHONPATH.
+"""Starts the case reporter and the recorder in every Python process of a test file.
 
+The runner puts this folder on PYTHONPATH.
 The tests' interpreter need not have suitegate, or be as new: this folder uses the standard library of Python 3.9.
 """
 

@@ -1,4 +1,4 @@
-"""Keeps pytest-cov from failing a part of the tests."""
+"""Keeps pytest-cov's `fail_under` from failing a run of only some of the tests."""
 
 from __future__ import annotations
 

@@ -50,7 +50,7 @@ def _adopt_orphans() -> None:
 
 
 def _spawn(argv: list[str], env: dict[str, str]) -> int:
-    # Its own group: tests that signal their whole group must not hit the keeper.
+    # Its own group: tests that signal their whole group must not hit the reaper.
     return os.posix_spawnp(argv[0], argv, env, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT))
 
 

@@ -18,7 +18,7 @@ _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
 
 
 def read_records(log: Path) -> Iterator[list[str]]:
-    """The whole records of a probe's log."""
+    """The records that the injected code logged, without one that a kill cut short."""
     for record in log.read_bytes().split(b"\0")[:-1]:
         yield record.decode("utf-8", "surrogatepass").split("\x1f")
 

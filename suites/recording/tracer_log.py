@@ -8,7 +8,7 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
-from .launches import blind_spot, is_python
+from .blind_spots import blind_spot, is_python
 from .sources import Seen
 
 _DAMAGED = "the recorder's log is damaged"

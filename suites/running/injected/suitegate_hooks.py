@@ -1,4 +1,4 @@
-"""What all probes need: a log that outlives a killed process, and notice of imports and calls."""
+"""What the injected modules share: a log that outlives a killed process, and notice of imports and calls."""
 
 from __future__ import annotations
 

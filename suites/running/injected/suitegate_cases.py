@@ -23,7 +23,7 @@ SCRIPT = "SUITEGATE_CASE_SCRIPT"
 SELECTORS = "SUITEGATE_CASE_SELECTORS"
 MESSAGE_LIMIT = 8000
 NOTHING_COLLECTED = 5
-# Options of pytest, by their `dest`. The second kind picks other tests on another day.
+# Options of pytest, by their `dest`. The second kind picks tests by earlier runs, as `--lf` does.
 FILTERS = ("markexpr", "keyword", "deselect")
 CHOOSING_BY_STATE = ("lf", "stepwise", "stepwise_skip", "testmon")
 
