@@ -100,7 +100,7 @@ def choose_jobs(project: Project, request: Request) -> list[Job]:
     if request.plan == "":
         raise InputError("--plan names no file.", "Give the JSON of `select`, or - for standard input.")
     if request.deferred and not request.plan:
-        raise InputError("Only a plan has deferred tests.", "Pass the JSON of `select --budget` with --plan.")
+        raise InputError("Only a plan has deferred tests.", "Pass the JSON of `select` with --plan.")
     number, count = _read_shard(request.shard or "1/1")
     tree = project.snapshot(None)
     suites = current_suite_names(project, tree, request.suites)

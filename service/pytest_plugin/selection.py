@@ -29,22 +29,24 @@ class Selection:
         options.loadscopereorder = False  # xdist would sort files by their number of tests
         try:
             recordings = [config.invocation_params.dir / path for path in options.affected_recording]
-            return cls._planned(_asked_folder(config), options.affected_base, recordings)
+            return cls._planned(config, recordings)
         except InputError as error:
             raise pytest.UsageError(f"--affected: {error}") from None
         except Exception as error:
             return cls([], [], [f"running every test, after an internal error: {error!r}"])
 
     @classmethod
-    def _planned(cls, folder: Path, base: str | None, recordings: list[Path]) -> "Selection":
+    def _planned(cls, config: pytest.Config, recordings: list[Path]) -> "Selection":
         from ..planning.planner import make_plan
         from ..planning.projects import open_project, work_tree
         from ..render.recording import left_out
 
-        project = open_project(folder)
-        root, change = work_tree(project), project.change(base)
+        project = open_project(_asked_folder(config))
+        root, change = work_tree(project), project.change(config.option.affected_base)
         plan = make_plan(project, change, recordings=recordings, own_traces=True).plan
-        known, affected = project.registry(change.head).tests, plan.paths()
+        # A canary stands for other tests only if this run imports it.
+        exposed = [each.path for each in plan.covered if not _is_asked_for(config, (root / each.by).resolve())]
+        known, affected = project.registry(change.head).tests, [*dict.fromkeys([*plan.paths(), *exposed])]
         counts = f"{len(affected):,} of {plural(len(known), 'test file')}"
         notes = [f"{counts} affected by {plural(len(plan.changed), 'changed file')}"]
         notes += [left_out(plan)] if plan.dropped_by_recordings else []
@@ -91,6 +93,14 @@ def _asked_paths(config: pytest.Config) -> list[Path]:
     here = config.invocation_params.dir
     paths = [(here / argument.partition("::")[0]).resolve() for argument in config.args]
     return [path if os.path.exists(path) else Path(path.anchor) for path in paths]
+
+
+def _is_asked_for(config: pytest.Config, file: Path) -> bool:
+    here, options = config.invocation_params.dir, config.option
+    if options.pyargs or options.ignore_glob:
+        return False
+    ignored = [(here / path).resolve() for path in options.ignore or ()]
+    return _any_within([file], _asked_paths(config)) and not _any_within([file], ignored)
 
 
 def _asked_folder(config: pytest.Config) -> Path:

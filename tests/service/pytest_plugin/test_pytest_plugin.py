@@ -56,6 +56,14 @@ def test_nothing_affected_is_a_success(shop):
     assert (done.returncode, "1 deselected" in done.stdout) == (0, True)
 
 
+@pytest.mark.parametrize("words", [["tests/test_name.py"], ["--ignore", "tests/test_a_total.py"]])
+def test_a_test_runs_if_its_canary_is_not_collected(repo, words):
+    repo.commit(FILES)
+    repo.write({"shop.py": FILES["shop.py"] + "import re\nCODE = re.compile('(')\n"})
+    assert {each["by"] for each in repo.json("select")["covered"]} == {"tests/test_a_total.py"}
+    assert "ERROR tests/test_name.py" in run_pytest(repo, "--affected", *words).stdout
+
+
 def test_a_filter_that_matches_nothing_is_still_pytests_error(shop):
     assert run_pytest(shop, "--affected", "-k", "absent").returncode == pytest.ExitCode.NO_TESTS_COLLECTED
 
