@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -33,11 +34,13 @@ from .running import Request, choose_jobs, conclude, execute, print_commands
 
 def run_and_remember(project: Project, request: Request, jobs: list[Job]) -> RunResults:
     """Runs tests, and keeps their traces for this checkout's next run."""
-    if request.no_record or not jobs or not local.is_on(project):
-        return execute(project, request, jobs)
-    recorder = Recorder(Session(project.repo, work_tree(project), project.cache))
-    results = execute(project, request, jobs, [recorder])
-    local.save(project, recorder.traces)
+    recorder = None
+    if jobs and not request.no_record and local.is_on(project):
+        with suppress(OSError):  # nobody asked for the traces, so the tests run even if they cannot be made
+            recorder = Recorder(Session(project.repo, work_tree(project), project.cache))
+    results = execute(project, request, jobs, [recorder] if recorder else [])
+    if recorder:
+        local.save(project, recorder.traces)
     return results
 
 
