@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -34,12 +34,14 @@ from .running import Request, choose_jobs, conclude, execute, print_commands
 
 def run_and_remember(project: Project, request: Request, jobs: list[Job]) -> RunResults:
     """Runs tests, and keeps their traces for this checkout's next run."""
-    recorder = None
+    session = None
     if jobs and not request.no_record and local.is_on(project):
         with suppress(OSError):  # nobody asked for the traces, so the tests run even if they cannot be made
-            recorder = Recorder(Session(project.repo, work_tree(project), project.cache))
-    results = execute(project, request, jobs, [recorder] if recorder else [])
-    if recorder:
+            session = Session(project.repo, work_tree(project), project.cache)
+    if not session:
+        return execute(project, request, jobs)
+    with closing(session):
+        results = execute(project, request, jobs, [recorder := Recorder(session)])
         local.save(project, recorder.traces)
     return results
 
@@ -51,9 +53,9 @@ def record_tests(request: Request, target: Path) -> None:
     if request.dry_run:
         print_commands(project, request, jobs)
         return
-    recorder = Recorder(start_session(project, target))
-    results = execute(project, request, jobs, [recorder])
-    save_traces(recorder.traces(), target)
+    with closing(start_session(project, target)) as session:
+        results = execute(project, request, jobs, [recorder := Recorder(session)])
+        save_traces(recorder.traces(), target)
     conclude(results, request)
 
 
@@ -67,9 +69,10 @@ def record_command(request: Request, words: Sequence[str], target: Path) -> None
         print_text(shlex.join(words))
         return
     keys = _keys(project, request, None)
-    recorder = CommandRecorder(start_session(project, target), tests)
-    status = _run(words, recorder.environment)
-    traces = recorder.traces(status == 0, keys)
+    with closing(start_session(project, target)) as session:
+        recorder = CommandRecorder(session, tests)
+        status = _run(words, recorder.environment)
+        traces = recorder.traces(status == 0, keys)
     if not traces:
         warn(["No test file was seen to run. The command must keep PYTHONPATH, and run its tests on this machine."])
     save_traces(traces, target)
