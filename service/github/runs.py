@@ -181,7 +181,7 @@ def latest_runs(workspace: Workspace, commit: str) -> list[WorkflowRun]:
     return list({run.workflow: run for run in runs_at(workspace, commit)}.values())
 
 
-def recent_records(workspace: Workspace, own: Iterable[Run]) -> RunRecords:
+def recent_records(workspace: Workspace, own: Sequence[Run]) -> RunRecords:
     """`own`, with what explains them: the default branch's latest runs, and the latest red pull requests.
 
     Under a budget of requests, it gives what it had read when that ran out.
@@ -203,8 +203,11 @@ def recent_records(workspace: Workspace, own: Iterable[Run]) -> RunRecords:
 
     since, listed = client.now() - RECENT, {settings.rerun.workflow}
     on_main = {"branch": client.default_branch, "status": "completed"}
+    heads = sorted({run.commit for run in own if run.pr})
     with suppress(OverBudget):
         add_main_runs()
+        for head in heads:
+            add(islice(client.runs(settings.rerun.workflow, since, head_sha=head, status="completed"), 2), "all")
         add(islice(client.runs(settings.rerun.workflow, since, **on_main), RECENT_MAIN_RUNS), "all")
         add(islice(client.runs(since=since, event="pull_request", status="failure"), RECENT_PULL_RUNS), "first failed")
         add_main_runs()  # of the workflows that failed only on other pull requests

@@ -153,7 +153,7 @@ def _final_postmortem(workspace: Workspace, state: IncidentState, run: Run) -> P
     for run_id in state.runs:
         with suppress(GitHubError):  # deleted, or past its retention
             evidence += filter(None, [read_run(workspace, workspace.client.run(run_id), "first failed")])
-    records = recent_records(workspace, reversed(evidence))
+    records = recent_records(workspace, evidence[::-1])
     return _explained(workspace, state.failure, state.bad, records, _fix(workspace, state, run.commit))[0]
 
 

@@ -17,6 +17,7 @@ from ..logs.records import Failure
 from ..runs.records import Run, RunRecords
 from . import notices
 from .issues import add_sighting, covering, note_passes, open_incident
+from .settling import report_reruns, start_reruns
 from .state import load_incidents
 
 MAX_CONFIRMED, MAX_OPENED = 3, 5  # faults taken up from one run; the next run takes up the rest
@@ -29,13 +30,15 @@ def observe(workspace: Workspace, run: WorkflowRun) -> list[str]:
     may_prove = run.event in BRANCH_EVENTS
     if not (run.red or may_prove):
         return []
-    watching = may_prove and bool(load_incidents(workspace, "open"))
+    is_rerun = run.workflow == workspace.settings.rerun.workflow
+    watching = may_prove and (is_rerun or bool(load_incidents(workspace, "open")))
     if run.conclusion == "success" and not watching:
         return []
     record = read_run(workspace, run, "all" if watching else "failed")
     if record is None:
         return []
-    return _on_main(workspace, record) if record.pr is None else _on_pull(workspace, record, record.pr)
+    done = _on_main(workspace, record) if record.pr is None else _on_pull(workspace, record, record.pr)
+    return done + (report_reruns(workspace, record) if is_rerun else [])
 
 
 def _on_main(workspace: Workspace, run: Run) -> list[str]:
@@ -75,7 +78,9 @@ def _new_faults(workspace: Workspace, run: Run, done: list[str]) -> tuple[list[V
     if not new:
         return [], RunRecords()
     records, faults = recent_records(workspace, [run]), {}
-    for verdict in triage_run(workspace, run, records).verdicts:
+    found = triage_run(workspace, run, records)
+    done += start_reruns(workspace, run, found, records.runs)
+    for verdict in found.verdicts:
         if verdict.cause == "broken-on-main" and verdict.failure.signature in new:
             faults.setdefault(verdict.failure.signature, verdict)
     return list(faults.values()), records

@@ -4,10 +4,12 @@ import re
 from typing import TextIO
 
 from .file_runs import FileRun
-from .frameworks import OPENERS
+from .frameworks import OPENERS, FailedCase
 from .lines import MAX_LOG, MAX_LOG_LINES, TooLong, plain_lines
+from .output import Output
 from .paths import looks_like_test
 from .patterns import ANY_FILE_EVENT, FILE_EVENTS
+from .records import FailureKind
 from .tally import MAX_CASES, Tally
 from .tracebacks import HEADER, Raised, root_cause
 
@@ -23,14 +25,21 @@ _FILE_EVENT = re.compile(ANY_FILE_EVENT)
 _MATTERS = re.compile(
     "|".join([r"##\[|::group::|Filter ", _JOB_START, *_JOB_END, OPENERS, ANY_FILE_EVENT]),
 )
+_RUNS_ONE_FILE = re.compile(
+    r"(?:\w+=\S* +)*(?:timeout \S+ +|uv run +)?(?:\S*/)?(?:python[\d.]*|pytest|torchrun|mpirun|deepspeed|accelerate) "
+)
 _KILLED = (130, 137, 143)  # by SIGINT, SIGKILL and SIGTERM, as a shell reports them
+
+
+def _crashed(errors: list[str]) -> bool:
+    return any(int(code[1]) > 128 for code in map(_EXIT_CODE.match, errors) if code)
 
 
 class ConsoleReader:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._run = FileRun(tally)
-        self._step = ""
+        self._step = self._command = ""
         self._step_began = self._echoing = self._job_open = False
         self._errors: list[str] = []
         self._last_line = ""
@@ -86,9 +95,17 @@ class ConsoleReader:
             self._echoing = line.strip() in (self._step, "with:", "env:") or line.startswith("shell: ")
             if self._echoing:
                 self._end_step()
+                self._command = self._step
+                self._run.output.script = self._script()
         elif self._echoing and line.startswith(("##[endgroup]", _ERROR)):
             self._echoing = False
         return self._echoing
+
+    def _script(self) -> str:
+        files = {word.strip("'\"").partition("::")[0] for word in self._command.split() if ".py" in word}
+        if len(files) == 1 and _RUNS_ONE_FILE.match(self._command) and looks_like_test(file := files.pop()):
+            return "" if file.startswith("-") or "*" in file else self._tally.paths.resolve(file)
+        return ""
 
     def _read_job(self, line: str) -> bool:
         if line.startswith(_STEP):
@@ -127,24 +144,43 @@ class ConsoleReader:
         output = self._run.output
         exit_code = next(filter(None, map(_EXIT_CODE.match, self._errors)), None)
         messages = [message for message in self._errors if not _EXIT_CODE.match(message)]
+        exited = bool(exit_code) and int(exit_code[1]) not in _KILLED
         if self._errors and self._run.active:
-            exited = bool(exit_code) and int(exit_code[1]) not in _KILLED
             self._run.stopped([*messages, *self._errors][0], exited)
+        elif self._errors and (running := output.running or self._silent_script(output, exited)):
+            self._blame_running(output, running, [*messages, *self._errors][0], exited)
         self._end_run()
         if self._tally.failure_count == self._failures_before_step:
-            self._explain_step(output.cause(""), messages, last)
+            self._explain_step(output, messages, last)
+        self._command = ""
         self._errors, self._failures_before_step = [], self._tally.failure_count
 
-    def _explain_step(self, cause: Raised, messages: list[str], last: bool) -> None:
+    def _silent_script(self, output: Output, exited: bool) -> FailedCase | None:
+        """A step that ran one test file, and was stopped before any result."""
+        silent = output.script and not exited and not output.any_pass and not output.said_failed
+        return FailedCase(output.script, "") if silent else None
+
+    def _blame_running(self, output: Output, running: FailedCase, message: str, exited: bool) -> None:
+        kind: FailureKind = "failed" if exited else "timeout" if "timed out" in message else "interrupted"
+        stopped = Raised(message, text="\n".join(output.last_lines()))
+        cause = output.raised_while_running() if exited else None
+        self._tally.failed(running.path, cause or stopped, running.name, kind)
+
+    def _explain_step(self, output: Output, messages: list[str], last: bool) -> None:
         """Record the failure of a step that no test runner reported, or that shows only a traceback."""
-        scripts = [self._tally.paths.resolve(frame.path) for frame in cause.frames]
-        test = next(filter(looks_like_test, scripts), "")
+        paths, cause = self._tally.paths, output.cause("")
+        test = paths.test_among(cause.frames)
+        if not test:  # a runner's own traceback may follow that of the test, which it names
+            earlier = ((paths.test_among(raised.frames), raised) for raised in reversed(output.raised))
+            test, cause = next((pair for pair in earlier if pair[0] and pair[0] in cause.error), ("", cause))
+        if not test and self._errors and not output.any_pass and (cause.error or _crashed(self._errors)):
+            test, cause = output.script, output.cause(self._last_line or self._errors[0])
         if test and (self._errors or (last and not self._tally.report.formats)):
             self._tally.saw("traceback")
             self._tally.failed(test, cause)
         elif self._errors:
             error = next(iter(messages), "") or cause.error or self._last_line or self._errors[0]
-            text = "\n".join([cause.text, *self._errors]).strip()
+            text = "\n".join([f"$ {self._command}" * bool(self._command), cause.text, *self._errors]).strip()
             self._tally.failed("", Raised(error, cause.frames, text), kind="step")
 
     def _end_run(self) -> None:

@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from .paths import PathResolver, case_name, looks_like_test
+from .records import Frame
 from .tally import MAX_FAILURES, MAX_FILES, MAX_NAME
 from .tracebacks import HEADER, MAX_ERROR, PytestTraceback, PythonTracebacks, Raised, root_cause
 
@@ -20,6 +21,10 @@ _RESULT_LAST = re.compile(rf"{_NODE}(?: <- \S+)? {_WORD}(?: \(.*| +\[.{{1,20}}\]
 _SUBTEST = re.compile(rf"SUBFAILED(?P<subtest>.{{1,500}}?) (?P<path>[^\s:]+\.py)::{_CASE}(?: - (?P<error>.*))?$")
 _SKIP_SUMMARY = re.compile(r"SKIPPED \[\d+\] (?P<path>[^:]{1,500}\.py):")  # all that tells of a skip at collection
 _PROGRESS = re.compile(r"(?P<path>[^\s\[][^:]{0,500}?\.py) (?P<marks>[.FEsxXR]+)(?: +\[.{1,20}\])?$")
+_STARTED = re.compile(rf"(?P<path>[^\s:]{{1,500}}\.py)(?:::{_CASE}| [.FEsxXR]*(?:Fatal |$)|$)")
+_ENDED = re.compile(rf" {_WORD}(?: \(.*)?$|\[ *\d+%\]$")
+_FATAL = re.compile(r"(?:Fatal Python error|Windows fatal exception): .*")
+_DUMPED = re.compile(r'  File "(?P<path>[^"]{1,500})", line \d+ in (?P<function>test\w*)$')  # by faulthandler
 _TOTALS = re.compile(r"(?:=+ )?(?P<counts>no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in \d[\d.]*(?:s| seconds)\b")
 _STOPPED = re.compile(r"!+ (?P<why>stopping after|Interrupted|xdist|KeyboardInterrupt|_pytest.outcomes.Exit).* !+$")
 _UNITTEST_CASE = re.compile(r"(?:FAIL|ERROR): (?P<method>[\w.]+) \((?P<owner>[\w.<>]+)\)")
@@ -29,7 +34,7 @@ _UNITTEST_VERDICT = re.compile(r"(?:OK(?: \(.*?(?:skipped=(?P<skipped>\d{1,9}).*
 # Lines that can matter while no traceback or failure section is open.
 OPENERS = (
     r"[=_!]|FAIL|ERROR|PASSED|RERUN|XFAIL|XPASS|SKIPPED|SUBFAILED|\[gw|Ran \d|rootdir: |no tests ran|\d+ [a-z]"
-    r"|  File \"|Fatal Python error|[^\s\[][^:]{0,500}?\.py(?:::| [.FEsxXR])"
+    r"|  File \"|Fatal Python error|[^\s\[][^:]{0,500}?\.py(?:::| [.FEsxXR]|$)|[.sxX]+Fatal "
 )
 
 
@@ -74,6 +79,9 @@ class FrameworkOutput:
         self._in_failures = self._in_summary = False
         self._unittest_count: int | None = None
         self._rootdir = ""
+        self.running: FailedCase | None = None  # the test that has started, and has no result yet
+        self._raised_before: Raised | None = None
+        self.script = ""  # the one test file that the step's command names
 
     @property
     def busy(self) -> bool:
@@ -83,15 +91,35 @@ class FrameworkOutput:
     def feed(self, line: str) -> None:
         if self._read_pytest_structure(line):
             return
+        if not self._in_failures and not self._in_summary:
+            self._follow_running(line)
         if self._section:
             self._section.feed(line)
         elif raised := self._tracebacks.feed(line):
             self._add_raised(raised)
-        elif line.startswith("Fatal Python error"):
-            self._add_raised(Raised(line, text=line))
+        elif fatal := _FATAL.search(line):
+            self._add_raised(Raised(fatal[0][:MAX_ERROR], text=line))
         elif not self._in_failures and not line.endswith(HEADER):
             self._read_pytest_result(line)
             self._read_unittest(line)
+
+    def _follow_running(self, line: str) -> None:
+        """A crash or a hang leaves no report, so the test is known only from its start or from the dumped stack."""
+        if self.unfinished and (started := _STARTED.match(line)):
+            path = self._paths.resolve(started["path"], self._rootdir)
+            ended = _ENDED.search(line, started.end())
+            self.running = None if ended else FailedCase(path, case_name(started["case"] or ""))
+            self._raised_before = self.raised[-1] if self.raised else None
+        elif self.running and (_RESULT_FIRST.match(line) or line in _WORDS.values()):
+            self.running = None
+        elif not self.running and (dumped := _DUMPED.match(line)):
+            path = self._paths.test_among([Frame(dumped["path"], 0, dumped["function"])])
+            self.running = FailedCase(path, dumped["function"]) if path else None
+
+    def raised_while_running(self) -> Raised | None:
+        raised = list(self.raised)
+        start = next((at + 1 for at, one in enumerate(raised) if one is self._raised_before), 0)
+        return root_cause(raised[start:])
 
     def failed_cases(self) -> list[FailedCase]:
         if not self._in_failures:
@@ -119,7 +147,7 @@ class FrameworkOutput:
             self.passed |= self._passing
             self.skipped |= self._skipping
             self._end_session()
-            self.unfinished = False
+            self.unfinished, self.running = False, None
         elif banner := _BANNER.match(line):
             return self._read_banner(banner["title"])
         elif self._in_failures and (section := _SECTION.match(line)):
@@ -145,7 +173,7 @@ class FrameworkOutput:
         elif not re.match(r"FAILURES|ERRORS|PASSES|short test summary|warnings summary|slowest|rerun test", title):
             return False
         self._end_section()
-        self._case = None
+        self._case = self.running = None
         self._in_failures = title in ("FAILURES", "ERRORS")
         self._in_summary = title.startswith("short test summary")
         return True
@@ -240,7 +268,8 @@ class FrameworkOutput:
     def _place_unittest_case(self, case: FailedCase) -> None:
         frames = [self._paths.resolve(frame.path) for link in case.chain for frame in link.frames]
         if case.name.startswith(("__main__.", "unittest.")):
-            case.path = next(filter(looks_like_test, frames), frames[0] if frames else "")
+            test = self._paths.test_among(frame for link in case.chain for frame in link.frames)
+            case.path = test or self.script or next(filter(looks_like_test, frames), frames[0] if frames else "")
             case.name = case.name.removeprefix("__main__.") if case.name.startswith("__main__.") else ""
         else:
             path, names = self._paths.module(case.name)

@@ -6,13 +6,16 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+
+from .records import Frame
 
 _WORKSPACE = re.compile(r"^.*?/(?:_?work|__w|a)/([^/]+)/\1/")
 _INSTALLED = re.compile(r"^.*/(?:site|dist)-packages/")
 _STANDARD_LIBRARY = re.compile(r"/lib/python\d[\d.]*/", re.IGNORECASE)
 _TEST_FILE = re.compile(r"(?:^|/)(?:(?:test|bench)_[^/]*|[^/]*_test)\.py$")
+_HELPER_FILE = re.compile(r"(?:^|/)test_(?:\w+_)?(?:utils?|helpers?|common|base|fixtures?)\.py$")
 _MASK, _MOST_MASKED = "***", 2000
 
 
@@ -49,6 +52,15 @@ class PathResolver:
         found = self._longest_tail_of(posixpath.join(near, path)) if near else None
         found = found or self._longest_tail_of(path) or self._only_ending_in(path.lstrip("./"))
         return found or self._unmask(path) or path
+
+    def test_among(self, frames: Iterable[Frame]) -> str:
+        """The test file in a traceback. One with a helper's name counts only where a test or the script is in it."""
+        for frame in frames:
+            path = self.resolve(frame.path)
+            is_helper = _HELPER_FILE.search(path) and not frame.function.startswith(("test", "<module>"))
+            if looks_like_test(path) and not is_helper and not _INSTALLED.match(path):
+                return path
+        return ""
 
     def _unmask(self, path: str) -> str | None:
         """GitHub writes `***` for the value of any secret, also where that is part of a path."""

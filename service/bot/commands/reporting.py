@@ -3,9 +3,8 @@
 from ....core.errors import InputError
 from ....core.text import markdown_code
 from ...escapes.triage.report import triage_markdown
-from ...escapes.triage.verdicts import Triage
 from ...github.runs import latest_runs, read_run, recent_records
-from ...github.triaging import triage_run
+from ...github.triaging import triage_runs
 from ...incidents import postmortems
 from ...incidents.state import load_incidents
 from ...reports.markdown import report_markdown
@@ -38,13 +37,10 @@ def why(request: Request) -> Answer:
 
 @command("triage", "", "Gives the cause of each failure at this head", Access.to_report)
 def triage(request: Request) -> Answer:
-    red = _red_runs(request)
+    red = [run for run in latest_runs(request.workspace, request.pull.head.sha) if run.red]
     if not red:
         return Answer(f"No finished run has failed at {request.pull.head.sha[:10]}.")
-    records = recent_records(request.workspace, red)
-    parts = [triage_run(request.workspace, run, records) for run in red]
-    verdicts, notes = [v for part in parts for v in part.verdicts], [note for part in parts for note in part.notes]
-    return Answer(triage_markdown(Triage(verdicts=verdicts, notes=notes)))
+    return Answer(triage_markdown(triage_runs(request.workspace, red, request.pull)))
 
 
 @command("postmortem", "[TEST]", "Finds the commit that broke a test on the default branch", Access.to_report)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("logs", nargs=-1, type=click.Path(path_type=Path, allow_dash=True))
+@click.argument("logs", nargs=-1, type=click.Path(allow_dash=True))
 @click.option("--runs", type=ANY_PATH, metavar="FILE", help="Run records to compare with.")
 @click.option("--pr", type=click.IntRange(min=1), help="The pull request. Without LOGS, its latest recorded run.")
 @repo_option
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @config_option
 @format_option()
 def command(
-    logs: tuple[Path, ...],
+    logs: tuple[str, ...],
     runs: Path | None,
     pr: int | None,
     repo: Path,
@@ -37,6 +37,7 @@ def command(
     """Say why each job of a change failed, and what to do next.
 
     LOGS are job logs, JUnit or `suitegate run` result files, folders or archives of them, or - for standard input.
+    Or give the URL of a run or a pull request, in a clone of its repository and with GITHUB_TOKEN set.
     With only --runs, lists the incidents in the records. Exits 0 only if everything given has passed.
     """
     from ...escapes.triage.local import triage_change
@@ -50,7 +51,14 @@ def command(
     if not logs and not pr:
         _list_incidents(records, output)
         return
-    result = triage_change(open_project(repo, head, config), logs, records, pr, base, head)
+    if any(log.startswith(("https://", "http://")) for log in logs):
+        from ...github.addresses import triage_address
+
+        if logs[1:] or runs or pr or base or head or config:
+            raise InputError("A URL names the change, its settings and its logs.", "Give one URL, and nothing else.")
+        result = triage_address(logs[0], repo)
+    else:
+        result = triage_change(open_project(repo, head, config), [*map(Path, logs)], records, pr, base, head)
     if output == "json":
         print_json(result)
     else:

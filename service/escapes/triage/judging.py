@@ -13,13 +13,14 @@ from ...logs.records import Failure
 from ...logs.signatures import signature
 from ...runs.records import Job, Run, RunRecords
 from ..wording import utc
-from .known_causes import is_repeatable, known_cause
+from .known_causes import failed_check, is_repeatable, known_cause
 from .shared_failures import Episode, Flake, episodes, flakes
-from .verdicts import Cause, Evidence, Triage, Verdict
+from .verdicts import Cause, Check, Evidence, Triage, Verdict
 
 _RED = ("failure", "timed_out", "startup_failure")
 _CANCELLED = "was canceled"
 _NEAREST_USER = re.compile(r"(?<=, and )`([^`]+)`(?= (?:reaches|uses|reads) it)")
+_CALLS_IT = re.compile(r", and `[^`]+` uses it\.")  # a test that failed names the changed code itself
 _ORDER: list[Cause] = ["this-change", "unknown", "broken-on-main", "flaky", "infrastructure", "gate", "consequence"]
 
 
@@ -29,6 +30,7 @@ class Judgement(NamedTuple):
     next_step: str
     since: datetime | None = None
     confirmed: bool = False
+    check: Check | None = None
 
 
 def triage(
@@ -45,7 +47,7 @@ def triage(
     """
     others = [other for other in records.runs if (other.id, other.attempt) != (run.id, run.attempt)]
     records = msgspec.structs.replace(records, runs=[*others, run])
-    judge = _Judge(run, episodes(records), list(flakes(records)), affected, drifted or {}, changed)
+    judge = _Judge(run, records.in_order(), episodes(records), list(flakes(records)), affected, drifted or {}, changed)
     verdicts = [judge.verdict(job, failure) for job in run.jobs for failure in _failures_of(job)]
     read = [job for job in run.jobs if job.log and job.conclusion not in ("success", "skipped")]
     notes = [f"{job.name}: {note}" for job in read if job.log for note in job.log.notes]
@@ -73,6 +75,7 @@ def _failures_of(job: Job) -> Iterator[Failure]:
 @dataclass
 class _Judge:
     run: Run
+    runs: list[Run]
     episodes: list[Episode]
     flakes: list[Flake]
     affected: Mapping[str, str] | None
@@ -99,9 +102,13 @@ class _Judge:
         return None
 
     def _outside_tests(self, failure: Failure) -> Judgement:
-        if named := [path for path in self.changed if _names(f"{failure.error}\n{failure.traceback}", path)]:
+        check = failed_check(failure)
+        if named := [path for path in self.changed if _names(_output_of(failure), path)]:
             evidence = Evidence(f"The step's output names {named[0]}, which this change edits.")
-            return Judgement("this-change", [evidence], "Fix what the step reports.")
+            return Judgement("this-change", [evidence], "Fix what the step reports.", check=check)
+        if check:
+            evidence = Evidence("The end of its output names no file that this change edits.")
+            return Judgement("unknown", [evidence], f"Run the {check} on this change, and on its base.", check=check)
         return Judgement(
             "unknown", [Evidence("No test failed, and the error is not a known one.")], "Read the job's log."
         )
@@ -115,6 +122,9 @@ class _Judge:
         flaked = {flake.run.code for flake in same}
         steady = sum(seen.run.code not in flaked for seen in episode.on_main) > 1
         if same and not steady and failure.path not in self.drifted and not is_repeatable(failure):
+            if again := self._failed_again(episode):
+                evidence = [Evidence("This same failure has come and gone before."), *again]
+                return Judgement("unknown", evidence, f"Compare a few runs here and on {self._without_it}.")
             return self._flaky(same, "This same failure has come and gone before.")
         return self._on_main(episode) or self._shared(episode, failure) or self._by_reach(episode, failure, own)
 
@@ -122,8 +132,16 @@ class _Judge:
         evidence = [Evidence(why), *(flake.evidence for flake in flakes[-3:])]
         return Judgement("flaky", evidence, "Rerun the test. If it fails again, treat the failure as real.")
 
+    def _failed_again(self, episode: Episode) -> list[Evidence]:
+        runs = [seen.run for seen in episode.sightings if seen.run is not self.run and self._is_same_change(seen.run)]
+        return [Evidence(f"It failed in the same way in {run.label}, at the same commit.", run.url) for run in runs[:1]]
+
+    def _is_same_change(self, run: Run) -> bool:
+        return bool(run.pr) and (run.pr, run.commit) == (self.run.pr, self.run.commit)
+
     def _base_passed(self, episode: Episode, test: str) -> Run | None:
-        runs = (episode.good, episode.passing.get(test))
+        on_main = (run for run in self.runs if run.pr is None and run.passed(test))
+        runs = (episode.good, episode.passing.get(test), *on_main)
         return next((run for run in runs if run and run.commit == self.run.base), None)
 
     def _on_main(self, episode: Episode) -> Judgement | None:
@@ -173,12 +191,22 @@ class _Judge:
             reach = []  # the plan's reason is then the same finding
         if flakes and not direct and not reach and not is_repeatable(failure):
             return self._flaky(flakes, "The test has a record of failing by chance.")
-        if direct or (base and (reach or is_repeatable(failure))):
-            return Judgement("this-change", direct + reach + passed, "Fix the change, or update the test to match it.")
+        again = self._failed_again(episode)
+        reruns = [run for run in self.runs if run.event == "workflow_dispatch" and self._is_same_change(run)]
+        rerun = next((run for run in reruns if run.passed(failure.path)), None)
+        if rerun and base and not again and not is_repeatable(failure) and failure.path not in self.drifted:
+            evidence = [Evidence(f"It passed when it was rerun at this change's head, in {rerun.label}.", rerun.url)]
+            step = "Rerun the job. If it fails again, update the branch: it may conflict with its base."
+            return Judgement("flaky", evidence + passed, step)
+        calls_it = any(_CALLS_IT.search(one.text) for one in reach) and not flakes
+        if direct or calls_it or (base and (is_repeatable(failure) or (reach and again))):
+            evidence = direct + reach + again + passed
+            return Judgement("this-change", evidence, "Fix the change, or update the test to match it.")
         if reach:
-            doubt = Evidence("No run of the test on this change's base is recorded, and no other change shows this.")
-            step = f"Fix the change. If the failure looks unrelated, run the test on {self._without_it}."
-            return Judgement("this-change", [*reach, doubt, *(flake.evidence for flake in flakes[-1:])], step)
+            doubt = Evidence("Reaching a change does not show that the change is the cause.")
+            wanted = ["at this change"] * (not again) + [f"on {self._without_it}"] * (not base)
+            evidence = [*reach, doubt, *again, *passed, *(flake.evidence for flake in flakes[-1:])]
+            return Judgement("unknown", evidence, f"Run this file once {' and once '.join(wanted)}.")
         unreached = self._unreached(failure)
         if unreached and is_repeatable(failure):
             return self._unconfirmed(episode, [*unreached, Evidence("This kind of error does not come by chance.")])
@@ -215,6 +243,11 @@ def _reason_for(failure: Failure, reason: str) -> str:
         return match[0] if failed else "this test file"
 
     return _NEAREST_USER.sub(user, reason)
+
+
+def _output_of(failure: Failure) -> str:
+    """Without the step's command, which may list every changed file."""
+    return re.sub(r"^\$ .*", "", f"{failure.traceback}\n{failure.error}")
 
 
 def _names(output: str, path: str) -> bool:

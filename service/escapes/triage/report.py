@@ -30,6 +30,8 @@ def _groups(triage: Triage) -> list[list[Verdict]]:
 
 
 def _heading(verdict: Verdict) -> str:
+    if verdict.check:
+        return f"The {verdict.check} failed. {_HEADINGS[verdict.cause]}"
     if verdict.since is None:
         return _HEADINGS[verdict.cause]
     return f"{_HEADINGS[verdict.cause]} ({'' if verdict.confirmed else 'unconfirmed; '}since {utc(verdict.since)})"

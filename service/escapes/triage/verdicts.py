@@ -8,6 +8,7 @@ import msgspec
 from ...logs.records import Failure
 
 Cause = Literal["this-change", "broken-on-main", "flaky", "infrastructure", "gate", "consequence", "unknown"]
+Check = Literal["lint", "build"]
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -39,6 +40,7 @@ class Verdict(msgspec.Struct, kw_only=True):
     next_step: str
     since: datetime | None = None  # for `broken-on-main`
     confirmed: bool = False  # for `broken-on-main`: a run of the default branch itself showed it
+    check: Check | None = None  # for a step that failed outside any test
     never_ran: list[str] = []
 
 

@@ -2,13 +2,15 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from click.testing import CliRunner
 from github_incident import play_incident
-from github_runner import Runner
+from github_runner import Runner, checkout
 from github_shop import BACKEND, CONFIG, COPY, CULPRIT, FIX, SHOP, TAX, copy, played, tax, workspace
-from github_standin import StandIn
+from github_standin import TOKEN, StandIn
 
 from suitegate.core.errors import InputError
 from suitegate.service.bot.events import handle, sweep
+from suitegate.service.cli.commands.triage import command
 
 DRIFT = {"error": "AttributeError: 'FakePool' object has no attribute 'page_size'"}
 
@@ -192,3 +194,51 @@ def test_incidents_can_be_switched_off(github):
     github.push({"suitegate.toml": CONFIG + "incidents = false\n"})
     finished(github, github.start_run(event="schedule"), failed=[BACKEND], **DRIFT)
     assert not github.issues
+
+
+def unsure(github, **options):
+    """A pull request that fails a test which it reaches only indirectly."""
+    pull = github.open_pull({"shop/rates.py": f"def base():\n    return -{len(github.pulls)}\n"}, **options)
+    finished(github, github.start_run(pull=pull), failed=[TAX], name="unit", error=f"AssertionError: {'x' * pull}")
+    return pull
+
+
+INDIRECT = {"shop/rates.py": "def base():\n    return 20\n"}
+INDIRECT["shop/tax.py"] = "from shop.rates import base\n\n\ndef rate():\n    return base()\n"
+
+
+@pytest.mark.parametrize(("again", "heading"), [(True, "Caused by this change"), (False, "Flaky")])
+def test_two_reruns_settle_an_unknown_cause(github, again, heading):
+    base = github.push(INDIRECT)
+    pull = unsure(github)
+    on_base, at_head = github.dispatches
+    assert on_base["_inputs"]["sha"] == base and "Cause unknown" in github.replies(pull)[0]
+    finished(github, at_head, **{"failed" if again else "passed": [TAX]}, name="rerun", error="AssertionError: x")
+    finished(github, on_base, passed=[TAX], name="rerun")
+    (reply,) = github.replies(pull)
+    assert heading in reply and len(github.dispatches) == 2 and not github.issues
+
+
+def test_reruns_stop_at_the_allowance_and_never_run_a_fork(github):
+    base = github.push(INDIRECT | {"suitegate.toml": CONFIG + "triage_reruns = 2\n"})
+    unsure(github, fork=True)
+    assert [run["_inputs"]["sha"] for run in github.dispatches] == [base]
+    unsure(github), unsure(github)
+    assert len(github.dispatches) == 2
+
+
+def test_triage_takes_an_address(github, tmp_path, monkeypatch):
+    pull = github.open_pull(tax(0))
+    failed = github.start_run(pull=pull)
+    played(github, failed, failed=[TAX], name="unit")
+    clone = checkout(github, github.tip(), tmp_path / "mine")
+    for name, value in {"SERVER_URL": github.url, "API_URL": github.api_url, "TOKEN": TOKEN}.items():
+        monkeypatch.setenv(f"GITHUB_{name}", value)
+
+    def triage(address):
+        return CliRunner().invoke(command, [address, "--repo", str(clone)])
+
+    for page in f"pull/{pull}/files", f"actions/runs/{failed['id']}/job/1":
+        done = triage(f"{github.url}/{github.repository}/{page}")
+        assert done.exit_code == 1 and "Caused by this change" in done.output, done.exception
+    assert "not the address" in triage(f"{github.url}/{github.repository}/issues/1").exception.message

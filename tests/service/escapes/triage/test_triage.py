@@ -51,7 +51,7 @@ def test_a_step_blames_the_change_only_for_a_whole_file_name(named, cause):
 
 def test_a_tests_own_words_are_not_a_gate():
     for error in "ValueError: Missing required label 'x'", "AssertionError: 'No space left on device' not raised":
-        assert verdict(run(1, shard([A], A, error), "p1", pr=1), affected={A: "It is used."}).cause == "this-change"
+        assert verdict(run(1, shard([A], A, error), "p1", pr=1), changed=[A]).cause == "this-change"
 
 
 def test_a_full_disk_is_infrastructure_and_no_incident():
@@ -91,14 +91,14 @@ def test_broken_on_main_until_the_branch_is_updated():
 
 def test_a_different_failure_of_a_broken_test_is_judged_by_itself():
     other = shard([A], A, "NameError: name 'x' is not defined")
-    assert verdict(run(2, other, "p1", 1, pr=1), run(1, RED, "m1"), affected={A: "Used."}).cause == "this-change"
+    assert verdict(run(2, other, "p1", 1, pr=1), run(1, RED, "m1"), changed=[A]).cause == "this-change"
 
 
 def test_flaky():
     first, again = run(1, SCORE, "p1", pr=1), run(1, GREEN, "p1", 1, pr=1, attempt=2)
     assert verdict(first, again).cause == "flaky"
     assert verdict(run(2, SCORE, "p2", 2, pr=2), first, again, affected={A: "It is used."}).cause == "flaky"
-    assert verdict(run(2, RED, "p2", 2, pr=2), first, again, affected={A: "It is used."}).cause == "this-change"
+    assert verdict(run(2, RED, "p2", 2, pr=2), first, again, changed=[A]).cause == "this-change"
     assert [flake.test for flake in flakes(RunRecords(runs=[first, again]))] == [A]
 
 
@@ -147,7 +147,7 @@ def failing(*cases):
     ],
 )
 def test_tests_that_fail_alike_are_each_counted_and_named(cases, opening, named):
-    lines = triage_text(triage(failing(*cases), RunRecords(), {A: "It is used."})).splitlines()
+    lines = triage_text(triage(failing(*cases), RunRecords(), changed=[A])).splitlines()
     assert lines[0].startswith(opening) and lines[3].strip() == named
 
 
@@ -158,3 +158,64 @@ def test_the_evidence_names_no_test_that_passed(repo, tmp_path, case, user):
     (tmp_path / "log").write_text(f"FAILED {A}::{case} - AssertionError\n1 failed in 1.0s\n")
     (found,) = repo.json("triage", tmp_path / "log")["verdicts"]
     assert found["evidence"][0]["text"] == f"`rate` changed in shop.py, and {user} uses it."
+
+
+def test_indirect_reach_is_unknown_until_reruns_settle_it():
+    reach = {"affected": {A: "`f` changed in shop.py, and `test_read` reaches it through 3 steps."}}
+    mine, base = run(2, SCORE, "p1", 1, pr=1, base="m1"), run(4, GREEN, "m1", 3)
+    failed, passed = (run(3, log, "p1", 2, "rerun", pr=1, event="workflow_dispatch") for log in (SCORE, GREEN))
+    assert verdict(mine, **reach).next_step == "Run this file once at this change and once on the default branch."
+    assert [verdict(mine, one, **reach).cause for one in (base, failed)] == ["unknown", "unknown"]
+    assert verdict(mine, base, failed, **reach).cause == "this-change"
+    assert verdict(mine, base, passed, **reach).cause == "flaky"
+    assert verdict(mine, run(4, SCORE, "m1", 3), failed, **reach).cause == "broken-on-main"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "check", "cause"),
+    [
+        ("pre-commit run -a", "ruff....Failed\nshop/a.py:3:1: F401 unused\n", "lint", "this-change"),
+        ("ruff check shop/a.py shop/b.py", "shop/b.py:3:1: F401 unused\n", "lint", "unknown"),
+        ("pip install .", "csrc/k.cu(12): error: no `x`\nninja: build stopped\n", "build", "this-change"),
+        ("pip install .", "No space left on device\nninja: build stopped\n", None, "infrastructure"),
+    ],
+)
+def test_a_lint_or_build_failure_is_named(command, output, check, cause):
+    failed = run(1, github_job(step(command, output, EXIT)), "p1", pr=1)
+    result = triage(failed, RunRecords(), changed=["shop/a.py", "csrc/k.cu"])
+    assert [(found.check, found.cause) for found in result.verdicts] == [(check, cause)]
+    assert (f"The {check} failed." in triage_text(result)) == bool(check)
+
+
+SESSION = f"=== test session starts ===\n{B}::test_ok PASSED [ 50%]\n"
+LATE, CRASH = "The action 'Work' has timed out after 9 minutes.", "Process completed with exit code 139."
+OOM = "torch.OutOfMemoryError: CUDA out of memory. GPU 0 has a total capacity of 80.00 GiB of which 9.00 MiB is free. "
+HELPER = 'Traceback (most recent call last):\n  File "tests/test_utils.py", line 9, in launch\nValueError: no\n'
+DUMP = f'Fatal Python error: Aborted\n  File "{A}", line 4 in test_x\n'
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "error", "infrastructure", "test"),
+    [
+        ("./install.sh", "curl: (28) Operation timed out\n", EXIT, True, ""),
+        ("./install.sh", "WARNING: Retrying after connection reset\nNo version of x fits\n", EXIT, False, ""),
+        ("./install.sh", "Collecting torch\n", LATE, True, ""),
+        ("./install.sh", "Downloading torch\nBuilding kernels\n", LATE, False, ""),
+        ("./clean.sh", "GPU 3 memory is still in use\n", EXIT, True, ""),
+        ("./run.sh", shard([A], A, OOM + "This is all: this process has 9.00 GiB in use."), EXIT, True, A),
+        ("./run.sh", shard([A], A, OOM + "Process 7 has 79.00 GiB. 77.00 GiB is allocated by PyTorch"), EXIT, False, A),
+        ("./run.sh", shard([A], A, "RuntimeError: port 80 is already in use"), EXIT, True, A),
+        ("./run.sh", shard([A], A, "TimeoutError: read timed out"), EXIT, False, A),
+        ("pytest -v", f"{SESSION}{A}::test_x ERROR 10:00 waiting\n", LATE, False, A),
+        ("pytest -v", SESSION, LATE, False, ""),
+        ("pytest", f"{SESSION}{A} ..Fatal Python error: Segmentation fault\n", CRASH, False, A),
+        ("pytest -q", f"..{DUMP}", CRASH, False, A),
+        (f"python {A}", HELPER, EXIT, False, A),
+        (f"torchrun --nproc-per-node 2 {A}", "waiting\n", LATE, False, A),
+        (f"ruff check {A}", HELPER, EXIT, False, ""),
+    ],
+    ids=lambda value: str(value)[-25:],
+)
+def test_each_kind_of_log(command, output, error, infrastructure, test):
+    found = verdict(run(1, github_job(step(command, output, error)), "p1", pr=1))
+    assert (found.cause == "infrastructure", found.failure.path) == (infrastructure, test)
