@@ -90,6 +90,7 @@ class Holder(msgspec.Struct, frozen=True):
 
 class Remedy(msgspec.Struct, kw_only=True):
     repair: str = ""
+    lasting: str = ""  # what keeps this kind of break from coming back
     gate: str = ""
     filter_lines: list[str] = []
     caught: bool | None = None  # whether `select` runs the test for the culprit
@@ -107,6 +108,8 @@ class Break(msgspec.Struct, frozen=True):
 
 class Postmortem(msgspec.Struct, kw_only=True):
     test: str
+    cases: list[str] = []  # the tests of that file that failed
+    other_tests: list[str] = []  # files that fail in the same way
     error: str
     good: str
     bad: str
@@ -123,6 +126,7 @@ class Postmortem(msgspec.Struct, kw_only=True):
     chain: list[Step] = []  # from the test to what the culprit changed, as it is at `bad`
     escape: Escape | None = None
     fix: CommitRef | None = None
+    fix_evidence: list[str] = []  # if the fix is only inferred: from what
     timeline: list[Event] = []
     impact: Impact = msgspec.field(default_factory=Impact)
     repeats: list[Repeat] = []

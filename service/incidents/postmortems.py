@@ -29,8 +29,8 @@ def explain(
     good = _last_good(workspace, failure.path, bad, records, workflows)
 
     def write(records: RunRecords) -> Postmortem:
-        facts = {"error": failure.error, "frames": failure.frames, "records": records, "fix": fix}
-        return postmortem(workspace.project, failure.path, bad, good, **facts)
+        facts = {"error": failure.error, "frames": failure.frames, "cases": failure.cases, "fix": fix}
+        return postmortem(workspace.project, failure.path, bad, good, records=records, **facts)
 
     draft = write(records)
     merged = draft.culprit and workspace.client.merged_pull(draft.culprit.commit)

@@ -73,6 +73,7 @@ def command(
         good,
         error=failure.error,
         frames=failure.frames,
+        cases=failure.cases,
         records=records,
         fix=fix,
         command=bisect,

@@ -33,14 +33,18 @@ def is_named(fault: Fault, clues: Clues) -> bool:
     """Whether the error names the very thing that `fault` misses."""
     if clues.unpacking:
         return fault.rule == "tuple-length"
-    return not clues.missing.isdisjoint(names_in(fault.member))
+    return _may_raise(fault, clues) and not clues.missing.isdisjoint(names_in(fault.member))
+
+
+def _may_raise(fault: Fault, clues: Clues) -> bool:
+    return not clues.kind or clues.kind in _RAISES.get(fault.rule, (clues.kind,))
 
 
 def fits(fault: Fault, clues: Clues) -> bool:
     """Whether running into `fault` could give this error."""
     if clues.missing or clues.unpacking:
         return is_named(fault, clues)
-    return not clues.kind or clues.kind in _RAISES.get(fault.rule, (clues.kind,))
+    return _may_raise(fault, clues)
 
 
 def is_among(fault: Fault, others: Sequence[Fault]) -> bool:

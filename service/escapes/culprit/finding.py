@@ -15,6 +15,7 @@ from .failing_test import Subject
 from .ranking import CONVINCING, PLAUSIBLE, PROOF, Sign, Weighed, weigh
 
 MAX_BREAKS = 3
+HINT = 1.0  # the weight of a drift finding that is not shown to be this failure
 MAX_SUSPECTS = 20
 
 Dated = tuple[Fault, int | None]
@@ -29,6 +30,7 @@ class Inquiry:
     weighed: list[Weighed] = field(default_factory=list)
     fault: Fault | None = None
     other_faults: list[tuple[Fault, CommitRef | None]] = field(default_factory=list)
+    unconfirmed: list[Dated] = field(default_factory=list)  # warnings that would fit the error
     related: list[Fault] = field(default_factory=list)  # the culprit's other faults
     proof: Basis | None = None
     older: bool = False  # the fault is there at the good commit already
@@ -92,7 +94,7 @@ class Inquiry:
     def _place_faults(self) -> None:
         """Blame the commit whose drift fault explains the error. Other faults only raise their commits' scores."""
         clues, dated = self.subject.clues, self._dated_faults()
-        proving = [(f, origin) for f, origin in dated if is_named(f, clues) or (is_sure(f) and fits(f, clues))]
+        proving = [(f, origin) for f, origin in dated if self._explains(f)]
         # Of several that fit, the earliest in the window is the one that turned the test red.
         for fault, origin in sorted(proving, key=lambda pair: math.inf if pair[1] is None else pair[1])[:1]:
             if origin is not None:
@@ -104,15 +106,22 @@ class Inquiry:
         others = [(fault, origin) for fault, origin in dated if fault is not self.fault]
         for fault, origin in others:
             if origin is not None:
-                weight = CONVINCING if fits(fault, clues) and not self.proof else 2
-                self.weighed[origin].signs.append(Sign(weight, sentence(fault.message)))
+                doubt = "" if is_sure(fault) else "A drift warning, which the error does not confirm: "
+                self.weighed[origin].signs.append(Sign(HINT, doubt + sentence(fault.message)))
         first = self.culprit.position if self.culprit else -1
-        self.fault = self.fault or next((f for f, origin in others if origin == first and fits(f, clues)), None)
         for fault, origin in others:
-            if is_sure(fault) and origin != first:
-                self.other_faults.append((fault, None if origin is None else self.window.commits[origin].ref))
-            elif origin == first and fault is not self.fault:
+            if not is_sure(fault):
+                self.unconfirmed += [(fault, origin)] * fits(fault, clues)
+            elif origin == first:
                 self.related.append(fault)
+            else:
+                self.other_faults.append((fault, None if origin is None else self.window.commits[origin].ref))
+
+    def _explains(self, fault: Fault) -> bool:
+        """A warning is on a path that may not run, so the error must name its member, or be raised at its line."""
+        clues, use = self.subject.clues, fault.chain[-1]
+        at_its_line = any((one.frame.path, one.frame.line) == (use.path, use.line) for one in self.subject.frames[-1:])
+        return is_named(fault, clues) or (fits(fault, clues) and (is_sure(fault) or at_its_line))
 
     def _note_late_test(self, origin: int) -> None:
         added = self.window.added_at
@@ -143,4 +152,6 @@ class Inquiry:
         if self.older or (self.culprit and self.culprit.position != result.position):
             self.fault, self.related, self.notes = None, [], []
         self.proof, self.older = "bisect", False
+        if self.subject.clues.kind:  # the run has confirmed the commit, and the error is of this warning's kind
+            self.fault = self.fault or next((f for f, origin in self.unconfirmed if origin == result.position), None)
         self.weighed[result.position].signs.append(Sign(2 * PROOF, result.text))

@@ -3,13 +3,14 @@
 from datetime import datetime
 
 from ....suites.project import Change
+from ..culprit.commits import is_ancestor
 from ..culprit.finding import Inquiry
 from ..records import Escape, Postmortem, Suspect
 from ..wording import span
 from .earlier_breaks import is_test_code, repeats
-from .escape_classes import Gates
+from .escape_classes import REMEDIES, Gates
 from .fixes import FixFinder
-from .remedies import check_selection
+from .remedies import check_selection, lasting_repair
 from .replay import Case, saved_cases
 from .timeline import Course
 
@@ -27,10 +28,11 @@ class Aftermath:
         found.chain = list(found.finding.steps) if found.finding else inquiry.subject.reach.chain(self._culprit.symbols)
         repairs = [found.finding and found.finding.fix, *(fault.fix for fault in inquiry.related)]
         found.remedy.repair = " ".join(dict.fromkeys(filter(None, repairs)))
+        found.remedy.lasting = lasting_repair(inquiry.fault)
         if not found.fix:
             self._find_fix()
         if not found.test_at_culprit:
-            found.escape = self._late_test()
+            found.escape, found.remedy.gate = self._late_test(), REMEDIES["merge-race"]
             return None
         change = Change.between(self._project.snapshot(self._commit.parent), self._project.snapshot(self._commit.id))
         if change.base and found.test_at_culprit in change.base.files:
@@ -41,9 +43,14 @@ class Aftermath:
     def _find_fix(self) -> None:
         found, inquiry, recovery = self._found, self._inquiry, self._course.recovery
         files = [found.test, *self._fake_files]
-        finder = FixFinder(self._project, inquiry.drift, found.bad, self._culprit, inquiry.fault, files)
-        if landed := finder.landed(self._project.repo.find(recovery.commit) if recovery else None):
-            found.fix = landed.ref
+        sources = list(dict.fromkeys(symbol.partition("::")[0] for symbol in self._culprit.symbols))
+        repo, clues = self._project.repo, inquiry.subject.clues
+        finder = FixFinder(self._project, inquiry.drift, found.bad, self._commit, inquiry.fault, files, sources, clues)
+        # A commit cannot be the fix if the default branch still failed after it.
+        failed = (repo.find(seen.run.commit) for seen in reversed(self._course.sightings) if seen.run.pr is None)
+        latest = next((commit for commit in failed if commit and is_ancestor(repo, found.bad, commit)), found.bad)
+        if landed := finder.landed(latest, repo.find(recovery.commit) if recovery else None):
+            found.fix, found.fix_evidence = landed.commit.ref, landed.evidence
         elif not recovery:
             found.remedy.holders = finder.holders(self._course.records)
 

@@ -32,6 +32,7 @@ def postmortem(
     *,
     error: str = "",
     frames: Sequence[Frame] = (),
+    cases: Sequence[str] = (),
     records: RunRecords | None = None,
     fix: str | None = None,
     command: str | None = None,
@@ -48,9 +49,13 @@ def postmortem(
     found = _findings(inquiry, error, records.url or web_address(project.repo))
     merged = inquiry.culprit and inquiry.window.commits[inquiry.culprit.position].ref
     course = Course(records, test, error, merged, found.test_at_culprit)
+    found.cases = list(
+        dict.fromkeys([*cases, *(c for s in course.sightings if s.failure.path == test for c in s.failure.cases)])
+    )
+    found.other_tests = sorted({seen.failure.path for seen in course.sightings} - {test})
     found.fix = commit_at(project.repo, fix).ref if fix else None
     next_run = Aftermath(inquiry, found, found.culprit, course).fill_in() if found.culprit else None
-    found.timeline = sorted([*found.timeline, *course.events(found.escape, found.fix, next_run)], key=lambda e: e.time)
+    found.timeline = sorted([*found.timeline, *course.events(found, next_run)], key=lambda e: e.time)
     found.impact = course.impact(found.fix, inquiry.window.commits[-1].time, next_run)
     found.remedy.rerun = rerun_line(project, project.snapshot(bad), test)
     found.notes += _gaps(found, records, looked_back=not good)

@@ -1,6 +1,5 @@
 """Earlier breaks of the same test or fake, from git history and the saved cases."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
@@ -11,6 +10,7 @@ from ..culprit.commits import Commit, Version, commit_at, is_ancestor, log
 from ..culprit.drift_history import DriftHistory, is_sure
 from ..culprit.words import names_in
 from ..records import Repeat
+from .fix_signs import REPAIR
 from .replay import Case
 
 EDITS_READ = 30
@@ -19,7 +19,6 @@ ORIGINS_TRIED = 3
 MAX_REPEATS = 3
 GUESSES_SINCE = timedelta(days=90)  # an older repair that only its title suggests is not worth telling
 _SURELY = 4  # the score of a small commit that edits only tests and calls itself a fix
-_REPAIR = re.compile(r"\b(?:(?:hot)?fix\w*|repair\w*|unbreak|broken|stale|restore)\b", re.IGNORECASE)
 
 
 def is_test_code(path: str) -> bool:
@@ -60,7 +59,7 @@ def _edits(project: Project, before: str, files: Sequence[str]) -> list[tuple[Co
 def _from_history(project: Project, drift: DriftHistory, edits: list[tuple[Commit, str]]) -> Iterator[Repeat]:
     def promise(commit: Commit) -> int:
         return all(map(is_test_code, commit.paths)) * (1 + (len(commit.paths) < 5)) + 2 * bool(
-            _REPAIR.search(commit.title)
+            REPAIR.search(commit.title)
         )
 
     likely = sorted((edit for edit in edits if promise(edit[0]) > 1), key=lambda edit: -promise(edit[0]))

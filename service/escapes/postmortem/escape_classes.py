@@ -27,12 +27,12 @@ _KINDS: dict[str, EscapeKind] = {
     "undispatched": "undispatched",
 }
 _USUAL_BACKENDS = ("cuda", "cpu")
-_REMEDIES: dict[EscapeKind, str] = {
+REMEDIES: dict[EscapeKind, str] = {
     "label-gate": "Add the label on changes that reach the test, or move the test to a suite that needs none.",
     "nightly-only": "Move the test to a per-commit suite, or check pull requests with `suitegate fakes check`.",
-    "undispatched": "Put the test in a suite that a workflow runs, so that it is executed on pull requests.",
+    "undispatched": "Have a workflow dispatch the test's suite, or move it to one. `suitegate audit` then guards that.",
     "hidden-by-fail-fast": "Let a shard go on after a failure, as `suitegate run` does, and merge only when it ends.",
-    "merge-race": "Test against the latest default branch before merging: a merge queue does that.",
+    "merge-race": "Merge through a merge queue, or keep `recheck_pulls` on and update the branches that the bot warns.",
     "merged-red": "Make the job a required check. `suitegate triage` tells a change's own failures from the others.",
     "deferred": "If a budget deferred it, raise that; or list the test under `always_run`.",
     "missed-by-selection": "Declare the dependency under `[[edges]]`, and save this case with `--save`.",
@@ -203,7 +203,7 @@ class Gates:
         if escape.kind == "undispatched" and self._lacks_main:
             return "Give the file a `__main__` block that runs its tests. `suitegate audit` finds others like it.", []
         if escape.kind != "filter-gap":
-            return _REMEDIES.get(escape.kind, ""), []
+            return REMEDIES.get(escape.kind, ""), []
         missing = [row.path for row in escape.coverage if not row.triggers]
         text = f"Add the uncovered files to the filter `{escape.gate}` in `{escape.path}`"
         if others := self._triggered_suites(escape):

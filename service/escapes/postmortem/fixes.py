@@ -1,8 +1,8 @@
 """Find a break's fix: on the default branch, or waiting on another branch or pull request."""
 
+import posixpath
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
 from ....core.errors import InputError
@@ -10,15 +10,17 @@ from ....core.git.snapshot import Snapshot
 from ....fakes.drift.faults import Fault
 from ....suites.project import Project
 from ...runs.records import RunRecords
-from ..culprit.commits import Commit, Version, is_ancestor, log
+from ..culprit.commits import Commit, Version, commit_at, is_ancestor, log
 from ..culprit.drift_history import DriftHistory, is_among
+from ..culprit.error_names import Clues
 from ..culprit.search import first_bad
-from ..records import CommitRef, Holder
+from ..records import Holder
+from .fix_signs import FixSigns
 
 MAX_BRANCHES = 2000
 MAX_TRIED = 6
 MAX_HOLDERS = 3
-_LATER_COMMITS = 3000
+MAX_WEIGHED = 40
 
 
 class Tip(NamedTuple):
@@ -27,29 +29,56 @@ class Tip(NamedTuple):
     commit: str
 
 
+class Fix(NamedTuple):
+    commit: Commit
+    evidence: list[str]  # empty where the drift finding is seen to go away
+
+
 class FixFinder:
-    """`files` are the test's own: the test and whatever holds its fake."""
+    """`files` are the test's own: the test and whatever holds its fake. `sources` are the culprit's that it reaches."""
 
     def __init__(
-        self, project: Project, drift: DriftHistory, bad: str, culprit: CommitRef, fault: Fault | None, files: list[str]
+        self,
+        project: Project,
+        drift: DriftHistory,
+        bad: str,
+        culprit: Commit,
+        fault: Fault | None,
+        files: list[str],
+        sources: list[str],
+        clues: Clues,
     ) -> None:
         self._repo, self._drift, self._bad = project.repo, drift, bad
         self._culprit, self._fault, self._files = culprit, fault, files
-        self._test = files[0]
-        self._paths: list[str] = [*files, fault.chain[-1].path] if fault else files
+        self._test, self._signs = files[0], FixSigns(project.repo, culprit, sources, clues)
+        self._paths: list[str] = [*files, *([fault.chain[-1].path] if fault else sources)]
 
-    def landed(self, until: str | None) -> Commit | None:
-        """The first commit after the bad one, up to `until` or the default branch's tip, that mends the break."""
+    def landed(self, still_broken: str, until: str | None) -> Fix | None:
+        """The first commit after `still_broken`, up to `until` or the default branch's tip, that mends the break."""
         tip = until or self._main_tip()
-        if not tip or not is_ancestor(self._repo, self._bad, tip):
+        if not tip or tip == still_broken or not is_ancestor(self._repo, still_broken, tip):
             return None
-        later = self._repo.run("rev-list", "--first-parent", f"{self._bad}..{tip}").decode().split()[-_LATER_COMMITS:]
-        if not later:
-            return None
-        span = f"{self._bad}..{later[0]}"
+        edits = list(self._edits(tip))
         if self._fault:
-            return self._first_without(self._fault, span)
-        return next(reversed([commit for commit in self._mentions(span) if self._answers(commit)]), None)
+            found = self._first_without(self._fault, edits)
+            return Fix(found, []) if found and not is_ancestor(self._repo, found.id, still_broken) else None
+        return self._by_signs(edits, still_broken, tip)
+
+    def _edits(self, tip: str) -> Iterator[tuple[Commit, str]]:
+        """The later edits of the break's files, oldest first, each with the test's name. They end if it is deleted."""
+        start, test = self._bad, self._test
+        while True:
+            for commit in reversed(log(self._repo, f"{start}..{tip}", paths=[test, *self._paths[1:]])):
+                if any(edit.path == test and not edit.new for edit in commit.edits):
+                    break
+                yield commit, test
+            else:
+                return
+            commit = commit_at(self._repo, commit.id)
+            if not (moves := [edit.path for edit in commit.edits if edit.old_path == test != edit.path]):
+                return
+            start, test = commit.id, moves[0]
+            yield commit, test
 
     def _main_tip(self) -> str | None:
         try:
@@ -57,31 +86,34 @@ class FixFinder:
         except InputError:
             return None
 
-    def _first_without(self, fault: Fault, span: str) -> Commit | None:
-        """Bisect the later edits of the fault's files for the first without it. Stops where the test is moved."""
-        edits = log(self._repo, span, paths=self._paths)[::-1]
-        present = takewhile(lambda c: all(edit.new or edit.path != self._test for edit in c.edits), edits)
-        edits, test = list(present), Version(self._test)
+    def _first_without(self, fault: Fault, edits: list[tuple[Commit, str]]) -> Commit | None:
+        """Bisect the edits for the first without the fault."""
 
-        def is_mended(position: int) -> bool:
-            return position >= 0 and not self._drift.has(fault, edits[position].id, test)
+        def is_mended(at: int) -> bool:
+            return at >= 0 and not self._drift.has(fault, edits[at][0].id, Version(edits[at][1]))
 
-        likely = [position for position, commit in enumerate(edits) if not set(self._files).isdisjoint(commit.paths)]
+        likely = [at for at, (commit, test) in enumerate(edits) if {test, *self._files} & set(commit.paths)]
         end = next((position for position in likely[:MAX_TRIED] if is_mended(position)), None)
         if end is None and not (edits and is_mended(end := len(edits) - 1)):
             return None
-        commit = edits[first_bad(end + 1, is_mended, [end])[0]]
-        return commit if commit.parent and self._drift.has(fault, commit.parent, test) else None
+        at = first_bad(end + 1, is_mended, [end])[0]
+        commit, before = edits[at][0], Version(edits[at - 1][1] if at else self._test)
+        return commit if commit.parent and self._drift.has(fault, commit.parent, before) else None
 
-    def _mentions(self, span: str) -> list[Commit]:
-        number = [f"--grep=(#|/pull/){self._culprit.pr}([^0-9]|$)"] if self._culprit.pr else []
-        return log(self._repo, "-E", f"--grep={self._culprit.commit[:9]}", *number, "-20", span)
+    def _by_signs(self, edits: list[tuple[Commit, str]], start: str, tip: str) -> Fix | None:
+        """The earliest commit with enough signs, among those that edit the break's files or speak of it."""
+        stem = re.sub(r"\W", ".", posixpath.basename(self._test).removesuffix(".py"))
+        named = {commit.id: test for commit, test in edits}
+        wanted = {*named, *self._ids("-E", f"--grep={self._signs.mention}|{stem}", f"{start}..{tip}")}
+        test = self._test
+        for found in [commit for commit in self._ids(f"{start}..{tip}") if commit in wanted][:MAX_WEIGHED]:
+            commit, test = commit_at(self._repo, found), named.get(found, test)
+            if evidence := self._signs.of(commit, [test, *self._files[1:]]):
+                return Fix(commit, evidence)
+        return None
 
-    def _answers(self, commit: Commit) -> bool:
-        """Whether the commit names the culprit, and either reverts it or edits the test."""
-        return bool(re.match(r"\W*revert\b", commit.title, re.IGNORECASE)) or not set(self._files).isdisjoint(
-            commit.paths
-        )
+    def _ids(self, *selection: str) -> list[str]:
+        return self._repo.run("rev-list", "--first-parent", "--reverse", *selection).decode().split()
 
     def holders(self, records: RunRecords) -> list[Holder]:
         tips = self._tips(records)
@@ -106,16 +138,14 @@ class FixFinder:
         for tip in tips:
             for run in records.runs:
                 passed = tip.pr and run.pr == tip.pr and run.commit == tip.commit and run.passed(self._test)
-                if passed and any(
-                    is_ancestor(self._repo, self._culprit.commit, on) for on in (run.commit, run.base) if on
-                ):
+                if passed and any(is_ancestor(self._repo, self._culprit.id, on) for on in (run.commit, run.base) if on):
                     yield Holder(*tip, f"the test passed there in {run.label}, with the culprit present.")
 
     def _mending(self, tips: list[Tip]) -> Iterator[Holder]:
         for tip in self._with_own_edits(tips)[:MAX_TRIED]:
             if not self._fault:
-                if any(map(self._answers, self._mentions(f"{self._bad}..{tip.commit}"))):
-                    yield Holder(*tip, "it names the culprit, and reverts it or edits the test. Not verified.")
+                if fix := self._by_signs(list(self._edits(tip.commit)), self._bad, tip.commit):
+                    yield Holder(*tip, f"not verified. {' '.join(fix.evidence)}")
             elif merged := self._merged(tip):
                 left = self._drift.faults_in(merged, self._test)
                 if self._test in merged.files and not is_among(self._fault, left):
@@ -137,7 +167,7 @@ class FixFinder:
         return sorted((tip for tip in tips if any(edited[tip])), key=lambda tip: edited[tip].index(True))
 
     def _after_culprit(self, tips: list[Tip]) -> set[str]:
-        wanted = "".join(f"{line}\n" for line in [*(tip.commit for tip in tips), f"^{self._culprit.commit}"])
+        wanted = "".join(f"{line}\n" for line in [*(tip.commit for tip in tips), f"^{self._culprit.id}"])
         flags = ("--ignore-missing", "--ancestry-path", "--stdin")
         return set(self._repo.run("rev-list", *flags, stdin=wanted.encode()).decode().split())
 

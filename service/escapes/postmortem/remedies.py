@@ -4,6 +4,7 @@ import re
 
 from ....core.git.snapshot import Snapshot
 from ....fakes.drift import check_change
+from ....fakes.drift.faults import Fault
 from ....suites.planning.selection import Options, select
 from ....suites.project import Change, Project
 from ...planning.for_tests import plan_for
@@ -44,6 +45,17 @@ def _caught_with_one_index(project: Project, change: Change, bad: Snapshot, case
     options = Options(must_run=check_change(project, change, tests=[case.test]).must_run())
     result = judge(case, select(project, undone, options))
     return result if result.status in ("run", "unregistered", "disabled") else None
+
+
+def lasting_repair(fault: Fault | None) -> str:
+    """What keeps a stale fake, import or call from breaking the test again."""
+    if fault is None:
+        return ""
+    if fault.built and not fault.rule.startswith("stale-"):
+        return (
+            "Derive the fake from the real class, with `autospec` or `suitegate fakes generate`, so that it follows it."
+        )
+    return "Run `suitegate fakes check` on every pull request: it finds this with no test run."
 
 
 def rerun_line(project: Project, bad: Snapshot, test: str) -> str:

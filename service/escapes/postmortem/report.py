@@ -85,6 +85,10 @@ class _Report:
         yield f"{links.file(found.bad, found.test)} fails at {links.commit(found.bad)}{':' if found.error else '.'}"
         if found.error:
             yield markdown_block(clip(found.error, 1000))
+        if found.cases:
+            yield f"Failing: {some([markdown_code(clip(case, 200)) for case in found.cases], MAX_ROWS)}."
+        if found.other_tests:
+            yield f"It fails in the same way in {some([links.file(found.bad, path) for path in found.other_tests], 5)}."
         among = f"the {plural(found.examined, 'commit')} after {links.commit(found.good)}"
         if found.culprit and found.basis:
             verb = {"bisect": "the cause is", "drift": "the cause is"}.get(found.basis, "the likeliest cause is")
@@ -145,11 +149,15 @@ class _Report:
     def impact(self) -> Iterator[str]:
         impact = self.found.impact
         since, until = impact.broken_since, impact.broken_until
+        is_inferred = self.found.fix_evidence or (self.found.culprit and self.found.basis not in ("bisect", "drift"))
+        broken = "Probably broken" if is_inferred else "Broken"
         if since and until and impact.fixed:
-            yield f"Broken for {span(until - since)}, from {utc(since)} to {utc(until)}."
+            most = "" if self.found.fix else "at most "  # only a later pass is known
+            yield f"{broken} for {most}{span(until - since)}, from {utc(since)} to {utc(until)}."
         elif since and until:
             still = f", and still {span(until - since)} later" if until > since else ""
-            yield f"Broken since {utc(since)}{still}. No fix is known."
+            fix = "The fix below is not merged yet." if self.found.remedy.holders else "No fix is known."
+            yield f"{broken} since {utc(since)}{still}. {fix}"
         if impact.pulls:
             pulls = some([self.links.pull(number) for number in impact.pulls], MAX_ROWS)
             yield f"It failed {plural(len(impact.pulls), 'unrelated pull request')}: {pulls}."
@@ -174,14 +182,20 @@ class _Report:
 
     def remedies(self) -> Iterator[str]:
         remedy, fix = self.found.remedy, self.found.fix
-        if fix or remedy.repair:
-            landed = f"The fault was removed in {self.links.titled(fix)}." if fix else ""
-            yield f"**The break.** {_sentence(remedy.repair)} {landed}".rstrip()
-        if self.found.finding and self.found.finding.edits:
+        if fix and self.found.fix_evidence:
+            signs = " ".join(map(_sentence, self.found.fix_evidence))
+            yield f"**The break** was probably mended by {self.links.titled(fix)}. {signs}"
+        elif fix:
+            yield f"**The break** was mended by {self.links.titled(fix)}."
+        elif remedy.repair:
+            yield f"**The break.** {_sentence(remedy.repair)}"
+        if self.found.finding and self.found.finding.edits and not fix:
             yield markdown_block(unified_diff(self.found.finding.edits), "diff")
         for holder in remedy.holders:
             name = self.links.pull(holder.pr) if holder.pr else markdown_code(clip(holder.name, 200))
             yield f"**A fix exists.** {name}, at {self.links.commit(holder.commit)}: {_sentence(holder.text)}"
+        if remedy.lasting:
+            yield f"**For good.** {_sentence(remedy.lasting)}"
         if remedy.gate:
             edit = markdown_block("\n".join(remedy.filter_lines), "yaml") if remedy.filter_lines else ""
             yield "\n  ".join([f"**The gate.** {_sentence(remedy.gate)}", *edit.splitlines()])
@@ -189,6 +203,6 @@ class _Report:
             yield f"**Selection.** {_sentence(remedy.selection)}"
 
     def commands(self) -> Iterator[str]:
-        if self.found.remedy.rerun:
+        if self.found.remedy.rerun and not self.found.impact.fixed:
             yield "To prove the fix, comment on its pull request:"
             yield markdown_block(self.found.remedy.rerun)

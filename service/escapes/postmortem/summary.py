@@ -1,7 +1,7 @@
 """A postmortem in a few lines, for a terminal."""
 
-from ....core.text import one_line, plural
-from ..records import Postmortem, Suspect
+from ....core.text import one_line, plural, some
+from ..records import CommitRef, Postmortem
 from .report import BASES, ESCAPE_NAMES
 
 SUSPECTS_SHOWN = 5
@@ -9,7 +9,11 @@ SUSPECTS_SHOWN = 5
 
 def postmortem_text(found: Postmortem) -> str:
     among = f"{plural(found.examined, 'commit')} in {found.good[:10]}..{found.bad[:10]}"
-    lines = [found.test, *([f"  {found.error}"] if found.error else []), ""]
+    lines = [
+        f"{found.test}: {some(found.cases)}" if found.cases else found.test,
+        *([f"  {found.error}"] if found.error else []),
+        "",
+    ]
     if found.culprit and found.basis:
         lines += [f"Culprit, of {among}: {_name(found.culprit)}", f"  {BASES[found.basis]}"]
         lines += [f"  - {evidence}" for evidence in found.culprit.evidence]
@@ -21,9 +25,13 @@ def postmortem_text(found: Postmortem) -> str:
     facts = [("Also broken", other.finding.message) for other in found.other_breaks]
     facts += [(ESCAPE_NAMES[found.escape.kind], found.escape.reason)] if found.escape else []
     facts += [("Repeat", repeat.text) for repeat in found.repeats if repeat.verified]
-    facts += [("Repair", found.remedy.repair), ("Fixed by", found.fix.commit[:10] if found.fix else "")]
+    if found.fix:
+        label = "Probably fixed by" if found.fix_evidence else "Fixed by"
+        facts.append((label, " ".join([f"{_name(found.fix)}.", *found.fix_evidence])))
+    facts += [("Repair", "" if found.fix else found.remedy.repair), ("For good", found.remedy.lasting)]
+    facts += [("The gate", found.remedy.gate)]
     facts += [("A fix exists", f"{holder.name}. {holder.text}") for holder in found.remedy.holders]
-    facts += [("Selection", found.remedy.selection), ("Prove it", found.remedy.rerun)]
+    facts += [("Selection", found.remedy.selection), ("Prove it", "" if found.impact.fixed else found.remedy.rerun)]
     facts += [("Not known", note) for note in found.notes]
     lines += [
         "",
@@ -34,5 +42,5 @@ def postmortem_text(found: Postmortem) -> str:
     return "\n".join(map(one_line, lines))
 
 
-def _name(suspect: Suspect) -> str:
+def _name(suspect: CommitRef) -> str:
     return f"{suspect.commit[:10]} {suspect.title}" + (f" (#{suspect.pr})" if suspect.pr else "")

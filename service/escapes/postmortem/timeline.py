@@ -8,7 +8,7 @@ from functools import cached_property
 from ....core.text import plural, some
 from ...logs.signatures import without_details
 from ...runs.records import Run, RunRecords
-from ..records import CommitRef, Escape, Event, Impact
+from ..records import CommitRef, Escape, Event, Impact, Postmortem
 from ..triage.shared_failures import Sighting
 
 _RESULTS = {"success": "passed", "failure": "failed", "timed_out": "timed out", "cancelled": "was cancelled"}
@@ -63,8 +63,11 @@ class Course:
         later = (run for run in self.runs if run.pr is None and run.commit not in earlier)
         return next((run for run in later if run.passed(self.test)), None)
 
-    def events(self, escape: Escape | None, fix: CommitRef | None, next_full_run: datetime | None) -> list[Event]:
-        found = [*self._before(escape), *self._failures(), *self._after(fix, next_full_run)]
+    def events(self, known: Postmortem, next_full_run: datetime | None) -> list[Event]:
+        found = [*self._before(known.escape), *self._failures(), *self._after(next_full_run)]
+        if known.fix:
+            what = "the likely fix" if known.fix_evidence else "the fix"
+            found.insert(0, Event(known.fix.time, f"merges, with {what}.", change=known.fix))
         return sorted(found, key=lambda event: event.time)
 
     def _before(self, escape: Escape | None) -> Iterator[Event]:
@@ -121,9 +124,7 @@ class Course:
     def _the_test(self, run: Run) -> str:
         return "Next full run: the test" if run is self._next_full_run else "The test"
 
-    def _after(self, fix: CommitRef | None, next_full_run: datetime | None) -> Iterator[Event]:
-        if fix:
-            yield Event(fix.time, "merges, with the fix.", change=fix)
+    def _after(self, next_full_run: datetime | None) -> Iterator[Event]:
         if run := self.recovery:
             yield Event(
                 run.started, f"{self._the_test(run)} passes on the default branch, at `{run.commit[:10]}`.", run.url

@@ -75,7 +75,8 @@ def test_the_whole_report(story):
         f'- "{BACKEND}"',
         "such as `unit`",
         "would have run the test",
-        f"/rerun-test {TEST}",
+        "Failing: `TestPool.test_read`",
+        "Derive the fake from the real class",
     ):
         assert expected in report
     assert msgspec.json.decode(msgspec.json.encode(found), type=Postmortem) == found
@@ -148,6 +149,57 @@ def test_branches_that_already_hold_the_fix(story):
     story.git("checkout", "-q", "main")
     found = explain(story, pulls=[pull, PullRequest(number=10, head="f" * 40, open=True)])
     assert found.fix is None and {holder.pr or holder.name for holder in found.remedy.holders} == {"older", 9}
+    report = postmortem_markdown(found)
+    assert "A fix exists" in report and "No fix is known" not in report and f"/rerun-test {TEST}" in report
+
+
+WRONG = "AssertionError: assert 5 == 4"
+
+
+@pytest.mark.parametrize(
+    ("title", "path", "old", "new", "is_fix"),
+    [
+        ("Fix the stale test", TEST, "== 4", "== 5", True),
+        ('Revert "Read one more (#101)"', BACKEND, " + 1", "", True),
+        (
+            "Make test_read pass again: fix the copy",
+            "shop/kernels/__init__.py",
+            "return count",
+            "return count - 1",
+            True,
+        ),
+        ("Use a bigger pool", TEST, "size = 4", "size = 8", False),
+        ("Fix idling", BACKEND, "return 0", "return 1", False),
+    ],
+)
+def test_the_fix_of_a_failure_that_is_not_drift(story, title, path, old, new, is_fix):
+    bad = story.edit("Read one more", BACKEND, "copy(pool.size)", "copy(pool.size) + 1")
+    story.unrelated()
+    later = story.edit(title, path, old, new)
+    found = explain(story, bad=bad, error=WRONG)
+    assert (found.fix and found.fix.commit) == (later if is_fix else None)
+    assert ("probably mended" in postmortem_markdown(found)) == is_fix
+    assert explain(story, at(2, 1, RED, bad), at(4, 2, RED, later), bad=bad, error=WRONG).fix is None
+
+
+def test_the_fix_is_found_behind_a_move_of_the_test(story):
+    bad, moved = story.break_fake(), "tests/gpu/test_paged.py"
+    story.land("Move the test", {TEST: None, moved: FAKE_TEST})
+    fix = story.mend_fake(test=moved)
+    assert explain(story, bad=bad).fix.commit == fix
+
+
+def test_a_drift_warning_is_the_fault_only_if_the_error_confirms_it(story):
+    maybe = "def read(pool):\n    import os\n    if os.environ.get('PAGED'):\n        pool.page_size\n"
+    warned = story.edit("Page on request", BACKEND, "def read(pool):\n", maybe)
+    story.edit("Tune", "shop/kernels/__init__.py", "return count", "return count + 1")
+    bad = story.unrelated()
+    mended = story.mend_fake()
+    unconfirmed, confirmed = explain(story, bad=bad, error=""), explain(story, bad=bad)
+    assert (unconfirmed.finding, unconfirmed.fix) == (None, None) and "Probably broken" in postmortem_markdown(
+        unconfirmed
+    )
+    assert (confirmed.culprit.commit, confirmed.fix.commit, confirmed.basis) == (warned, mended, "drift")
 
 
 def markup(report):
