@@ -13,6 +13,7 @@ from ...suites.registry.discovery import Start
 from ...suites.registry.model import Suite
 from ..github.locks import digest
 from ..github.workspace import Workspace
+from .quarantine import quarantine
 
 MAX_JOBS = 256
 MAX_MATRIX = 240_000  # a job's outputs hold 1 MB of UTF-16, and `files` repeats the matrix
@@ -51,6 +52,7 @@ class Shard(msgspec.Struct, kw_only=True, omit_defaults=True):
     part: str = ""  # `I/N` of the whole suite, in place of `files`
     settings: SuiteSettings | None = None
     starts: dict[str, Start] = {}  # of the files that need more than their suite's settings
+    retries: dict[str, int] = {}  # of the quarantined files
 
     @property
     def tests(self) -> list[str]:
@@ -87,6 +89,9 @@ def plan_outputs(workspace: Workspace, plan: Plan, head: str, remaining: Plan) -
         lambda suite: (workspace.runs_on(suite.runner), SuiteSettings.of(registered[suite.backend, suite.name])),
         {path: test.start for path, test in registry.tests.items() if test.start != Start()},
     )
+    held = quarantine(workspace, plan)[0]
+    for shard in shards:
+        shard.retries = {path: entry.tries - 1 for path, entry in held.items() if shard.part or path in shard.files}
     files: dict[str, list[str] | None] = {name: [] for name in sorted(known | running)}
     for suite in plan.suites:
         files[suite.name] = list(dict.fromkeys([*(files[suite.name] or ()), *(p for s in suite.shards for p in s)]))

@@ -36,7 +36,7 @@ from ..reports.results import GOOD, RESULTS_ARTIFACT, RESULTS_FILE, Result, Shar
 from .environment import annotate, artifact_path, run_attempt, say, variable
 from .outputs import Shard, SuiteSettings
 
-_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "flaky": "passed", "skipped": "skipped"}
+_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "flaky": "failed", "skipped": "skipped"}
 _OUTCOMES |= dict.fromkeys(FAILED, "failed")
 
 
@@ -83,7 +83,8 @@ def run(text: str, record: bool) -> bool:
     if record and files:
         say("No recording is made, since this job has no git. Install git before the checkout.")
     with _recording(project, shard) if record and not files else nullcontext([]) as recorders:
-        results = Runner(jobs, Settings(root, find_python(None)), [*recorders, Console(jobs, verbose=False)]).run()
+        settings = Settings(root, find_python(None), retries_of=shard.retries)
+        results = Runner(jobs, settings, [*recorders, Console(jobs, verbose=False)]).run()
     problem = _proves_nothing(shard, results, has_devices=found is not None)
     _hand_over(text, shard, problem, results)
     print(results_text(results), flush=True)
@@ -181,8 +182,10 @@ def _hand_over(text: str, shard: Shard, problem: str, results: RunResults | None
     commit, settings, found = variable("GITHUB_SHA"), shard.settings.digest, []
     for file in results.files if results else ():
         outcome = _OUTCOMES.get(file.status, "never ran")
-        outcome = "never ran" if problem and outcome in GOOD else outcome
-        found.append(Result(file.path, shard.suite, shard.backend, commit, outcome, shard.name, settings))
+        outcome = "never ran" if problem and (outcome in GOOD or file.status == "flaky") else outcome
+        found.append(
+            Result(file.path, shard.suite, shard.backend, commit, outcome, shard.name, settings, file.status == "flaky")
+        )
     # The whole text, since a workflow may add keys to the matrix and so run one shard several times.
     key, attempt = digest(text, variable("GITHUB_JOB", "test")), run_attempt()
     handed = ShardResults(key=key, attempt=attempt, results=found, problem=problem)

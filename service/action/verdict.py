@@ -28,6 +28,7 @@ from ..reports.results import (
 from .environment import Step, variable
 from .logged_results import LoggedResults
 from .outputs import is_shard_job
+from .quarantine import quarantine
 from .verdict_notes import explain
 
 JOB_LIST_PATIENCE = 10
@@ -60,15 +61,26 @@ def judge(step: Step, report: Report, needs: str, has_artifacts: bool) -> MergeV
                 logged.add(other, step.workspace.client.jobs(other))
                 notes += [f"`{other.workflow}` is still running."] * (not other.completed)
         results, unplanned = logged.results, logged.unplanned if report.shadow else unplanned
-    results = earlier | results
+    held, unheld = quarantine(step.workspace, report.plan)
+    excused = {place for place, found in results.items() if found.by_chance and found.path in held}
+    results = (
+        earlier | results | {place: msgspec.structs.replace(results[place], outcome="passed") for place in excused}
+    )
 
     outcomes = _by_file(planned, results)
     failed_in = {results[place].job for place in planned if place in results and results[place].outcome == "failed"}
     red = [job.name for job in jobs if job.red] or [name for name, result in needed if result != "success"]
     red_jobs = [name for name in red if not any(_is_job(name, job) for job in failed_in | set(unplanned.values()))]
-    standing = [results[place] for place in results if place in own or place in earlier]
+    standing = [results[place] for place in results if place not in excused and (place in own or place in earlier)]
+    by_chance = {path: held[path].issue for path, _, _ in sorted(excused) if path in outcomes["passed"]}
+    notes += unheld + [
+        f"`{path}` is quarantined, but failed every try, so it is broken and not flaky."
+        for path in outcomes["failed"]
+        if path in held and by_shards
+    ]
     verdict = MergeVerdict(
-        passed=outcomes["passed"],
+        passed=[path for path in outcomes["passed"] if path not in by_chance],
+        quarantined=by_chance,
         skipped=outcomes["skipped"],
         failed=outcomes["failed"],
         never_ran=outcomes["never ran"],

@@ -80,6 +80,7 @@ def verdict_line(verdict: MergeVerdict) -> str:
         "passed": verdict.passed,
         "skipped": verdict.skipped,
         "failed": [*verdict.failed, *verdict.unplanned],
+        "excused": verdict.quarantined,
         "never ran": verdict.never_ran,
     }
     said = ", ".join(f"{len(paths):,} {what}" for what, paths in counts.items() if paths) or "no test had to run"
@@ -99,6 +100,10 @@ def _verdict(verdict: MergeVerdict, report: Report) -> Iterator[str]:
         and f"**Skipped, and had to pass for the tests that it stands for:** {_files(verdict.skipped_canaries)}. "
         "See why it skips: an import may fail. If it always skips there, take it out of that suite.",
         verdict.skipped and f"Ran, but skipped every test: {_files(verdict.skipped)}.",
+        *(
+            f"{_files([path])} failed and then passed. It is quarantined: see #{issue}."
+            for path, issue in list(verdict.quarantined.items())[:SHOWN]
+        ),
         _base(verdict),
         *map(markdown_sentence, verdict.notes[:SHOWN]),
     ]

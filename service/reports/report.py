@@ -38,6 +38,7 @@ class MergeVerdict(msgspec.Struct, kw_only=True):
     unplanned: list[str]  # they failed, and the plan would not have run them
     red_jobs: list[str] = []  # they failed, timed out or were cancelled, and no failed test explains it
     skipped_canaries: list[str] = []  # they had to pass, for the tests that they stand for
+    quarantined: dict[str, int] = {}  # they failed, passed on another try, and are excused; with their issues
     not_ours: list[RedCheck] = []
     retargeted: bool = False
     base_now: CommitId | None = None  # where the base has moved to

@@ -23,6 +23,7 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     outcome: Outcome
     job: str = ""
     settings: str = ""  # a digest of the suite's settings in that run
+    by_chance: bool = False  # it failed, and then passed on another try
 
     @property
     def place(self) -> Place:
@@ -51,5 +52,5 @@ def latest_attempts(shards: Iterable[ShardResults], since: int) -> list[ShardRes
 
 
 def worst_of(results: Iterable[Result]) -> dict[Place, Result]:
-    best_first = sorted(results, key=lambda result: WORST_FIRST.index(result.outcome), reverse=True)
+    best_first = sorted(results, key=lambda one: (WORST_FIRST.index(one.outcome), one.by_chance), reverse=True)
     return {result.place: result for result in best_first}

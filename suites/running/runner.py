@@ -25,6 +25,7 @@ class Settings(msgspec.Struct, frozen=True):
     commit: str | None = None
     fail_fast: bool = False
     retries: int = 0
+    retries_of: dict[str, int] = {}  # for single files, in place of `retries`
     parallel: int | None = None
     """The most files at once. By default: as many as have GPUs of their own, and one without."""
     logs: Path | None = None
@@ -122,7 +123,8 @@ class Runner:
         self.gpus.give_back(attempt.devices)
         result = self._results[place] = _after_retry(self._results.get(place), attempt.result())
         failed = result.status in FAILED
-        retrying = failed and attempt.number <= self.settings.retries and not self._interrupted
+        retries = self.settings.retries_of.get(result.path, self.settings.retries)
+        retrying = failed and attempt.number <= retries and not self._interrupted
         if retrying:
             self._waiting.insert(0, place)
         elif failed and self.settings.fail_fast and not self._interrupted:

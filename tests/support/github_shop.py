@@ -109,7 +109,8 @@ def hand_over(github, run, shard, outcomes):
     shard, attempt = msgspec.convert(shard, Shard), run["run_attempt"]
     same = {"suite": shard.suite, "backend": shard.backend, "commit": run["_checkout"], "job": shard.name}
     same["settings"], key = shard.settings.digest, shard.name.replace("/", " of ")
-    results = [same | {"path": path, "outcome": outcome} for path, outcome in outcomes.items()]
+    said = {"flaky": {"outcome": "failed", "by_chance": True}}
+    results = [same | {"path": path} | said.get(outcome, {"outcome": outcome}) for path, outcome in outcomes.items()]
     handed = {"version": 1, "key": key, "attempt": attempt, "results": results}
     github.upload(run, f"suitegate-results-{key}-{attempt}", {"results.json": json.dumps(handed)})
 

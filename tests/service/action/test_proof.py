@@ -2,6 +2,7 @@
 
 import json
 import random
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -14,12 +15,39 @@ CONCLUSIONS = {"test fails": "failure", "stopped early": "timed_out", "dies": "f
 CONCLUSIONS |= {"fails afterwards": "failure"}
 
 
+def quarantined(github, days_left):
+    today = github.client().now().date()
+    lines = (f'"{path}" = {{ issue = 7, until = {today + timedelta(days)} }}\r\n' for path, days in days_left.items())
+    return {".suitegate/quarantine.toml": "\ufeff" + "".join(lines)}
+
+
+@pytest.mark.parametrize(
+    ("days", "outcome", "said"),
+    [
+        (9, "failed", "failed every try"),
+        (-2, "flaky", "ended on"),
+        (400, "flaky", "at most 90 days"),
+        (None, "flaky", "cannot be read"),
+    ],
+)
+def test_the_verdict_says_why_a_listed_test_is_not_excused(github, step, days, outcome, said):
+    github.push(
+        quarantined(github, {TAX: days}) if days else {".suitegate/quarantine.toml": f'"{TAX}" = {{ issue = 7 }}'}
+    )
+    run = github.start_run(pull=github.open_pull(tax(21)))
+    (shard,) = step(run).shards
+    hand_over(github, run, shard, {TAX: outcome})
+    done = step(run, "verdict")
+    assert done.status == 1 and said in done.summary
+
+
 def play(github, run, shard, chance, can_be_missing):
     """A job whose log always claims a pass. Returns its conclusion, and its outcomes, or None if none arrived."""
     mishap = chance.choice(MISHAPS) if chance.random() < 0.25 else None
     if mishap == "never starts" and can_be_missing:
         return None, None
     outcomes = {path: chance.choice(["passed", "passed", "skipped"]) for path in shard["files"]}
+    outcomes |= {path: "flaky" for path in outcomes if chance.random() < (0.5 if path == TAX else 0.04)}
     if mishap in ("test fails", "stopped early"):
         outcomes[chance.choice(shard["files"])] = "failed" if mishap == "test fails" else "never ran"
     conclusion = CONCLUSIONS.get(mishap, "success")
@@ -39,11 +67,13 @@ def play(github, run, shard, chance, can_be_missing):
 @pytest.mark.parametrize("seed", range(2))
 def test_green_exactly_on_proof(github, step, seed):
     chance, seen = random.Random(seed), set()
-    github.push({"suitegate.toml": SECOND_BACKEND + CONFIG})
-    pull = github.open_pull(tax(21) | copy("rows") | {"shop/backend.py": SHOP["shop/backend.py"] + "    # x\nn = 1\n"})
+    # Only TAX may be excused: the change edits COPY, and renews BACKEND's entry, which has ended on main.
+    github.push({"suitegate.toml": SECOND_BACKEND + CONFIG} | quarantined(github, {TAX: 9, COPY: 9, BACKEND: -2}))
+    edits = {"shop/backend.py": SHOP["shop/backend.py"] + "    # x\nn = 1\n", COPY: SHOP[COPY].replace("[1]", "[2]")}
+    pull = github.open_pull(tax(21) | edits | quarantined(github, {TAX: 9, COPY: 9, BACKEND: 9}))
     planned = step(github.start_run(pull=pull), "plan", "--no-comment")
     shards, report = planned.shards, json.loads(Path(planned.outputs["artifact-path"]).read_text())
-    assert len(shards) == 3
+    assert [shard.get("retries") for shard in sorted(shards, key=lambda one: one["suite"])] == [None, None, {TAX: 2}]
     played(github, github.start_run("other.yml", pull=pull), [path for shard in shards for path in shard["files"]])
 
     for _ in range(15):
@@ -60,15 +90,17 @@ def test_green_exactly_on_proof(github, step, seed):
                 if whole or jobs[shard["name"]] not in ("success", None):
                     jobs[shard["name"]], outcomes = play(github, run, shard, chance, can_be_missing=whole)
                     proofs[shard["name"]] = proofs[shard["name"]] if outcomes is None else outcomes
-        proven = all(proofs[one["name"]].get(path) in ("passed", "skipped") for one in shards for path in one["files"])
+        found = {(path, proofs[one["name"]].get(path)) for one in shards for path in one["files"]}
+        proven = all(outcome in ("passed", "skipped") for _, outcome in found - {(TAX, "flaky")})
         needs = ["success" if conclusion == "success" else "failure" for conclusion in jobs.values() if conclusion]
         done = step(run, "verdict", "--needs", json.dumps(needs if chance.random() < 0.5 else []))
         green = proven and set(jobs.values()) == {"success"}
         assert (done.status == 0) == green, (jobs, proofs, done.summary)
         for path in {path for proof in proofs.values() for path in proof if proof[path] == "skipped" and green}:
             assert path in done.summary.partition("skipped every test:")[2].splitlines()[0]
-        seen.add(green)
-    assert seen == {True, False}
+        assert ("It is quarantined: see #7" in done.summary) == ((TAX, "flaky") in found)
+        seen.add((green, (TAX, "flaky") in found))
+    assert seen >= {(True, True), (False, True)}
 
 
 def backend(number):

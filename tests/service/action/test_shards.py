@@ -17,9 +17,9 @@ PASSES, SKIPS = "def test_a():\n    pass\n", "import pytest\n\n\ndef test_a():\n
 
 @pytest.fixture
 def shard(repo, tmp_path):
-    def run(files, backend="cpu", env=(), listed=None, **settings):
+    def run(files, backend="cpu", env=(), listed=None, retries=(), **settings):
         repo.write(files)
-        entry = {"name": "s 1/1", "suite": "s", "backend": backend, "settings": settings}
+        entry = {"name": "s 1/1", "suite": "s", "backend": backend, "settings": settings, "retries": dict(retries)}
         entry["files"] = [path for path in files if path.startswith("tests/")] if listed is None else listed
         (output := tmp_path / "output").write_text("")
         given = {"GITHUB_SHA": "c" * 40, "GITHUB_OUTPUT": str(output), "RUNNER_TEMP": str(tmp_path)}
@@ -43,6 +43,17 @@ def test_it_hands_over_each_files_place_and_outcome(shard):
     done = shard({TEST: PASSES, "tests/test_b.py": SKIPS})
     assert (done.status, done.outcomes) == (0, {TEST: "passed", "tests/test_b.py": "skipped"})
     assert {(one["suite"], one["backend"], one["commit"]) for one in done.results} == {("s", "cpu", "c" * 40)}
+
+
+def test_only_a_quarantined_file_gets_more_tries(shard):
+    once = "import os\n\n\ndef test_a():\n    assert os.path.exists(__name__) or os.mkdir(__name__)\n"
+    done = shard({TEST: once}, retries={TEST: 2}, style="pytest")
+    assert (done.status, done.outcomes, done.results[0]["by_chance"]) == (0, {TEST: "failed"}, True)
+    assert read(done.log).passed_on_retry == [TEST]
+    done = shard({TEST: PASSES.replace("pass", "assert 0"), "tests/test_b.py": once}, retries={TEST: 1})
+    assert (
+        done.status == 1 and [(one["outcome"], one.get("by_chance")) for one in done.results] == [("failed", None)] * 2
+    )
 
 
 def test_what_a_test_prints_is_neither_a_result_nor_a_command(shard):
