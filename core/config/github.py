@@ -78,6 +78,7 @@ class GitHubSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     incidents: bool = True
     incident_label: str = "ci-incident"
     triage_reruns: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 20  # the allowance for a day
+    recheck_pulls: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 20  # how many, when the default branch moves
 
     disabled_commands: tuple[CommandName, ...] = ()
     permissions_file: str = ".github/CI_PERMISSIONS.json"

@@ -7,6 +7,7 @@ from ..github.runs import read_run, recent_records
 from ..github.transport import OverBudget
 from ..github.triaging import triage_run
 from ..github.workspace import Workspace
+from ..reports.moved_base import also_affected
 from ..reports.report import MergeVerdict, RedCheck, Report, said
 
 # A workflow's token has 1,000 requests an hour for the whole repository.
@@ -58,5 +59,4 @@ def _check_base(workspace: Workspace, report: Report, pull: Pull, verdict: Merge
     verdict.base_now = tip
     # Planned anew, this change may also reach tests that the base has gained.
     ours = workspace.plan(workspace.change(tip, report.head, merged=True), pull.label_names, defer=False).plan
-    theirs = set(workspace.plan(workspace.change(tested, tip), defer=False).plan.paths())
-    verdict.stale = [path for path in ours.paths("run") if path in theirs]
+    verdict.stale = also_affected(workspace, ours, tested, tip)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from ...core.errors import InputError
@@ -11,6 +12,7 @@ from ..github.workspace import Workspace
 from ..incidents.tracking import observe, retest
 from .ci_states import keep_states
 from .comments import on_comment
+from .rechecking import open_pulls, recheck
 from .relay import note_push, relay
 from .replies import refresh_replies
 
@@ -27,7 +29,8 @@ def handle(workspace: Workspace, name: str, payload: Mapping[str, Any]) -> list[
     if name in PULL_EVENTS and event.pull_request:
         return keep_states(workspace, event.pull_request.number)
     if name == "push" and event.ref == f"refs/heads/{workspace.client.default_branch}":
-        return retest(workspace)
+        rechecks = (partial(recheck, workspace, pull) for pull in open_pulls(workspace))
+        return _each([lambda: retest(workspace), *rechecks])
     return []
 
 
@@ -40,9 +43,18 @@ def on_run(workspace: Workspace, run: WorkflowRun) -> list[str]:
             steps.append(lambda: keep_states(workspace, pull.number))
         if run.ran:
             steps.append(lambda: relay(workspace, run))
+            if run.workflow == settings.workflow and settings.recheck_pulls:
+                steps.append(lambda: _recheck_after(workspace, run))
         elif run.workflow == settings.workflow:
             steps.append(lambda: note_push(workspace, run))
     return _each([*steps, lambda: observe(workspace, run)])
+
+
+def _recheck_after(workspace: Workspace, run: WorkflowRun) -> list[str]:
+    """The default branch may have moved while the run lasted."""
+    pull = workspace.client.pull_of(run)
+    is_current = pull and pull.state == "open" and pull.head.sha == run.head_sha
+    return recheck(workspace, pull) if pull and is_current and pull.base.ref == workspace.client.default_branch else []
 
 
 def on_ending_run(workspace: Workspace, run_id: int) -> list[str]:

@@ -52,7 +52,7 @@ def read_run(workspace: Workspace, run: WorkflowRun, logs: Logs = "all", pull: P
         conclusion=run.conclusion or "",
         url=run.html_url,
         pr=pull and pull.number,
-        base=_main_when(workspace, run) if merged else "",
+        base=main_when(workspace, run) if merged else "",
         full=run.event == "schedule",
         jobs=read_jobs(workspace, run, commit, logs),
     )
@@ -76,7 +76,7 @@ def _pull_of(workspace: Workspace, run: WorkflowRun, commit: str) -> Pull | None
     return next((pull for pull in latest if pull.head.sha == commit), None)
 
 
-def _main_when(workspace: Workspace, run: WorkflowRun) -> str:
+def main_when(workspace: Workspace, run: WorkflowRun) -> str:
     """Where the default branch was when a run was first started. A later attempt merges into that commit again."""
     before = f"--before={timestamp(run.created_at)}"
     return workspace.clone.repo.run("rev-list", "-1", "--first-parent", before, workspace.main).decode().strip()
@@ -97,6 +97,7 @@ def read_jobs(workspace: Workspace, run: WorkflowRun, commit: str, logs: Logs) -
             name=job.name,
             conclusion="timed_out" if job.id in notices else job.conclusion or "",
             url=job.html_url or "",
+            runner=job.runner_name or "",
             finished=job.completed_at,
             log=reports.get(job.id),
         )
