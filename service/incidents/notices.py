@@ -2,6 +2,7 @@
 
 from ...core.text import markdown_code, some
 from ..escapes.incident import Tracked
+from ..escapes.triage.verdicts import Triage
 from ..github.locks import digest
 from ..github.workspace import Workspace
 from ..runs.records import Run
@@ -32,6 +33,23 @@ def update_your_branch(workspace: Workspace, tracked: Tracked, pull: int) -> Non
             "the broken commit again."
         )
         _say(workspace, pull, tracked, "fixed", text)
+
+
+def mended_without_incident(workspace: Workspace, run: Run, found: Triage) -> list[str]:
+    """A break may be mended before the default branch has shown it, and then never gets an issue."""
+    mended = [verdict for verdict in found.verdicts if verdict.mended]
+    if not run.pr or not mended:
+        return []
+    pull = workspace.client.pull(run.pr)
+    if pull.state != "open" or pull.head.sha != run.commit:
+        return []
+    tests = some([markdown_code(test) for test in dict.fromkeys(verdict.failure.path for verdict in mended)])
+    text = (
+        f"The failure of {tests} seems to have come from the default branch, which passes at {mended[0].mended}. "
+        "**Update this branch** to get a new run: a rerun would test the old base again."
+    )
+    workspace.client.comment_once(run.pr, f"<!-- suitegate:mended {run.commit} -->", text)
+    return [f"Told pull request {run.pr} to update its branch."]
 
 
 def passes_unmerged(workspace: Workspace, tracked: Tracked, run: Run) -> None:

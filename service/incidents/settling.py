@@ -1,4 +1,4 @@
-"""Settles a pull request's failure of unknown cause, with one rerun of the file at its head and one on its base."""
+"""Settles a pull request's failure of unknown cause, by rerunning the file at its head and on its base."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -12,7 +12,8 @@ from ..github.triaging import triage_run
 from ..github.workspace import Workspace
 from ..runs.records import Run
 
-MAX_FILES = 2  # of one run
+MAX_FILES, MAX_AT_HEAD = 2, 2  # files of one run, and reruns of one file
+_WAITING = "Reruns were started to find the cause. This comment will give their result."
 DAY = timedelta(days=1)
 
 
@@ -22,28 +23,32 @@ def _marker(run: Run) -> str:
 
 def start_reruns(workspace: Workspace, run: Run, found: Triage, known: Sequence[Run]) -> list[str]:
     client, settings = workspace.client, workspace.settings
-    jobs = {one.failure.path: one.job for one in found.verdicts if one.cause == "unknown" and one.failure.path}
-    if not (jobs and run.pr and run.base and run.event in PULL_EVENTS and settings.triage_reruns):
+    unknown = {verdict.failure.path: verdict for verdict in found.verdicts if verdict.reruns}
+    if not (unknown and run.pr and run.base and run.event in PULL_EVENTS and settings.triage_reruns):
         return []
     pull = client.pull(run.pr)
     if pull.state != "open" or pull.head.sha != run.commit:
         return []
     started = []
-    for path, job in list(jobs.items())[:MAX_FILES]:
-        base_is_known = any(other.pr is None and other.commit == run.base and other.passed(path) for other in known)
-        places = [(run.base, client.default_branch)] * (not base_is_known)
-        places += [(run.commit, pull.head.ref)] * (not pull.from_fork)  # only a person may start a fork's code
-        for commit, ref in places:
-            for batch in batches_for(workspace, commit, [Target(path)], "default branch", job)[0]:
+    at_head = [other for other in known if (other.commit, other.event) == (run.commit, "workflow_dispatch")]
+    for path, verdict in list(unknown.items())[:MAX_FILES]:
+        tried = sum(other.failure_of(path) is not None for other in at_head)
+        places = [(run.base, client.default_branch, "default branch")] * ("base" in verdict.reruns)
+        if (
+            "head" in verdict.reruns and tried < MAX_AT_HEAD and not pull.from_fork
+        ):  # only a person may start a fork's code
+            places.append((run.commit, pull.head.ref, f"settling {tried}"))
+        for commit, ref, reason in places:
+            for batch in batches_for(workspace, commit, [Target(path)], reason, verdict.job)[0]:
                 with client.lock("incidents"):
                     since = client.now() - DAY
                     today = list(islice(client.runs(settings.rerun.workflow, since), settings.triage_reruns))
                     if len(today) < settings.triage_reruns:
-                        start(workspace, batch, ref, since)
-                        started.append(f"`{path}` is rerun at {commit[:10]}, to find whose failure it is.")
+                        rerun = start(workspace, batch, ref, since)
+                        said = f"`{path}` is rerun at {commit[:10]}, to find whose failure it is."
+                        started += [said] * (not (rerun and rerun.completed))
     if started:
-        waiting = "Reruns were started to find the cause. This comment will give their result."
-        client.comment_once(run.pr, _marker(run), f"{triage_markdown(found)}\n{waiting}")
+        client.comment_once(run.pr, _marker(run), f"{triage_markdown(found)}\n{_WAITING}")
     return started
 
 
@@ -55,7 +60,9 @@ def report_reruns(workspace: Workspace, rerun: Run) -> list[str]:
     for run in records.runs if records else ():
         asked = any(comment.body.startswith(_marker(run)) for comment in waiting)
         if run.pr and asked and rerun.commit in (run.commit, run.base):
-            found = triage_run(workspace, run, recent_records(workspace, [run, rerun]))
-            client.keep_comment(run.pr, _marker(run), triage_markdown(found))
+            known = recent_records(workspace, [run, rerun])
+            found = triage_run(workspace, run, known)
+            more = start_reruns(workspace, run, found, known.runs)
+            client.keep_comment(run.pr, _marker(run), triage_markdown(found) + f"\n{_WAITING}" * bool(more))
             done.append(f"Judged {run.label} again.")
     return done

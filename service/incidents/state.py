@@ -50,5 +50,6 @@ def issue_text(state: IncidentState, postmortem: str) -> str:
         status = f"**Over:** {tests} passed on the default branch at {state.fixed}."
     else:
         status = f"**Ongoing.** This closes by itself when the default branch passes {tests}."
+        status += " The report below is as of the day that this was opened."
     hit = f" Pull requests hit: {some([f'#{number}' for number in state.pulls], 50)}." if state.pulls else ""
     return f"<!-- {hidden} -->\n\n{status}{hit}\n\n{_REPORT}\n\n{postmortem}"

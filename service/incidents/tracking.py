@@ -38,7 +38,19 @@ def observe(workspace: Workspace, run: WorkflowRun) -> list[str]:
     if record is None:
         return []
     done = _on_main(workspace, record) if record.pr is None else _on_pull(workspace, record, record.pr)
-    return done + (report_reruns(workspace, record) if is_rerun else [])
+    return done + (report_reruns(workspace, record) + _tell_the_blocked(workspace, record) if is_rerun else [])
+
+
+def _tell_the_blocked(workspace: Workspace, rerun: Run) -> list[str]:
+    """Tell the pull requests that failed a test which has now passed on the default branch, unless an incident does."""
+    if rerun.pr is not None or rerun.conclusion != "success":
+        return []
+    records, incidents, done = recent_records(workspace, [rerun]), load_incidents(workspace, "all"), []
+    for run in records.runs:
+        failures = [failure for _, failure in run.failures() if run.pr and run.base and rerun.passed(failure.path)]
+        if run.base != rerun.commit and any(not covering(workspace, incidents, run, one) for one in failures):
+            done += notices.mended_without_incident(workspace, run, triage_run(workspace, run, records))
+    return done
 
 
 def _on_main(workspace: Workspace, run: Run) -> list[str]:
@@ -79,7 +91,7 @@ def _new_faults(workspace: Workspace, run: Run, done: list[str]) -> tuple[list[V
         return [], RunRecords()
     records, faults = recent_records(workspace, [run]), {}
     found = triage_run(workspace, run, records)
-    done += start_reruns(workspace, run, found, records.runs)
+    done += start_reruns(workspace, run, found, records.runs) + notices.mended_without_incident(workspace, run, found)
     for verdict in found.verdicts:
         if verdict.cause == "broken-on-main" and verdict.failure.signature in new:
             faults.setdefault(verdict.failure.signature, verdict)

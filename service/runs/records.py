@@ -19,6 +19,7 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     name: str
     conclusion: str = ""  # GitHub's word: success, failure, cancelled, skipped, timed_out; empty while it runs
     url: str = ""
+    runner: str = ""  # the machine's name
     finished: Moment | None = None
     log: LogReport | None = None  # None: not read
 

@@ -38,7 +38,7 @@ def command(
 
     LOGS are job logs, JUnit or `suitegate run` result files, folders or archives of them, or - for standard input.
     Or give the URL of a run or a pull request, in a clone of its repository and with GITHUB_TOKEN set.
-    With only --runs, lists the incidents in the records. Exits 0 only if everything given has passed.
+    With only --runs, lists their incidents, flaky tests and sick runners. Exits 0 only if everything given has passed.
     """
     from ...escapes.triage.local import triage_change
     from ...escapes.triage.report import triage_markdown, triage_text
@@ -67,12 +67,17 @@ def command(
 
 
 def _list_incidents(records: RunRecords, output: str) -> None:
-    from ...escapes.triage.report import incidents_markdown, incidents_text
+    from ....core.text import markdown_sentence, one_line
+    from ...escapes.triage.flaky_tests import flaky_tests
+    from ...escapes.triage.report import chance_lines, incidents_markdown, incidents_text
     from ...escapes.triage.shared_failures import incidents
+    from ...escapes.triage.sick_runners import sick_runners
 
-    found = incidents(records)
+    found, flaky = incidents(records), flaky_tests(records)
+    sick = sick_runners(records.runs, records.in_order()[-1].started) if records.runs else []
     if output == "json":
-        print_json({"incidents": found})
+        print_json({"incidents": found, "flaky": flaky, "sick_runners": sick})
     else:
-        print_text((incidents_markdown if output == "markdown" else incidents_text)(found).rstrip())
+        listed, line = (incidents_markdown, markdown_sentence) if output == "markdown" else (incidents_text, one_line)
+        print_text("\n\n".join([listed(found).rstrip(), *map(line, chance_lines(flaky, sick))]))
     click.get_current_context().exit(1 if any(not incident.fixed for incident in found) else 0)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -13,11 +14,14 @@ from ...logs.records import Failure
 from ...logs.signatures import signature
 from ...runs.records import Job, Run, RunRecords
 from ..wording import utc
-from .known_causes import failed_check, is_repeatable, known_cause
-from .shared_failures import Episode, Flake, episodes, flakes
-from .verdicts import Cause, Check, Evidence, Triage, Verdict
+from .flaky_tests import Flake, flakes
+from .known_causes import failed_check, is_chancy, is_repeatable, known_cause
+from .shared_failures import Episode, episodes
+from .sick_runners import WINDOW, SickRunner, sick_runners
+from .verdicts import Cause, Check, Evidence, Side, Triage, Verdict
 
 _RED = ("failure", "timed_out", "startup_failure")
+_STREAK = 3
 _CANCELLED = "was canceled"
 _NEAREST_USER = re.compile(r"(?<=, and )`([^`]+)`(?= (?:reaches|uses|reads) it)")
 _CALLS_IT = re.compile(r", and `[^`]+` uses it\.")  # a test that failed names the changed code itself
@@ -30,7 +34,9 @@ class Judgement(NamedTuple):
     next_step: str
     since: datetime | None = None
     confirmed: bool = False
+    mended: str = ""
     check: Check | None = None
+    reruns: tuple[Side, ...] = ()
 
 
 def triage(
@@ -83,10 +89,31 @@ class _Judge:
     changed: Collection[str]
 
     def verdict(self, job: Job, failure: Failure) -> Verdict:
-        judged = self._by_text(failure) or (self._by_history(failure) if failure.path else self._outside_tests(failure))
+        judged = self._by_text(failure) or (
+            self._by_history(job, failure) if failure.path else self._outside_tests(failure)
+        )
+        judged = self._with_runner(job, failure, judged)
         last = bool(job.log and job.log.failures and job.log.failures[-1] is failure)
         hidden = job.log.never_ran if job.log and last else []
         return Verdict(job=job.name, url=job.url, failure=failure, never_ran=hidden, **judged._asdict())
+
+    @cached_property
+    def _sick(self) -> dict[str, SickRunner]:
+        """Later runs may be what shows a runner to have been sick."""
+        until = min(self.runs[-1].started, self.run.started + WINDOW / 2)
+        return {found.name: found for found in sick_runners(self.runs, until)}
+
+    def _with_runner(self, job: Job, failure: Failure, judged: Judgement) -> Judgement:
+        sick = self._sick.get(job.runner) if job.runner else None
+        if not sick or judged.cause in ("gate", "consequence") or judged.check or is_repeatable(failure):
+            return judged
+        seen = (other for run in self.runs for other, same in run.failures() if same.signature == failure.signature)
+        elsewhere = any(other.runner != job.runner for other in seen)
+        evidence = [Evidence(sick.evidence, sick.url)]
+        if judged.cause != "infrastructure" and (elsewhere or failure.path in self.drifted):
+            return judged._replace(evidence=judged.evidence + evidence)
+        own = judged.evidence if judged.cause == "infrastructure" else []
+        return Judgement("infrastructure", own + evidence, f"Take `{sick.name}` out of service, and rerun the job.")
 
     def _by_text(self, failure: Failure) -> Judgement | None:
         if found := known_cause(failure):
@@ -113,28 +140,46 @@ class _Judge:
             "unknown", [Evidence("No test failed, and the error is not a known one.")], "Read the job's log."
         )
 
-    def _by_history(self, failure: Failure) -> Judgement:
+    def _by_history(self, job: Job, failure: Failure) -> Judgement:
         episode = next(e for e in self.episodes if any(seen.failure is failure for seen in e.sightings))
         own = [flake for flake in self.flakes if flake.test == failure.path]
         if here := [flake for flake in own if flake.run is self.run and flake.signature]:
             return Judgement("flaky", [here[0].evidence], "Nothing to fix in this change; report the flaky test.")
         same = [flake for flake in own if flake.signature == failure.signature]
         flaked = {flake.run.code for flake in same}
-        steady = sum(seen.run.code not in flaked for seen in episode.on_main) > 1
+        steady = sum(seen.run.code not in flaked for seen in episode.on_main) > 1 or self._fails_everywhere(failure)
         if same and not steady and failure.path not in self.drifted and not is_repeatable(failure):
-            if again := self._failed_again(episode):
+            if again := self._failed_again(failure):
                 evidence = [Evidence("This same failure has come and gone before."), *again]
                 return Judgement("unknown", evidence, f"Compare a few runs here and on {self._without_it}.")
             return self._flaky(same, "This same failure has come and gone before.")
-        return self._on_main(episode) or self._shared(episode, failure) or self._by_reach(episode, failure, own)
+        return self._on_main(episode) or self._shared(episode, failure) or self._by_reach(episode, job, failure, own)
+
+    def _fails_everywhere(self, failure: Failure) -> bool:
+        """Whether the latest runs of the test all failed, on several changes. Chance seldom does that."""
+        upto = self.runs[: self.runs.index(self.run) + 1]
+        latest = [run for run in upto if run.passed(failure.path) or run.failure_of(failure.path)][-_STREAK:]
+        return len({run.pr for run in latest if run.failure_of(failure.path)}) > 1 and not any(
+            run.passed(failure.path) for run in latest
+        )
+
+    def _seen_on_others(self, failure: Failure) -> bool:
+        sightings = (seen for episode in self.episodes for seen in episode.sightings)
+        return any(seen.failure.signature == failure.signature and seen.run.pr != self.run.pr for seen in sightings)
 
     def _flaky(self, flakes: list[Flake], why: str) -> Judgement:
         evidence = [Evidence(why), *(flake.evidence for flake in flakes[-3:])]
         return Judgement("flaky", evidence, "Rerun the test. If it fails again, treat the failure as real.")
 
-    def _failed_again(self, episode: Episode) -> list[Evidence]:
-        runs = [seen.run for seen in episode.sightings if seen.run is not self.run and self._is_same_change(seen.run)]
-        return [Evidence(f"It failed in the same way in {run.label}, at the same commit.", run.url) for run in runs[:1]]
+    def _failed_again(self, failure: Failure, but_on: str = "") -> list[Evidence]:
+        """Another run of this change with the same failure, leaving out the runner `but_on`."""
+        return [
+            Evidence(f"It failed in the same way in {run.label}, at the same commit.", run.url)
+            for run in self.runs
+            if run is not self.run and self._is_same_change(run)
+            for job, other in run.failures()
+            if other.signature == failure.signature and not (but_on and job.runner == but_on)
+        ][:2]
 
     def _is_same_change(self, run: Run) -> bool:
         return bool(run.pr) and (run.pr, run.commit) == (self.run.pr, self.run.commit)
@@ -157,7 +202,7 @@ class _Judge:
             step = "Find the commit that broke it with `suitegate postmortem`."
         else:
             step = "Nothing to fix in this change. Update the branch once the default branch is fixed."
-        return Judgement("broken-on-main", evidence, step, episode.sightings[0].run.started, confirmed=True)
+        return Judgement("broken-on-main", evidence, step, episode.sightings[0].run.started, True, _mended(episode))
 
     def _others(self, episode: Episode) -> list[Evidence]:
         others = [seen for seen in episode.sightings if seen.run.pr and seen.run.pr != self.run.pr]
@@ -175,13 +220,19 @@ class _Judge:
         step = f"Run the test on {self._without_it} to confirm; then `suitegate postmortem` finds the commit."
         if episode.fix:
             step = f"Update the branch: the test passes at {episode.fix.commit[:10]}."
-        return Judgement("broken-on-main", evidence + _last_good(episode), step, episode.sightings[0].run.started)
+        return Judgement(
+            "broken-on-main",
+            evidence + _last_good(episode),
+            step,
+            episode.sightings[0].run.started,
+            mended=_mended(episode),
+        )
 
     def _unreached(self, failure: Failure) -> list[Evidence]:
         unreached = self.affected is not None and failure.path not in self.affected
         return [Evidence("The test reaches nothing that this change edits.")] if unreached else []
 
-    def _by_reach(self, episode: Episode, failure: Failure, flakes: list[Flake]) -> Judgement:
+    def _by_reach(self, episode: Episode, job: Job, failure: Failure, flakes: list[Flake]) -> Judgement:
         direct = self._direct_evidence(failure)
         base = self._base_passed(episode, failure.path)
         passed = [Evidence(f"It passes on this change's base, {base.commit[:10]}.", base.url)] if base else []
@@ -191,22 +242,36 @@ class _Judge:
             reach = []  # the plan's reason is then the same finding
         if flakes and not direct and not reach and not is_repeatable(failure):
             return self._flaky(flakes, "The test has a record of failing by chance.")
-        again = self._failed_again(episode)
+        # What a sick runner gives twice shows nothing, so it must recur on another, if there is one.
+        has_others = any(
+            other.runner != job.runner for run in self.runs for other in run.jobs if other.name == job.name
+        )
+        again = self._failed_again(failure, but_on=job.runner if is_chancy(failure) and has_others else "")
         reruns = [run for run in self.runs if run.event == "workflow_dispatch" and self._is_same_change(run)]
         rerun = next((run for run in reruns if run.passed(failure.path)), None)
         if rerun and base and not again and not is_repeatable(failure) and failure.path not in self.drifted:
             evidence = [Evidence(f"It passed when it was rerun at this change's head, in {rerun.label}.", rerun.url)]
             step = "Rerun the job. If it fails again, update the branch: it may conflict with its base."
             return Judgement("flaky", evidence + passed, step)
-        calls_it = any(_CALLS_IT.search(one.text) for one in reach) and not flakes
-        if direct or calls_it or (base and (is_repeatable(failure) or (reach and again))):
+        is_direct = direct or any(_CALLS_IT.search(one.text) for one in reach)
+        recurred = len(again) >= (2 if is_chancy(failure) else 1)  # a flake that nobody knows yet may fail twice
+        has_record = self._seen_on_others(failure) or bool(flakes and is_chancy(failure))
+        is_steady = is_repeatable(failure) or (recurred and not has_record)
+        may_be_chance = (flakes or has_record or is_chancy(failure)) and not is_steady
+        sides: dict[Side, bool] = {"base": not base, "head": not (recurred or rerun or is_repeatable(failure))}
+        wanted: tuple[Side, ...] = tuple(side for side in sides if sides[side])
+        is_plain = is_direct and not may_be_chance and (base or not self._base_in_doubt(failure.path))
+        if failure.path in self.drifted or is_plain or (base and is_steady and (reach or is_repeatable(failure))):
             evidence = direct + reach + again + passed
             return Judgement("this-change", evidence, "Fix the change, or update the test to match it.")
-        if reach:
-            doubt = Evidence("Reaching a change does not show that the change is the cause.")
-            wanted = ["at this change"] * (not again) + [f"on {self._without_it}"] * (not base)
-            evidence = [*reach, doubt, *again, *passed, *(flake.evidence for flake in flakes[-1:])]
-            return Judgement("unknown", evidence, f"Run this file once {' and once '.join(wanted)}.")
+        if direct or reach:
+            doubt = "Reaching a change does not show that the change is the cause."
+            if is_direct:
+                doubt = "Such a failure can come by chance." if may_be_chance else "The base may have this failure too."
+            places = ("at this change" if side == "head" else f"on {self._without_it}" for side in reversed(wanted))
+            step = f"Run this file once {' and once '.join(places)}." if wanted else "Compare a few runs on each side."
+            evidence = [*direct, *reach, Evidence(doubt), *again, *passed, *(one.evidence for one in flakes[-1:])]
+            return Judgement("unknown", evidence, step, reruns=wanted)
         unreached = self._unreached(failure)
         if unreached and is_repeatable(failure):
             return self._unconfirmed(episode, [*unreached, Evidence("This kind of error does not come by chance.")])
@@ -215,7 +280,12 @@ class _Judge:
         step = f"Rerun the test. If it fails again, run it on {self._without_it}."
         if not self.run.pr and not self.changed:
             step = "If the log is of the default branch, `suitegate postmortem --log` finds the commit that broke it."
-        return Judgement("unknown", evidence, step)
+        return Judgement("unknown", evidence, step, reruns=wanted)
+
+    def _base_in_doubt(self, test: str) -> bool:
+        """The default branch has passed the test, but nothing has on this change's base."""
+        passes = [run for run in self.runs if run.passed(test)] if self.run.base else []
+        return any(run.pr is None for run in passes) and all(run.main_commit != self.run.base for run in passes)
 
     @property
     def _without_it(self) -> str:
@@ -240,6 +310,8 @@ def _reason_for(failure: Failure, reason: str) -> str:
 
     def user(match: re.Match[str]) -> str:
         failed = any(re.match(rf"{re.escape(match[1])}(?!\w)", case) for case in failure.cases)
+        running = {frame.function for frame in failure.frames if frame.path == failure.path and not failure.cases}
+        failed = failed or match[1].rpartition(".")[2] in running
         return match[0] if failed else "this test file"
 
     return _NEAREST_USER.sub(user, reason)
@@ -256,6 +328,11 @@ def _names(output: str, path: str) -> bool:
 
 def _failed_by_itself(job: Job) -> bool:
     return any(_CANCELLED not in failure.error for failure in _failures_of(job))
+
+
+def _mended(episode: Episode) -> str:
+    """A pass on a commit that the failing runs were based on shows no repair."""
+    return episode.fix.commit if episode.fix and episode.fix.commit not in episode.commits else ""
 
 
 def _last_good(episode: Episode) -> list[Evidence]:

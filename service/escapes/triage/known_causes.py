@@ -9,6 +9,12 @@ from ...logs.records import Failure
 from .verdicts import Cause, Check
 
 _REPEATABLE = re.compile(r"(?:Attribute|Import|ModuleNotFound|Name|UnboundLocal|Syntax|Indentation|Type|Key)Error\b")
+_CHANCY = re.compile(
+    r"CUDA|NCCL|HIP error|out of memory|time[d ]*out|connection|signal|killed|segmentation"
+    r"|exit(?:ed with)? (?:code|status)|\bnan\b|not (?:\w+ ){0,2}(?:close|greater|less|almost)"
+    r"|allclose|toleran|\d\.\d.{0,20}[<>]",
+    re.IGNORECASE,
+)
 _RECOVERED = re.compile(r"^\$ |\bwarn(?:ing)?\b|\bretrying\b", re.IGNORECASE)  # the command, or what it got over
 _SIZE = r"(\d+(?:\.\d+)?) ([KMG])iB"
 _CHECKS: dict[Check, re.Pattern[str]] = {
@@ -86,3 +92,8 @@ def failed_check(failure: Failure) -> Check | None:
 def is_repeatable(failure: Failure) -> bool:
     """Whether this kind of error comes from the code itself, and not from timing or numerics."""
     return bool(_REPEATABLE.match(failure.error))
+
+
+def is_chancy(failure: Failure) -> bool:
+    """Whether timing, numerics or the machine often give this kind of failure."""
+    return not is_repeatable(failure) and (failure.kind != "failed" or bool(_CHANCY.search(failure.error)))

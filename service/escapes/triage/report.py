@@ -3,9 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ....core.text import markdown_block, markdown_code, markdown_sentence, markdown_text, one_line, plural, some
+from ....core.text import (
+    markdown_block,
+    markdown_code,
+    markdown_sentence,
+    markdown_text,
+    minutes,
+    one_line,
+    plural,
+    some,
+)
 from ...logs.tally import MAX_CASES
 from ..wording import clip, fit, link, utc
+from .flaky_tests import Flakiness
+from .sick_runners import SickRunner
 from .verdicts import Cause, Incident, Triage, Verdict
 
 MAX_GROUPS = 30
@@ -134,3 +145,12 @@ def incidents_markdown(incidents: Sequence[Incident]) -> str:
         for found in incidents
     ]
     return fit([f"## {plural(len(incidents), 'incident')} in the run records", *points])
+
+
+def chance_lines(flaky: Sequence[Flakiness], sick: Sequence[SickRunner]) -> list[str]:
+    """Plain sentences on the dearest flaky tests, and on the sick runners."""
+    return [
+        f"`{one.test}` is flaky: {one.flakes} of {plural(one.results, 'result')}, which cost "
+        f"{minutes(one.wasted_seconds)} runner minutes."
+        for one in flaky[:MAX_GROUPS]
+    ] + [one.evidence for one in sick]

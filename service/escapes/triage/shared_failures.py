@@ -1,7 +1,5 @@
-"""Find, in run records, the failures that many changes share, and the tests that fail by chance."""
+"""Find, in run records, the failures that many changes share."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import NamedTuple
@@ -9,7 +7,7 @@ from typing import NamedTuple
 from ...logs.records import Failure
 from ...runs.records import Job, Run, RunRecords
 from .known_causes import known_cause
-from .verdicts import Evidence, Incident
+from .verdicts import Incident
 
 # A signature that returns after this long is a new incident, unless the default branch showed it.
 QUIET = timedelta(hours=48)
@@ -107,34 +105,3 @@ def _incident(episode: Episode) -> Incident:
         fixed=episode.fix.commit if episode.fix else "",
         url=first.job.url or first.run.url,
     )
-
-
-class Flake(NamedTuple):
-    test: str
-    signature: str  # empty for a pass on retry, whose failure is not kept
-    run: Run
-    evidence: Evidence
-
-
-def flakes(records: RunRecords) -> Iterator[Flake]:
-    same_code: dict[object, list[Run]] = defaultdict(list)
-    for run in records.in_order():
-        same_code[run.code].append(run)
-        for job in run.jobs:
-            for test in job.log.passed_on_retry if job.log else ():
-                yield Flake(test, "", run, Evidence(f"It passed only on a retry in {run.label}.", job.url or run.url))
-    for runs in same_code.values():
-        for run in runs:
-            for job, failure in run.failures():
-                others = (other for other in runs if other is not run and _passed_like(other, run, job, failure.path))
-                if failure.path and not known_cause(failure) and (passing := next(others, None)):
-                    text = f"It failed in {run.label} and passed on the same code in {passing.label}."
-                    yield Flake(failure.path, failure.signature, run, Evidence(text, passing.url))
-
-
-def _passed_like(other: Run, run: Run, job: Job, test: str) -> bool:
-    """A pass in another job of the same workflow may be on other hardware, and shows nothing."""
-    if other.workflow != run.workflow:
-        return other.pr is None and other.passed(test) and not other.full
-    again = (rerun for rerun in other.jobs if rerun.name == job.name)
-    return any(test in rerun.log.passed if rerun.log else rerun.conclusion == "success" for rerun in again)

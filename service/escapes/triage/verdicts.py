@@ -8,6 +8,7 @@ import msgspec
 from ...logs.records import Failure
 
 Cause = Literal["this-change", "broken-on-main", "flaky", "infrastructure", "gate", "consequence", "unknown"]
+Side = Literal["head", "base"]
 Check = Literal["lint", "build"]
 
 
@@ -40,7 +41,9 @@ class Verdict(msgspec.Struct, kw_only=True):
     next_step: str
     since: datetime | None = None  # for `broken-on-main`
     confirmed: bool = False  # for `broken-on-main`: a run of the default branch itself showed it
+    mended: str = ""  # for `broken-on-main`: the default-branch commit on which the test has passed since
     check: Check | None = None  # for a step that failed outside any test
+    reruns: tuple[Side, ...] = ()  # for `unknown`: where a run of the file would tell more
     never_ran: list[str] = []
 
 

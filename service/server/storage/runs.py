@@ -9,7 +9,7 @@ import msgspec
 import sqlalchemy as sa
 
 from ....core.text import printable
-from ...escapes.triage.shared_failures import flakes as find_flakes
+from ...escapes.triage.flaky_tests import flakes as find_flakes
 from ...escapes.triage.verdicts import Triage
 from ...logs.records import Outcome
 from ...runs.records import RUN_RECORDS, Job, Run, RunRecords

@@ -219,6 +219,17 @@ def test_two_reruns_settle_an_unknown_cause(github, again, heading):
     assert heading in reply and len(github.dispatches) == 2 and not github.issues
 
 
+def test_a_failure_that_may_come_twice_by_chance_is_tried_once_more(github):
+    github.push(INDIRECT)
+    pull, results = github.open_pull({"shop/rates.py": "def base():\n    return 0\n"}), {"error": "TimeoutError: late"}
+    finished(github, github.start_run(pull=pull), failed=[TAX], **results)
+    finished(github, github.dispatches[0], passed=[TAX])
+    for number in 1, 2:
+        assert "Cause unknown" in github.replies(pull)[0]
+        finished(github, github.dispatches[number], failed=[TAX], **results)
+    assert "Caused by this change" in github.replies(pull)[0] and len(github.dispatches) == 3
+
+
 def test_reruns_stop_at_the_allowance_and_never_run_a_fork(github):
     base = github.push(INDIRECT | {"suitegate.toml": CONFIG + "triage_reruns = 2\n"})
     unsure(github, fork=True)
@@ -242,3 +253,16 @@ def test_triage_takes_an_address(github, tmp_path, monkeypatch):
         done = triage(f"{github.url}/{github.repository}/{page}")
         assert done.exit_code == 1 and "Caused by this change" in done.output, done.exception
     assert "not the address" in triage(f"{github.url}/{github.repository}/issues/1").exception.message
+
+
+def test_a_break_that_was_mended_before_main_showed_it_is_told_too(github):
+    github.push(CULPRIT)
+    pull = github.open_pull(tax(21))
+    run = github.start_run(pull=pull)
+    github.push(FIX)
+    finished(github, run, failed=[BACKEND], **DRIFT)
+    (confirming,) = github.dispatches
+    finished(github, confirming, passed=[BACKEND])
+    sweep(workspace(github))
+    (reply,) = github.replies(pull)
+    assert "**Update this branch**" in reply and not github.issues

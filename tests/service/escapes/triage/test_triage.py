@@ -1,9 +1,10 @@
 import pytest
 from ci_logs import MISSING, START, github_job, run, shard, step
 
+from suitegate.service.escapes.triage.flaky_tests import flakes
 from suitegate.service.escapes.triage.judging import triage
 from suitegate.service.escapes.triage.report import triage_markdown, triage_text
-from suitegate.service.escapes.triage.shared_failures import flakes, incidents
+from suitegate.service.escapes.triage.shared_failures import incidents
 from suitegate.service.runs.records import Job, RunRecords
 
 A, B = "tests/test_a.py", "tests/test_b.py"
@@ -166,7 +167,9 @@ def test_indirect_reach_is_unknown_until_reruns_settle_it():
     failed, passed = (run(3, log, "p1", 2, "rerun", pr=1, event="workflow_dispatch") for log in (SCORE, GREEN))
     assert verdict(mine, **reach).next_step == "Run this file once at this change and once on the default branch."
     assert [verdict(mine, one, **reach).cause for one in (base, failed)] == ["unknown", "unknown"]
-    assert verdict(mine, base, failed, **reach).cause == "this-change"
+    assert verdict(mine, base, failed, **reach).reruns == ("head",)  # a score may well be missed twice
+    third = run(5, SCORE, "p1", 4, "rerun", pr=1, event="workflow_dispatch")
+    assert verdict(mine, base, failed, third, **reach).cause == "this-change"
     assert verdict(mine, base, passed, **reach).cause == "flaky"
     assert verdict(mine, run(4, SCORE, "m1", 3), failed, **reach).cause == "broken-on-main"
 
