@@ -95,17 +95,23 @@ def _on_container(code: Collector, call: ast.Call, chain: str) -> bool:
 def _note_arguments(code: Collector, call: ast.Call, resolvable: str, method: str) -> None:
     given = [*call.args, *(keyword.value for keyword in call.keywords)] if call.keywords else call.args
     if not resolvable and (not given or not method or method in _CONTAINER_METHODS):
+        if given and method in METHODS["adds"]:
+            code.hold(getattr(call.func, "value", call), code.with_objects(given[-1]))
         return
     values = tuple(map(code.value_of, given))
+    inner = [(at, value) for at, each in enumerate(given) for value in code.objects_in(each) if value != values[at]]
     if not resolvable:
-        if not any(value.kind in _OBJECTS for value in values):
+        if not inner and not any(value.kind in _OBJECTS for value in values):
             return
         callee = call.func
         assert isinstance(callee, ast.Attribute)
         is_own = chain_of(callee.value) == code.receiver or chain_of(getattr(callee.value, "func", callee)) == "super"
         resolvable = f"{'..' if is_own and code.receiver else '.'}{method}"
     spread = any(type(each) is ast.Starred for each in call.args) or any(not each.arg for each in call.keywords)
-    code.part.calls[Call(resolvable, values, tuple(each.arg or "" for each in call.keywords), spread)] = None
+    keywords = tuple(each.arg or "" for each in call.keywords)
+    # An object in a container goes wherever the container does, so it counts as given in its place.
+    for arguments in (values, *((*values[:at], value, *values[at + 1 :]) for at, value in inner)):
+        code.part.calls[Call(resolvable, arguments, keywords, spread)] = None
 
 
 def visit_namespace_item(code: Collector, node: ast.Subscript) -> bool:

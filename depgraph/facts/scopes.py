@@ -14,6 +14,15 @@ BUILT_IN = frozenset(name for name in dir(builtins) if name[0] != "_" or name ==
 _IGNORED_FIELDS = {"ctx", "op", "ops", "type_comment", "kind"}
 _child_fields: dict[type, tuple[str, ...]] = {}
 _SELF = Value(Is.SELF)
+_MAX_HELD = 32
+_HOLDING: dict[type, tuple[str, ...]] = {
+    **dict.fromkeys((ast.List, ast.Tuple, ast.Set), ("elts",)),
+    **dict.fromkeys((ast.Dict, ast.BoolOp), ("values",)),
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp), ("elt",)),
+    **dict.fromkeys((ast.DictComp, ast.Starred), ("value",)),
+    ast.Lambda: ("body",),
+    ast.IfExp: ("body", "orelse"),
+}
 
 
 class FileContext:
@@ -59,7 +68,7 @@ class Part:
 
 
 class Scope:
-    __slots__ = ("bound", "constants", "imports", "made", "outer", "rebound", "shared", "uses")
+    __slots__ = ("bound", "constants", "holds", "imports", "made", "outer", "rebound", "shared", "uses")
 
     def __init__(self, bound: Iterable[str] = ()) -> None:
         self.bound = set(bound)
@@ -68,6 +77,7 @@ class Scope:
         self.imports: dict[str, list[str]] = {}
         self.constants: dict[str, str] = {}
         self.made: dict[str, Value] = {}  # what a variable was given
+        self.holds: dict[str, list[Value]] = {}  # the objects that were put in a variable, or that it goes through
         self.uses: list[tuple[str, str, Part]] = []  # attributes of those variables
         self.outer: list[tuple[str, int, str, Part]] = []  # references that were taken for global ones
 
@@ -217,6 +227,29 @@ class ScopedUses:
         if root in self.parameters and scope is self.scopes[0]:
             return Value(Is.PARAMETER, root)
         return scope.made.get(root, UNKNOWN)
+
+    def objects_in(self, node: ast.AST | None) -> list[Value]:
+        """What a container, a lambda or a choice gives to whoever is handed it, besides itself."""
+        kind = type(node)
+        if kind is ast.Name:
+            scope = self.scope_of(name := getattr(node, "id", ""))
+            return scope.holds.get(name, []) if scope else []
+        found = []
+        for field in _HOLDING.get(kind, ()):
+            parts = getattr(node, field)
+            for part in parts[:_MAX_HELD] if type(parts) is list else [parts]:
+                found += self.with_objects(part)
+        return found
+
+    def with_objects(self, node: ast.AST) -> list[Value]:
+        value = self.value_of(node)
+        return [value] * (value.kind > Is.LITERAL) + self.objects_in(node)
+
+    def hold(self, target: ast.AST, objects: list[Value]) -> None:
+        """They are put in a local variable, or in an item of one."""
+        name = chain_of(target.value if type(target) is ast.Subscript else target)
+        if objects and (scope := self.scope_of(name)):
+            scope.holds[name] = [*dict.fromkeys([*scope.holds.get(name, ()), *objects])][:_MAX_HELD]
 
     def pattern(self, node: ast.AST) -> str:
         return pattern_of(node, self._constant)

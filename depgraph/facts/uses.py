@@ -406,6 +406,8 @@ class Collector(ScopedUses):
             self.part.own.add(f"{first.attr}[]")
         else:
             self.visit_all(targets)
+        if scope:
+            self._hand_over(first, value)
         if type(value) is ast.Attribute and value.attr == "__name__":
             self.own_names.add(name)
         if target := self.lookup(value):
@@ -417,6 +419,19 @@ class Collector(ScopedUses):
                 scope.made[name] = made
             if (pattern := self.pattern(value)).strip("*/."):
                 scope.constants[name] = pattern
+
+    def _hand_over(self, target: ast.expr, value: ast.expr) -> None:
+        """An object that is set on another one is as good as given to that one's constructor."""
+        if type(target) is not ast.Attribute:
+            self.hold(target, self.with_objects(value))
+        elif (owner := self.value_of(target.value)).kind == Is.MADE:
+            for given in self.with_objects(value):
+                self.part.calls[Call(owner.text, (given,), ("",))] = None
+
+    def _loop(self, node: ast.For | ast.AsyncFor) -> None:
+        self.visit_all((node.target, node.iter))
+        self.hold(node.target, self.objects_in(node.iter))
+        self.visit_all((*node.body, *node.orelse))
 
     def _copies_member(self, target: ast.Subscript, value: ast.expr) -> bool:
         """A star import by hand: whoever uses a member names it."""
@@ -553,6 +568,7 @@ Collector.handlers = {
     ast.MatchClass: Collector._class_pattern,
     **dict.fromkeys((ast.Return, ast.Yield), Collector._return),
     **dict.fromkeys((ast.Assign, ast.AnnAssign), Collector._assign),
+    **dict.fromkeys((ast.For, ast.AsyncFor), Collector._loop),
     **dict.fromkeys((ast.List, ast.Tuple), Collector._sequence),
     **dict.fromkeys((ast.Import, ast.ImportFrom), Collector._import),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), Collector._function),

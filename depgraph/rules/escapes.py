@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from ..facts.records import LOOKS_THROUGH, Call, Is, Kind, Signal, Value, parts_of
+from ..facts.records import LOOKS_THROUGH, Call, Is, Signal, Value, parts_of
 from ..libraries import is_familiar, leaves_members
 from ..link.marks import Rule
 from ..link.names import Definition
@@ -55,7 +55,6 @@ class Escapes(LinkRule):
         makers: Iterable[Definition] = ()
         if value.kind in (Is.NAMED, Is.MADE):
             makers = self.names.resolve(code.path, value.text)[0]
-            makers = [each for each in makers if value.kind == Is.MADE or each.symbol.kind != Kind.FUNCTION]
         elif value.kind == Is.PARAMETER and self.linker.is_test_side(code.path):
             makers = self.linker.tests.fixtures.get(value.text, ())
         elif value.kind == Is.SELF and value.text and code.owner and code.owner.is_class:

@@ -8,7 +8,7 @@ from ...core.errors import InputError
 from ...core.findings import Step
 from ...core.git.snapshot import Snapshot
 from ...core.text import nearest, plural, some
-from ...depgraph.facts.records import MODULE
+from ...depgraph.facts.records import MODULE, Signal
 from ...depgraph.index.chains import describe, shortest_path
 from ...suites.affected.causes import Cause
 from ...suites.planning.plan import Placement, PlannedTest, Status
@@ -16,6 +16,11 @@ from ...suites.project import Change, Project
 from .planner import Planned
 
 _OTHER_CAUSES = 5
+
+_BY_OUTSIDE_NAMES = (
+    "It also imports or starts code by computed names. If a name from outside the repository leads it to the change, "
+    "add that under `[[edges]]`, or record it."
+)
 
 
 class Explanation(msgspec.Struct, frozen=True, kw_only=True):
@@ -134,5 +139,7 @@ def _skipped(project: Project, change: Change, planned: Planned, test: str, caus
             details.append(f"It imports {file.path}, but never reaches {some(symbols)}.")
         else:
             details.append(f"It neither imports nor reads {file.path}.")
+    if index.union(index.attribute(Signal.IMPORT, Signal.LAUNCH, Signal.SPAWN)) & bit:
+        details.append(_BY_OUTSIDE_NAMES)
     reason = f"It reaches nothing that changed in {plural(len(change.files), 'file')}."
     return Explanation(test=test, affected=False, reason=reason, details=tuple(details))

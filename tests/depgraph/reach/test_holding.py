@@ -97,6 +97,14 @@ for name, statement in {
     "through a variable": "f = F(); other.add(f)",
     "from a factory": "other.add(make())",
     "through a helper": "hand(F())",
+    "in a list": "other.add(filters=[F()])",
+    "in a table, through a helper": "d = {'a': F()}; hand(d)",
+    "in a list that is filled": "d = []; d.append(F()); other.add(d)",
+    "in a variable that is given twice": "f = None; f = F(); other.add(f)",
+    "from a loop": "for f in [F()]: other.add(f)",
+    "as an attribute": "o = other.Logger(); o.filter = F()",
+    "from a callback": "other.add(make)",
+    "from a lambda": "other.add(lambda: F())",
 }.items():
     head = "import other\nfrom shop.tax import F, make\nfrom shop.kit import hand"
     case(
