@@ -14,12 +14,13 @@ from ..facts.store import decode_facts, encoded_facts
 from ..link.graph import Graph
 from ..link.imports import imports_of
 from ..link.linker import Linker
-from ..link.marks import NOWHERE, Rule
+from ..link.marks import NOWHERE
 from ..processes import collector_off, compute_aside, usable_cores
 from ..python.modules import ModuleMap
-from .stored import NO_CONDITION, StoredIndex
+from .stored import NO_CONDITION, Block, StoredIndex
 
 _WORTH_A_PROCESS = 500  # files
+TESTS_PER_BLOCK = 2500
 
 
 def build_index(
@@ -35,7 +36,7 @@ def build_index(
 
     def link() -> tuple[bytes, Linker]:
         linker = Linker(decode_facts(facts), modules, snapshot.files, tests, config, snapshot.read_many)
-        return msgspec.msgpack.encode(_store(linker, tests, _solve(linker))), linker
+        return msgspec.msgpack.encode(_store(linker, tests)), linker
 
     with collector_off():
         facts = encoded_facts(snapshot, cache, progress)
@@ -47,31 +48,32 @@ def build_index(
     return stored
 
 
-def _solve(linker: Linker) -> list[int]:
+def _solve(linker: Linker, first: int) -> Block:
     """Each test starts once in every view: in each hardware's world, crossing gaps and then not."""
-    roots, graph = [], linker.graph
-    for present in linker.hardware.present:
-        for assumed in ([present, linker.choices.gap], [present]):
-            roots += [graph.hub(Rule.REFERENCE, [root, *assumed]) for root in linker.roots]
-    reached = graph.solve(roots)
-    for root in roots:
-        graph.edges[root].clear()
-    return reached
+    graph, roots = linker.graph, linker.roots[first : first + TESTS_PER_BLOCK]
+    starts = [
+        [root, *assumed]
+        for present in linker.hardware.present
+        for assumed in ([present, linker.choices.gap], [present])
+        for root in roots
+    ]
+    distinct: dict[int, int] = {}
+    bitset_of = _pack(distinct.setdefault(bits, len(distinct)) for bits in graph.solve(starts))
+    width = len(starts) // 8 + 1
+    bitsets = memoryview(b"".join(bits.to_bytes(width, "little") for bits in distinct))
+    return Block(first, len(roots), bitset_of, bitsets, width)
 
 
-def _store(linker: Linker, tests: list[str], reached: list[int]) -> StoredIndex:
+def _store(linker: Linker, tests: list[str]) -> StoredIndex:
+    blocks = [_solve(linker, first) for first in range(0, len(tests), TESTS_PER_BLOCK)]
     graph = linker.graph
     paths = [NOWHERE, *(path for path in graph.nodes if path != NOWHERE)]
-    path_of = [0] * len(reached)
+    path_of = [0] * len(graph.edges)
     for position, path in enumerate(paths):
         for node in graph.nodes[path].values():
             path_of[node] = position
-    distinct: dict[int, int] = {}
-    bitset_of = [distinct.setdefault(bits, len(distinct)) for bits in reached]
-    views = 2 * len(linker.hardware.present)
-    width = len(tests) * views // 8 + 1
     sources, conditions, edge_rules = _reversed_edges(graph)
-    node_rules = bytearray(len(reached))
+    node_rules = bytearray(len(graph.edges))
     for node, rule in graph.rules.items():
         node_rules[node] = rule
     return StoredIndex(
@@ -80,16 +82,14 @@ def _store(linker: Linker, tests: list[str], reached: list[int]) -> StoredIndex:
         labels=[msgspec.Raw(msgspec.msgpack.encode(graph.nodes[path])) for path in paths],
         path_of=_pack(path_of),
         line_of=_pack(graph.lines),
-        bitset_of=_pack(bitset_of),
         first_edge=_pack(accumulate(map(len, sources), initial=0)),
         sources=_pack(chain.from_iterable(sources)),
         conditions=conditions,
         node_rules=bytes(node_rules),
         edge_rules=edge_rules,
-        views=views,
+        blocks=blocks,
         world_of=linker.hardware.world_of,
         assumed=[linker.choices.gap, *linker.hardware.present, *linker.hardware.conditions],
-        bitsets=memoryview(b"".join(bits.to_bytes(width, "little") for bits in distinct)),
         used_names=memoryview("\n".join(["", *filter(str.isidentifier, linker.used_names), ""]).encode()),
         name_patterns=sorted({*linker.members.patterns, *(n for n in linker.members.on_self if "*" in n and n != "*")}),
         reads=list(linker.files.reads.items()),

@@ -6,8 +6,7 @@ A set of tests is an integer, with one bit for each position in `Index.tests`. E
 
 import fnmatch
 from collections.abc import Iterable, Iterator
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -18,7 +17,7 @@ from ..facts.records import MODULE
 from ..facts.text import NATIVE
 from ..link.marks import ATTRIBUTE, BRANCH, ENTRY, NOWHERE, TEST, TEXT, TOUCHED, Rule
 from ..paths import Claim, Read
-from .stored import NO_CONDITION, ImportOrder, StoredIndex
+from .stored import NO_CONDITION, Block, ImportOrder, StoredIndex
 
 
 class Place(NamedTuple):
@@ -43,10 +42,10 @@ class Index:
         self.assumed = frozenset(stored.assumed)
         self.restricted = sorted(stored.world_of)  # the backends on which some code is for other hardware
         self.preparing = stored.preparing
-        self._width = len(self.tests) * stored.views // 8 + 1
+        self._blocks = [(block, block.bitset_of.cast("I")) for block in stored.blocks]
         self._positions = {path: position for position, path in enumerate(stored.paths)}
         self._path_of, self._line_of = stored.path_of.cast("I"), stored.line_of.cast("I")
-        self._bitset_of, self._first_edge = stored.bitset_of.cast("I"), stored.first_edge.cast("I")
+        self._first_edge = stored.first_edge.cast("I")
         self._sources, self._conditions = stored.sources.cast("I"), stored.conditions.cast("I")
         self._labels: dict[str, dict[str, int]] = {}
         self._label_of: dict[str, dict[int, str]] = {}
@@ -66,13 +65,17 @@ class Index:
         return 2 * self._stored.world_of.get(backend or "", 0) + sure
 
     def bits(self, node: int, view: int = 0) -> int:
-        start, first = self._bitset_of[node] * self._width, view * len(self.tests)
-        data = self._stored.bitsets[start + first // 8 : start + (first + len(self.tests)) // 8 + 1]
-        return int.from_bytes(data, "little") >> first % 8 & self.everyone
+        found = 0
+        for block, bitset_of in self._blocks:
+            found |= _bits(block, bitset_of[node], view)
+        return found
 
     def union(self, nodes: Iterable[int], view: int = 0) -> int:
-        distinct = {self._bitset_of[node]: node for node in nodes}  # most of a file's nodes share a few sets
-        return reduce(or_, (self.bits(node, view) for node in distinct.values()), 0)
+        nodes, found = [*nodes], 0
+        for block, bitset_of in self._blocks:
+            for bitset in {bitset_of[node] for node in nodes}:  # most of a file's nodes share a few sets
+                found |= _bits(block, bitset, view)
+        return found
 
     # Nodes
 
@@ -217,3 +220,9 @@ class Index:
 
     def root(self, test: str) -> int | None:
         return self.labels(test).get(TEST)
+
+
+def _bits(block: Block, bitset: int, view: int) -> int:
+    start, offset = bitset * block.width, view * block.count
+    data = block.bitsets[start + offset // 8 : start + (offset + block.count) // 8 + 1]
+    return (int.from_bytes(data, "little") >> offset % 8 & (1 << block.count) - 1) << block.first

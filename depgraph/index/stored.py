@@ -7,6 +7,16 @@ from ..paths import Read
 NO_CONDITION = 0xFFFFFFFF
 
 
+class Block(msgspec.Struct, gc=False):
+    """Who reaches each node, among some of the tests. In blocks, no set grows with the repository."""
+
+    first: int  # the position of its first test
+    count: int
+    bitset_of: memoryview  # by node, as unsigned 32-bit numbers
+    bitsets: memoryview  # the distinct ones, all of one width; each holds every view, one after the other
+    width: int
+
+
 class StoredIndex(msgspec.Struct, gc=False):
     tests: list[str]
     paths: list[str]
@@ -14,15 +24,13 @@ class StoredIndex(msgspec.Struct, gc=False):
     # Arrays of unsigned 32-bit numbers, by node:
     path_of: memoryview
     line_of: memoryview
-    bitset_of: memoryview
     first_edge: memoryview
     # The same, by edge, grouped by the node that the edge leads to:
     sources: memoryview
     conditions: memoryview
     node_rules: bytes  # the rule of the plain edges that leave each node
     edge_rules: bytes  # the rule of each edge that has a condition
-    bitsets: memoryview  # the distinct bitsets, all of one width; each holds every view, one after the other
-    views: int
+    blocks: list[Block]
     world_of: dict[str, int]  # by backend, where some conditions are false
     assumed: list[int]  # nodes that a view reaches by itself
     used_names: memoryview  # every attribute name that any code uses, between newlines

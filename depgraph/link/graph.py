@@ -46,21 +46,22 @@ class Graph:
         """A test reaches `target` if it reaches both others. A chain is told through `cause`."""
         self.conjunctions.append((cause, condition, target, rule))
 
-    def solve(self, roots: Sequence[int]) -> list[int]:
-        """For each node, a bitset of the positions of the roots that reach it."""
+    def solve(self, starts: Sequence[Sequence[int]]) -> list[int]:
+        """For each node, a bitset of the positions of the starts that reach it. A start is several nodes at once."""
         edges = self.edges
         partners: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for cause, condition, target, _ in self.conjunctions:
             partners[cause].append((condition, target))
             partners[condition].append((cause, target))
-        order = self._sources_first(roots, partners)
+        order = self._sources_first([*dict.fromkeys(node for start in starts for node in start)], partners)
         rank = [0] * len(edges)
         for position, node in enumerate(order):
             rank[node] = position
         reached, dirty = [0] * len(edges), bytearray(len(order))
-        for bit, root in enumerate(roots):
-            reached[root] |= 1 << bit
-            dirty[rank[root]] = 1
+        for bit, start in enumerate(starts):
+            for node in start:
+                reached[node] |= 1 << bit
+                dirty[rank[node]] = 1
         position = dirty.find(1)
         while position >= 0:
             dirty[position] = 0

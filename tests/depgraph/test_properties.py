@@ -44,3 +44,12 @@ def test_renaming_and_unrelated_code(repo, seed):
         assert affected(repo, way, chance.sample(TEMPTING, len(SLOTS))) == plain
     namesakes = "def {f0}(x): x.{method}()\n" + chance.choice(WAYS) + "\nclass Unused:\n    def take(self): ..."
     assert affected(repo, way, SLOTS, namesakes) >= plain
+
+
+def test_blocks_of_tests_give_the_same_answer(repo, monkeypatch):
+    chance = random.Random(0)
+    callers = {f"tests/test_{number:02}.py" for number in range(20) if chance.random() < 0.5}
+    files = {f"tests/test_{number:02}.py": "import shop" for number in range(20)}
+    repo.commit(files | dict.fromkeys(callers, "import shop\nshop.rate()") | {"shop/__init__.py": "def rate(): ..."})
+    monkeypatch.setattr("suitegate.depgraph.index.build.TESTS_PER_BLOCK", 3)
+    assert set(*repo.json("impact", "shop/__init__.py::rate")["impact"].values()) == callers
