@@ -124,8 +124,9 @@ class Repairer:
             is_one_value = len(left) == 1 and all(key[2].split("__")[0] in proposal.reads for key in left)
             if (not left or is_one_value) and (filled or not proposal.is_empty):
                 return trial
-            if left:
-                self.done.reasons.setdefault(fault.key, f"the code then needs its `{min(left)[2] or 'result'}` too")
+            if needed := sorted({name for key in left for name in key[2].split(", ")} - {fault.member}):
+                names = " and ".join(f"`{name}`" if name else "a result" for name in needed[:3])
+                self.done.reasons.setdefault(fault.key, f"the code then needs {names} too")
         return None
 
     def _proposals(self, context: Context, fault: Fault) -> Iterator[Proposal]:
