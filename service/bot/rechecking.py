@@ -8,8 +8,10 @@ from ...core.text import markdown_code, markdown_sentence, some
 from ..github.locks import digest
 from ..github.records import Pull
 from ..github.runs import main_when, runs_at
+from ..github.transport import Unavailable
 from ..github.workspace import Workspace
 from ..reports.moved_base import also_affected
+from ..reports.report import said
 
 MARKER = "<!-- suitegate:recheck -->"
 SHOWN = 10
@@ -27,7 +29,12 @@ def open_pulls(workspace: Workspace) -> list[Pull]:
 def recheck(workspace: Workspace, pull: Pull) -> list[str]:
     """Keep one comment with the answer. It names no commit, so it is edited only when the answer changes."""
     client = workspace.client
-    answer, broken = _answer(workspace, pull)
+    try:
+        answer, broken = _answer(workspace, pull)
+    except Unavailable:
+        raise
+    except Exception as error:  # one pull request must not keep the others from being checked
+        return [f"Pull request {pull.number} could not be checked against the default branch: {said(error)}"]
     comment = client.find_comment(pull.number, MARKER)
     if answer is None or (comment.body == f"{MARKER}\n{answer}" if comment else answer == _CLEAR):
         return []

@@ -126,6 +126,16 @@ _QUIET = PullRequest(
     (Edit("serving/launch.py", 'use prefill_graphs")', 'use prefill_graphs: a graph fixes the row counts")'),),
 )
 
+# Only the dashboard shows this one, and its fix has not merged.
+_RENAMED = [Edit(path, "get_swa_key_page_size", "get_window_page_size") for path in (POOL, BACKEND, POOL_TEST, FAKE)]
+ONGOING = Incident(
+    culprit=PullRequest(114, 484.3, "Shorten the name of the window's page size", tuple(_RENAMED[:-1])),
+    fix=PullRequest(115, 490, "Rename it in the fake pool too", tuple(_RENAMED[-1:])),
+    test=PREFILL_TEST,
+    suite="sparse-prefill",
+    error="'FakePool' object has no attribute 'get_window_page_size'",
+)
+
 INCIDENTS = (RENAME, ACCESSOR, RECOMPILE)
 PULL_REQUESTS = sorted(
     [_QUIET, *(pull for each in INCIDENTS for pull in (each.culprit, each.bystander, each.fix) if pull)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.git.repository import Repository
-from .history import FAKE, PULL_REQUESTS, Edit
+from .history import FAKE, PULL_REQUESTS, Edit, PullRequest
 
 PACKAGE = Path(__file__).parents[2]
 TEMPLATES = Path(__file__).parent / "scratch"
@@ -24,10 +24,12 @@ _LEFT_OUT = "tests/test_prefill_request_window.py"
 GIT_ENVIRONMENT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-def build_scratch_repository(folder: Path, now: datetime | None = None) -> dict[int, str]:
+def build_scratch_repository(
+    folder: Path, now: datetime | None = None, more: Iterable[PullRequest] = ()
+) -> dict[int, str]:
     """Make the new or empty `folder` a repository whose `main` holds every pull request of `history`, squashed.
 
-    The last was merged an hour before `now`. Returns each one's commit, by its number.
+    The last was merged an hour before `now`, and `more` follow it. Returns each one's commit, by its number.
     """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"`{folder}` is not an empty folder.", "Name a new or empty one.")
@@ -42,7 +44,7 @@ def build_scratch_repository(folder: Path, now: datetime | None = None) -> dict[
     start = (now or datetime.now(UTC)) - timedelta(hours=PULL_REQUESTS[-1].hours + 1)
     _commit(repo, folder, files, "Add the pools, the backend and their kernels", start)
     commits = {}
-    for pull in PULL_REQUESTS:
+    for pull in [*PULL_REQUESTS, *more]:
         _apply(files, pull.edits)
         merged = start + timedelta(hours=pull.hours)
         commits[pull.number] = _commit(repo, folder, files, f"{pull.title} (#{pull.number})", merged)

@@ -4,7 +4,9 @@ from typing import Literal
 
 from ..github.records import Event
 
-Stage = Literal["plan", "plan everything", "describe", "record", "triage", "bot", "catch up", "sweep", "index"]
+Stage = Literal[
+    "plan", "plan everything", "describe", "record", "triage", "revise", "bot", "catch up", "sweep", "index"
+]
 
 CATCH_UP = "catch-up"  # the service's own event; no webhook can have this name
 _NEW_PLAN = ("opened", "reopened", "synchronize", "labeled", "unlabeled", "ready_for_review")
@@ -18,7 +20,7 @@ def stages_for(name: str, event: Event) -> list[Stage]:
     if name == "workflow_run" and (run := event.workflow_run):
         if not run.ran:
             return ["bot"]
-        return ["record", "bot", "triage"] if run.red else ["record", "bot"]
+        return ["record", "bot", "triage", "revise"] if run.red else ["record", "bot", "revise"]
     if name == "issue_comment" and event.issue and event.comment:
         return ["bot"] if event.issue.pull_request is not None and "/" in event.comment.body else []
     if name == "push" and event.repository:

@@ -27,8 +27,10 @@ def serve(settings: Settings) -> None:
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = None if settings.role == "worker" else stack.enter_context(_listen(settings))
         if settings.demo:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="suitegate-demo-"))
-            settings = msgspec.structs.replace(settings, data=folder)
+            from .demo import own_folder
+
+            data = settings.data or stack.enter_context(tempfile.TemporaryDirectory(prefix="suitegate-demo-"))
+            settings = msgspec.structs.replace(settings, data=str(stack.enter_context(own_folder(Path(data)))))
         database = open_database(settings)
         needs_password = listener is not None and not settings.password and not settings.demo
         if needs_password:

@@ -61,7 +61,7 @@ def command(
     secrets: dict[str, Any] = {field: os.environ.get(name, "").strip() for field, name in SECRET_VARIABLES.items()}
     if demo:
         shown = {"host": rest["host"], "port": rest["port"], "password": secrets["password"]}
-        serve(Settings(repositories=(DEMO_REPOSITORY,), data="", demo=True, **shown))
+        serve(Settings(repositories=(DEMO_REPOSITORY,), data=str(data.absolute()) if data else "", demo=True, **shown))
         return
     names = (name.lower() for listed in repository for name in listed.replace(",", " ").split())
     settings = Settings(

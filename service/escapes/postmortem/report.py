@@ -72,7 +72,7 @@ def _sentence(text: str, in_table: bool = False) -> str:
 
 
 def _bullets(points: Iterable[str]) -> str:
-    return "\n".join(f"- {point}" for point in points)
+    return "\n".join("- " + point.replace("\n", "\n  ") for point in points)
 
 
 class _Report:
@@ -188,9 +188,9 @@ class _Report:
         elif fix:
             yield f"**The break** was mended by {self.links.titled(fix)}."
         elif remedy.repair:
-            yield f"**The break.** {_sentence(remedy.repair)}"
-        if self.found.finding and self.found.finding.edits and not fix:
-            yield markdown_block(unified_diff(self.found.finding.edits), "diff")
+            edits = self.found.finding.edits if self.found.finding else ()
+            diff = f"\n{markdown_block(unified_diff(edits), 'diff')}" if edits else ""
+            yield f"**The break.** {_sentence(remedy.repair)}{diff}"
         for holder in remedy.holders:
             name = self.links.pull(holder.pr) if holder.pr else markdown_code(clip(holder.name, 200))
             yield f"**A fix exists.** {name}, at {self.links.commit(holder.commit)}: {_sentence(holder.text)}"
@@ -198,7 +198,7 @@ class _Report:
             yield f"**For good.** {_sentence(remedy.lasting)}"
         if remedy.gate:
             edit = markdown_block("\n".join(remedy.filter_lines), "yaml") if remedy.filter_lines else ""
-            yield "\n  ".join([f"**The gate.** {_sentence(remedy.gate)}", *edit.splitlines()])
+            yield "\n".join([f"**The gate.** {_sentence(remedy.gate)}", *edit.splitlines()])
         if remedy.selection:
             yield f"**Selection.** {_sentence(remedy.selection)}"
 

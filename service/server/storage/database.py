@@ -10,6 +10,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
 from ....core.errors import InputError
+from ....core.text import printable
 from ..settings import Settings
 from .locks import Held, advisory_lock, file_lock
 
@@ -67,6 +68,19 @@ class Database:
         if self.is_sqlite:
             return file_lock(self._folder / "suitegate.lock", subject, wait=wait)
         return advisory_lock(self.engine, subject, wait=wait)
+
+
+def holding(text: str, *columns: sa.ColumnElement) -> sa.ColumnElement[bool]:
+    """The condition of a search: each of its words is in one of the columns, in any letter case."""
+    words = (word.removeprefix("#") for word in printable(text).split())
+    texts = [sa.cast(column, sa.Text) for column in columns]
+    return sa.and_(sa.true(), *(sa.or_(*(one.icontains(word, autoescape=True) for one in texts)) for word in words))
+
+
+def holds(text: str, *fields: object) -> bool:
+    """As `holding`, for values that are at hand."""
+    joined = " ".join(map(str, fields)).casefold()
+    return all(word.removeprefix("#") in joined for word in text.casefold().split())
 
 
 def _running(pragmas: str) -> Callable[[Any, Any], object]:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, get_args
 import msgspec
 import sqlalchemy as sa
 
-from .database import Database
+from .database import Database, holding
 from .schema import deliveries
 
 State = Literal["waiting", "working", "done", "failed"]
@@ -77,9 +77,12 @@ class Inbox:
         query = self._listing.where(*ready, deliveries.c.repository.in_(repositories))
         return self._list(query.order_by(deliveries.c.due).limit(limit))
 
-    def latest(self, state: State | None, limit: int | None) -> list[Delivery]:
+    def latest(self, state: State | None, limit: int | None, offset: int = 0, search: str = "") -> list[Delivery]:
         query = self._listing.where(deliveries.c.state == state) if state else self._listing
-        return self._list(query.order_by(deliveries.c.time.desc()).limit(limit))
+        query = query.where(
+            holding(search, *(deliveries.c[name] for name in ("id", "repository", "event", "state", "note")))
+        )
+        return self._list(query.order_by(deliveries.c.time.desc()).limit(limit).offset(offset))
 
     def last_push(self, repository: str) -> float | None:
         pushes = [deliveries.c.repository == repository, deliveries.c.event == "push"]

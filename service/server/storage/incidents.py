@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from itertools import compress
 
 import msgspec
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 from ...escapes.incident import Tracked
 from ...escapes.postmortem.report import postmortem_title
 from ...escapes.records import CommitRef, EscapeKind, Event, Postmortem
-from .database import Database
+from .database import Database, holds
 from .runs import moment
 from .schema import incidents
 
@@ -28,6 +29,8 @@ class IncidentView(msgspec.Struct, kw_only=True):
     culprit: CommitRef | None
     timeline: list[Event]
     markdown: str
+    signature: str
+    hidden: list[str]  # test files that never ran behind the failure
 
 
 class Incidents:
@@ -46,7 +49,14 @@ class Incidents:
         statement = self._database.insert(incidents).values(key | {"time": began or time.time()} | news)
         self._database.write(statement.on_conflict_do_update(index_elements=list(key), set_=news))
 
-    def latest(self, limit: int, offset: int = 0) -> list[IncidentView]:
+    def latest(self, limit: int, offset: int = 0, search: str = "") -> list[IncidentView]:
+        if search:
+            views = self._views(self._all())
+            words = (
+                holds(search, v.number, v.title, *v.tests, v.error, v.escape, "ongoing" if v.open else "over")
+                for v in views
+            )
+            return list(compress(views, words))[offset : offset + limit]
         return self._views(self._all().limit(limit).offset(offset))
 
     def since(self, start: float) -> list[IncidentView]:
@@ -72,7 +82,7 @@ def _view(row: sa.Row) -> IncidentView:
         open=tracked.open,
         title=postmortem_title(found).removeprefix("Postmortem: ") if found else f"{failure.path} fails",
         since=moment(row.time),
-        until=found.impact.broken_until if found and found.impact.fixed else None,
+        until=found.impact.broken_until if found and found.impact.fixed and not tracked.open else None,
         tests=tracked.state.tests,
         error=failure.error,
         pulls=tracked.state.pulls,
@@ -80,4 +90,6 @@ def _view(row: sa.Row) -> IncidentView:
         culprit=CommitRef(culprit.commit, culprit.pr, culprit.title, culprit.time) if culprit else None,
         timeline=found.timeline if found else [],
         markdown=tracked.text,
+        signature=tracked.state.signature,
+        hidden=found.impact.hidden if found else [],
     )

@@ -76,6 +76,17 @@ plans = sa.Table(
     _field("document", sa.LargeBinary),
 )
 
+costs = sa.Table(
+    "costs",
+    metadata,
+    _key("repository"),
+    _key("pull", sa.BigInteger),
+    _key("head"),
+    _field("time", sa.Double),
+    _field("gpu_seconds", sa.Double),
+    _field("full_gpu_seconds", sa.Double),
+)
+
 runs = sa.Table(
     "runs",
     metadata,
@@ -105,7 +116,14 @@ results = sa.Table(
 )
 
 flakes = sa.Table(
-    "flakes", metadata, *_run_key(), _key("test"), _field("evidence"), _field("url"), _field("time", sa.Double)
+    "flakes",
+    metadata,
+    *_run_key(),
+    _key("test"),
+    _field("evidence"),
+    _field("url"),
+    _field("time", sa.Double),
+    _field("wasted", sa.Double, nullable=True),
 )
 
 incidents = sa.Table(

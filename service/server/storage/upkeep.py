@@ -53,7 +53,7 @@ def prune(database: Database) -> None:
     # A run at a time, so that webhooks never wait behind one long deletion.
     for key in database.rows(sa.select(*runs.primary_key).where(runs.c.time < cutoff)):
         database.write(*(table.delete().filter_by(**key._asdict()) for table in (results, schema.flakes, runs)))
-    for table in (schema.plans, schema.pulls):
+    for table in (schema.plans, schema.costs, schema.pulls):
         _delete(database, table, table.c.time < cutoff)
 
 

@@ -8,14 +8,15 @@ import msgspec
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from ...escapes.triage.sick_runners import SickRunner
 from ...runs.records import RunRecords
 from ..storage.inbox import Delivery, Inbox, State
 from ..storage.incidents import IncidentView
 from ..storage.plans import PullSummary
 from ..storage.runs import RECENT_DAYS, FlakyTest, Result
 from ..storage.upkeep import HISTORY_DAYS
-from .parameters import Limit, Number, Offset, Repository, TestPath
-from .views import PullView, Trends
+from .parameters import Limit, Number, Offset, Repository, Search, TestPath
+from .views import PullView, Summary, Trends
 
 router = APIRouter(prefix="/api/v1")
 _ONE = "/repositories/{owner}/{name}"
@@ -45,9 +46,9 @@ def repositories(request: Request) -> list[str]:
 
 
 @_get(f"{_ONE}/pulls", "pulls")
-def pulls(repository: Repository, limit: Limit = 100, offset: Offset = 0) -> list[PullSummary]:
+def pulls(repository: Repository, limit: Limit = 100, offset: Offset = 0, q: Search = "") -> list[PullSummary]:
     """Pull requests, the latest to be planned first."""
-    return repository.plans.summaries(limit, offset)
+    return repository.plans.summaries(limit, offset, search=q)
 
 
 @_get(f"{_ONE}/pulls/{{number}}", "pull")
@@ -57,9 +58,9 @@ def pull(repository: Repository, number: Number) -> PullView:
 
 
 @_get(f"{_ONE}/incidents", "incidents")
-def incidents(repository: Repository, limit: Limit = 100, offset: Offset = 0) -> list[IncidentView]:
+def incidents(repository: Repository, limit: Limit = 100, offset: Offset = 0, q: Search = "") -> list[IncidentView]:
     """Breaks of the default branch, the latest first."""
-    return repository.incidents.latest(limit, offset)
+    return repository.incidents.latest(limit, offset, q)
 
 
 @_get(f"{_ONE}/incidents/{{number}}", "incident")
@@ -69,15 +70,29 @@ def incident(repository: Repository, number: Number) -> IncidentView:
 
 
 @_get(f"{_ONE}/flaky", "flaky")
-def flaky(repository: Repository, limit: Limit = 100) -> list[FlakyTest]:
-    """Tests that passed on a retry, or failed and passed on the same code, in the last 30 days."""
-    return repository.runs.flaky(limit)
+def flaky(repository: Repository, limit: Limit = 100, offset: Offset = 0, q: Search = "") -> list[FlakyTest]:
+    """Tests that passed on a retry, or failed and passed on the same code, in the last 30 days; the dearest first."""
+    return repository.runs.flaky(limit, offset, q)
 
 
 @_get(f"{_ONE}/results", "results")
-def results(repository: Repository, test: TestPath, limit: Limit = 100) -> list[Result]:
+def results(
+    repository: Repository, test: TestPath, limit: Limit = 100, offset: Offset = 0, q: Search = ""
+) -> list[Result]:
     """One test file's results, the latest first."""
-    return repository.runs.results_of(test, limit)
+    return repository.runs.results_of(test, limit, offset, q)
+
+
+@_get(f"{_ONE}/runners", "runners")
+def runners(repository: Repository) -> list[SickRunner]:
+    """The runners that have failed unrelated jobs far more often than the others, in the last day."""
+    return repository.runs.sick_runners()
+
+
+@_get(f"{_ONE}/summary", "summary")
+def summary(repository: Repository) -> Summary:
+    """GPU hours saved, misses, the time to repair and the dearest flaky tests."""
+    return repository.summary()
 
 
 @_get(f"{_ONE}/trends", "trends")
@@ -101,9 +116,11 @@ _shapes[f"{router.prefix}{_ONE}/history"] = RunRecords
 
 
 @_get("/deliveries", "deliveries")
-def deliveries(request: Request, state: State | None = None, limit: Limit = 100) -> list[Delivery]:
+def deliveries(
+    request: Request, state: State | None = None, limit: Limit = 100, offset: Offset = 0, q: Search = ""
+) -> list[Delivery]:
     """Stored deliveries, the latest first, with what was done or what went wrong."""
-    return Inbox(request.app.state.database).latest(state, limit)
+    return Inbox(request.app.state.database).latest(state, limit, offset, q)
 
 
 @router.get("/openapi.json")

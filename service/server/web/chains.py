@@ -11,7 +11,7 @@ LONGEST = 4  # steps that fit side by side
 @dataclass
 class Branch:
     step: Step
-    left_out: int = 0  # steps between this one and the one before
+    left_out: Sequence[Step] = ()  # those between this one and the one before
     test: str = ""  # where a test's chain ends
     branches: list["Branch"] = field(default_factory=list, compare=False)
 
@@ -29,9 +29,9 @@ def trees(chains: Mapping[str, Sequence[Step]]) -> list[Branch]:
     return roots
 
 
-def _shortened(steps: Sequence[Step]) -> list[tuple[Step, int]]:
+def _shortened(steps: Sequence[Step]) -> list[tuple[Step, Sequence[Step]]]:
     if len(steps) > 1 and (steps[0].path, steps[0].line) == (steps[1].path, steps[1].line):
         steps = [steps[0], *steps[2:]]  # the changed symbol, named again as the last to be used
     if len(steps) <= LONGEST:
-        return [(step, 0) for step in steps]
-    return [*((step, 0) for step in steps[: LONGEST - 1]), (steps[-1], len(steps) - LONGEST)]
+        return [(step, ()) for step in steps]
+    return [*((step, ()) for step in steps[: LONGEST - 1]), (steps[-1], steps[LONGEST - 1 : -1])]

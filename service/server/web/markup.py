@@ -34,12 +34,12 @@ def _code(name: str) -> Markup:
     return Markup("<code>%s</code>") % Markup("<wbr>").join(re.split(r"(?<=[./])|(?<=[a-z]_)", name))
 
 
-def postmortem_html(markdown: str, *, without: str = "") -> Markup:
-    """Leaves out the title, and the section whose heading starts with `without`."""
+def postmortem_html(markdown: str, *, without: tuple[str, ...] = ()) -> Markup:
+    """Leaves out the title, and the sections whose headings start with one of `without`."""
     tokens, kept, skipping = _markdown.parse(printable(markdown.replace("\r\n", "\n"))), [], False
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
         if token.type == "heading_open" and following:
-            skipping = token.tag == "h1" or bool(without and following.content.startswith(without))
+            skipping = token.tag == "h1" or following.content.startswith(without)
         if not skipping:
             kept.append(token)
         elif token.type == "heading_close" and token.tag == "h1":

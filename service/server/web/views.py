@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from datetime import datetime
+from statistics import median
 
 import msgspec
 from fastapi import HTTPException
@@ -13,9 +14,11 @@ from ...escapes.records import EscapeKind
 from ..storage.database import Database
 from ..storage.incidents import Incidents, IncidentView
 from ..storage.plans import DayCost, Plans, PullSummary
-from ..storage.runs import DAY, Runs, TriagedRun, moment
+from ..storage.runs import DAY, FlakyTest, Runs, TriagedRun, moment
 
 CHART_DAYS, CHART_WEEKS = 28, 12
+DEAREST = 3
+_MISSES = ("deferred", "missed-by-selection")
 _MONDAY = 4  # the epoch's first, in days
 
 
@@ -37,6 +40,19 @@ class Trends(msgspec.Struct):
     escapes: list[WeekEscapes]
 
 
+class Summary(msgspec.Struct):
+    """The last `days`, in the figures that an owner reports."""
+
+    days: int
+    plans: int
+    gpu_hours: float  # by the plans' estimates
+    gpu_hours_saved: float  # against running everything
+    incidents: int
+    misses: int  # incidents whose test the culprit's plan left out or deferred
+    median_repair_seconds: float | None  # from the culprit's merge to the fix
+    dearest_flaky: list[FlakyTest]
+
+
 class Served:
     """A repository that the service is allowed to show."""
 
@@ -48,8 +64,23 @@ class Served:
         summaries, explained = self.plans.summaries(1, number=number), self.plans.explained(number)
         if not summaries or not explained:
             raise HTTPException(404, f"Pull request {number} has not been planned.")
-        report = explained.report
-        return PullView(summaries[0], report.plan, report.findings, explained.chains, self.runs.triaged(number))
+        report, runs = explained.report, self.runs.triaged(number, summaries[0].head)
+        return PullView(summaries[0], report.plan, report.findings, explained.chains, runs)
+
+    def summary(self) -> Summary:
+        first = int(time.time() // DAY) - CHART_DAYS + 1
+        costs, incidents = self.plans.costs(range(first, first + CHART_DAYS)), self.incidents.since(first * DAY)
+        repairs = [(one.until - one.since).total_seconds() for one in incidents if one.until]
+        return Summary(
+            days=CHART_DAYS,
+            plans=sum(day.plans for day in costs),
+            gpu_hours=sum(day.gpu_seconds for day in costs) / 3600,
+            gpu_hours_saved=sum(max(day.full_gpu_seconds - day.gpu_seconds, 0) for day in costs) / 3600,
+            incidents=len(incidents),
+            misses=sum(one.escape in _MISSES for one in incidents),
+            median_repair_seconds=median(repairs) if repairs else None,
+            dearest_flaky=self.runs.flaky(DEAREST),
+        )
 
     def incident(self, number: int) -> IncidentView:
         if found := self.incidents.get(number):

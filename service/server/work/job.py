@@ -32,6 +32,7 @@ class Job:
         self.database = Database(settings, durable=False)
         self.plans = Plans(self.database, repository)
         self.runs = Runs(self.database, repository)
+        self.known_runs = cache(self.runs.telling)
         self.incidents = Incidents(self.database, repository)
         self.mirror = Mirror(settings.folder, repository)
         self.client = Client(repository, token, settings.api_url, pacing=Pacing(settings.pause), lock=self._lock)
@@ -45,7 +46,7 @@ class Job:
     def workspace(self) -> Workspace:
         clone = Clone(self.mirror.open(), f"{self.settings.github_url}/{self.repository}.git", lambda: self._token)
         store = Cache(self.settings.folder / "cache")
-        workspace = Workspace(self.client, clone, store, cache(self.runs.telling), self.incidents.keep)
+        workspace = Workspace(self.client, clone, store, self.known_runs, self.incidents.keep)
         if self.mirror.is_empty():
             with self.mirror.lock("first fetch"):  # or every job would fetch all of it
                 _ = workspace.main

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
 
 from ....core.findings import Step, has_errors
 from ....suites.affected.finding import find_causes
@@ -19,7 +20,7 @@ from ..storage.plans import Explained
 from .job import Job
 
 CHECK = "suitegate plan"
-CHAINS = 24
+CHAIN_SECONDS = 120  # for the chains of one plan, best tests first
 
 
 def plan(job: Job) -> list[str]:
@@ -39,7 +40,9 @@ def describe(job: Job) -> list[str]:
 
 def chains_of(project: Project, change: Change, plan: Plan) -> dict[str, list[Step]]:
     planned = Planned(plan, [], find_causes(project, change))
-    chains = {test: list(explain(project, change, planned, test).chain) for test in plan.paths()[:CHAINS]}
+    deadline = time.monotonic() + CHAIN_SECONDS
+    tests = takewhile(lambda _: time.monotonic() < deadline, plan.paths())
+    chains = {test: list(explain(project, change, planned, test).chain) for test in tests}
     return {test: chain for test, chain in chains.items() if chain}
 
 
@@ -52,15 +55,15 @@ def _plan(job: Job, change_of: Callable[[Job, Pull], Change]) -> list[str]:
         if known == inputs or (known is not None and pull.state != "open"):
             return []
         change = change_of(job, pull)
-        report, chains = pull_report(workspace, pull, change), {}
-        if report.plan.base:
-            with suppress(Exception):  # the plan stands without its drawing
-                chains = chains_of(workspace.project, change, report.plan)
-        job.plans.add(pull, Explained(report, chains), time.time())
+        report, when = pull_report(workspace, pull, change), time.time()
+        job.plans.add(pull, Explained(report, {}), when)
         if pull.state == "open":
             _post(job, pull, report)
         if report.plan.base:  # else any later event is worth another try
             job.plans.posted(pull, inputs)
+    if report.plan.base:
+        with suppress(Exception):  # the plan stands without its drawing
+            job.plans.explain(pull, Explained(report, chains_of(workspace.project, change, report.plan)), when)
     return [f"Planned pull request {pull.number} at {pull.head.sha[:10]}: {report_title(report)}."]
 
 

@@ -15,6 +15,7 @@ from suitegate.core.errors import InputError
 from suitegate.service.server.logs import redactor
 from suitegate.service.server.settings import Settings, check
 from suitegate.service.server.storage.migrating import open_database
+from suitegate.service.server.storage.plans import Plans
 from suitegate.service.server.storage.schema import metadata
 
 GOOD = Settings(repositories=("acme/shop",), data="", github_url="http://127.0.0.1:1", webhook_secret="s3", token="t0")
@@ -107,6 +108,23 @@ def test_migrations_give_the_schema_and_can_be_repeated(tmp_path, database_url):
     open_database(settings)
     with open_database(settings).engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_an_earlier_database_keeps_its_costs(tmp_path, database_url):
+    settings = replace(GOOD, data=str(tmp_path), database_url=database_url)
+    open_database(settings).write(
+        sa.text("DROP TABLE costs"),
+        sa.text("ALTER TABLE flakes DROP COLUMN wasted"),
+        sa.text("UPDATE alembic_version SET version_num = '2'"),
+        sa.text("INSERT INTO plans VALUES ('acme/shop', 1, 'c', '', 90000, 1, 2, 0, 60, 600, '')"),
+    )
+    (day,) = Plans(open_database(settings), "acme/shop").costs(range(1, 2))
+    assert (day.plans, day.gpu_seconds, day.full_gpu_seconds) == (1, 60, 600)
+
+
+def test_the_demo_leaves_a_folder_that_it_did_not_make(tmp_path):
+    (tmp_path / "data/demo").mkdir(parents=True)
+    assert "did not make it" in Service(tmp_path, None, "--demo", "--data", "data").refusal()
 
 
 def test_a_newer_sqlite_database_is_refused_untouched(tmp_path, github):

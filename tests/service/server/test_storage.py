@@ -143,3 +143,19 @@ def test_a_failed_commit_is_no_answer(database):
     schema.deliveries.drop(database.engine)
     with pytest.raises(sa.exc.DBAPIError):
         Intake(database).store(Arrival("a", "acme/shop", "push", b"{}")).result()
+
+
+def test_a_sick_runner_and_a_flakes_cost_are_in_the_database_and_in_its_export(database, repo, tmp_path):
+    runs = Runs(database, "acme/shop")
+    for number in range(1, 25):
+        record = recorded(number, commit=f"c{number}", days=0.5, pr=number, base="m")
+        job, is_sick = record.jobs[0], number <= 4
+        job.runner, job.log.seconds = "sick" if is_sick else f"well {number % 3}", {A: 60, B: 120}
+        job.log.passed_on_retry = [B] * (number == 9)
+        job.conclusion, job.log = ("failure", None) if is_sick else ("success", job.log)
+        runs.add(record)
+    assert [(one.name, one.failed, one.others_jobs) for one in runs.sick_runners()] == [("sick", 4, 20)]
+    assert [(one.test, one.wasted_seconds) for one in runs.flaky(9)] == [(B, 120)]
+    (tmp_path / "runs.json").write_bytes(b"".join(runs.export("", 7)))
+    said = repo.cli("triage", "--runs", tmp_path / "runs.json").stdout
+    assert "1 of 20 results, which cost 2.0 runner minutes" in said and "`sick` failed 4 of 4 jobs" in said

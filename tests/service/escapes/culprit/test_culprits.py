@@ -6,6 +6,7 @@ from ci_logs import shard
 from escape_story import BACKEND, ERROR, FAKE_TEST, FILES, TEST, Story
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from suitegate.core.errors import InputError
 from suitegate.service.escapes.culprit.search import first_bad
@@ -246,4 +247,5 @@ def test_a_moved_module_is_told_as_such_with_its_new_name(tmp_path):
     assert "It moves `shop/tax.py`" in found["culprit"]["evidence"][1]
     assert "`shop.money.tax`" in found["remedy"]["repair"]
     markdown = story.cli("postmortem", "--test", TEST, "--good", story.start, "--format", "markdown").stdout
-    assert "-from shop import tax\n+from shop.money import tax\n" in markdown
+    (diff,) = [token.content for token in MarkdownIt().parse(markdown) if token.info == "diff"]
+    assert "-from shop import tax\n+from shop.money import tax\n" in diff
