@@ -8,6 +8,7 @@ import msgspec
 from ...core.text import plural
 from ...suites.planning.plan import Plan
 from ...suites.project import Change
+from ...suites.registry.hardware import backend_of
 from ..files.problems import readable
 from ..pipelines.buildkite import Step
 from ..pipelines.pipeline import JobRun, Trigger
@@ -83,6 +84,9 @@ class _Planner:
     def step(self, jobs: Sequence[JobRun], step: Step | None) -> PlannedStep:
         job, batches = jobs[0], self.model.mapper.batches(jobs)
         backend = step.backend if step else next((b.hardware for b in batches if b.hardware), hardware_of(job))
+        runner = job.runner
+        if step and not batches and runner == backend == "cuda":  # only the default, which suits tests and not builds
+            backend, runner = backend_of(step.name), ""
         files = {path for batch in batches for path in self._planned(batch)}
         sure = {path for batch in batches if not batch.is_opaque for path in self._planned(batch)}
         known = {path for batch in batches for _, path in batch.entries}
@@ -107,7 +111,7 @@ class _Planner:
             path=job.path,
             line=job.line,
             backend=backend,
-            runner=job.runner,
+            runner=runner,
             runs=bool(sure or own or (doubt and by_filter)),
             reason=reason,
             needs=job.needs,

@@ -59,6 +59,7 @@ def test_steps_run_for_their_tests_their_own_filters_or_a_step_that_needs_them(s
         ("example", True, [], []),
     ]
     assert steps[0]["reason"] == "`both` needs it."
+    assert [step["backend"] for step in steps] == [None, "cuda", "cuda", None, "cuda"]
 
 
 def test_the_jobs_of_a_workflow_are_steps_too(repo):
