@@ -89,7 +89,7 @@ def plan_outputs(workspace: Workspace, plan: Plan, head: str, remaining: Plan) -
         lambda suite: (workspace.runs_on(suite.runner), SuiteSettings.of(registered[suite.backend, suite.name])),
         {path: test.start for path, test in registry.tests.items() if test.start != Start()},
     )
-    held = quarantine(workspace, plan)[0]
+    held = quarantine(workspace, plan, head)[0]
     for shard in shards:
         shard.retries = {path: entry.tries - 1 for path, entry in held.items() if shard.part or path in shard.files}
     files: dict[str, list[str] | None] = {name: [] for name in sorted(known | running)}

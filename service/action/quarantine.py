@@ -19,9 +19,10 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tries: Annotated[int, msgspec.Meta(ge=2, le=10)] = 3
 
 
-def quarantine(workspace: Workspace, plan: Plan) -> tuple[dict[str, Entry], list[str]]:
+def quarantine(workspace: Workspace, plan: Plan, head: str) -> tuple[dict[str, Entry], list[str]]:
     """The default branch's entries that hold for this plan's files, and why the others do not."""
-    data = workspace.project.snapshot(workspace.main).read_many([FILE]).get(FILE, b"")
+    main = workspace.project.snapshot(workspace.main)
+    data = main.read_many([FILE]).get(FILE, b"")
     try:
         entries = msgspec.toml.decode(decode(data), type=dict[str, Entry])
     except msgspec.MsgspecError as error:
@@ -34,7 +35,10 @@ def quarantine(workspace: Workspace, plan: Plan) -> tuple[dict[str, Entry], list
             notes.append(f"The quarantine of `{path}` ended on {entry.until}.")
         elif (entry.until - today).days > LONGEST_DAYS:
             notes.append(f"`{path}` is not quarantined: `until` may be at most {LONGEST_DAYS} days ahead.")
-        elif path in plan.changed:
+        # A plan with no base, as after a failed analysis, lists no changes.
+        elif path in plan.changed or not (
+            plan.base or main.files.get(path) == workspace.project.snapshot(head).files.get(path)
+        ):
             notes.append(f"`{path}` is not quarantined for this change, which edits it.")
         else:
             held[path] = entry

@@ -61,7 +61,7 @@ def judge(step: Step, report: Report, needs: str, has_artifacts: bool) -> MergeV
                 logged.add(other, step.workspace.client.jobs(other))
                 notes += [f"`{other.workflow}` is still running."] * (not other.completed)
         results, unplanned = logged.results, logged.unplanned if report.shadow else unplanned
-    held, unheld = quarantine(step.workspace, report.plan)
+    held, unheld = quarantine(step.workspace, report.plan, step.commit)
     excused = {place for place, found in results.items() if found.by_chance and found.path in held}
     results = (
         earlier | results | {place: msgspec.structs.replace(results[place], outcome="passed") for place in excused}

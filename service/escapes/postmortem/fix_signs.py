@@ -73,7 +73,8 @@ class FixSigns:
         if missing := self._clues.missing & {name for touch in in_test + in_source for name in touch.names}:
             yield 2, f"It changes a line with {quoted(missing)}, which the error names."
         elif shared := _distinctive(moved(in_test) & moved(self._broke)):
-            yield 1, f"It changes {quoted(shared)} in the test, as the culprit did."
+            weight = 1 if self._clues.missing else min(len(shared), 2)
+            yield weight, f"It changes {quoted(shared)} in the test, as the culprit did."
         broken = {(touch.path, touch.symbol): set(touch.added.splitlines()) for touch in self._broke}
         for touch in [] if in_test else in_source:  # any later work on that code edits both
             if _distinctive(touch.names) and broken.get((touch.path, touch.symbol), set()) & {

@@ -41,6 +41,13 @@ def test_the_verdict_says_why_a_listed_test_is_not_excused(github, step, days, o
     assert done.status == 1 and said in done.summary
 
 
+def test_a_plan_of_everything_keeps_the_quarantine_but_not_for_an_edited_test(github, step):
+    github.push(quarantined(github, {TAX: 9, COPY: 9}))
+    github.push({COPY: SHOP[COPY].replace("[1]", "[2]")}, branch="next", parent=github.tip())
+    shards = step(github.start_run(event="schedule", branch="next")).shards
+    assert [shard["retries"] for shard in shards if "retries" in shard] == [{TAX: 2}]
+
+
 def play(github, run, shard, chance, can_be_missing):
     """A job whose log always claims a pass. Returns its conclusion, and its outcomes, or None if none arrived."""
     mishap = chance.choice(MISHAPS) if chance.random() < 0.25 else None
