@@ -157,7 +157,8 @@ class Project:
 
         config = self.config
         tests = list(self.tests(snapshot))
-        key = cache_key("index", snapshot.key, tests, config.source_roots, config.edges, config.other_hardware)
+        settings = config.source_roots, config.edges, config.other_hardware, config.boundaries
+        key = cache_key("index", snapshot.key, tests, settings)
         stored = self.cache.get(key)
         if stored is None:
             from ..depgraph.index.build import build_index

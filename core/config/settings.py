@@ -104,6 +104,16 @@ class Owner(_Table, frozen=True):
     backends: tuple[Name, ...] = ()
 
 
+class Boundary(_Table, frozen=True):
+    """Code that most tests reach only because one of `doors` loads it. `tests`, and any that say `words`, use it."""
+
+    paths: Globs
+    doors: Globs
+    exclude: Globs = ()  # what the doors really run
+    tests: Globs = ()
+    words: tuple[str, ...] = ()
+
+
 class OtherHardware(_Table, frozen=True):
     """Conditions that are false on the runners of `backends`."""
 
@@ -127,6 +137,6 @@ class Config(_Table, frozen=True):
     suites: tuple[SuiteRule, ...] = ()
     edges: tuple[Edge, ...] = ()
     owners: tuple[Owner, ...] = ()
-    boundaries: tuple[dict[str, Globs], ...] = ()  # has no effect; settings written for 0.1.0 must still load
+    boundaries: tuple[Boundary, ...] = ()
     github: GitHubSettings = msgspec.field(default_factory=GitHubSettings)
     other_hardware: tuple[OtherHardware, ...] = ()

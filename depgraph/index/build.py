@@ -50,7 +50,7 @@ def build_index(
 
 def _solve(linker: Linker, first: int) -> Block:
     """Each test starts once in every view: in each hardware's world, crossing gaps and then not."""
-    graph, roots = linker.graph, linker.roots[first : first + TESTS_PER_BLOCK]
+    graph, roots = linker.graph, [*linker.root_of.values()][first : first + TESTS_PER_BLOCK]
     starts = [
         [root, *assumed]
         for present in linker.hardware.present

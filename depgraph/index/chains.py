@@ -43,6 +43,7 @@ _HOW = {
     Rule.PLUGIN: ", as a plugin",
     Rule.CONFIGURED: ", by `[[edges]]`",
     Rule.RESEMBLANCE: ", since a string of the test resembles its name",
+    Rule.BOUNDARY: ", behind a boundary",
     Rule.GAP: ", if a name from outside the repository picks it",
 }
 

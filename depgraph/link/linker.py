@@ -12,6 +12,7 @@ from ..paths import is_test_side
 from ..python.modules import ModuleMap
 from ..rules.annotations import Annotations
 from ..rules.base import LinkRule
+from ..rules.boundaries import Boundaries
 from ..rules.choices import Choices
 from ..rules.configured import Configured
 from ..rules.escapes import Escapes
@@ -49,7 +50,7 @@ _ONLY_BY_TESTS = frozenset({"__init__", Signal.SETS_ANY})  # constructing an obj
 
 
 class Linker:
-    """After construction, `graph` is whole and `roots` holds one node for each test."""
+    """After construction, `graph` is whole and `root_of` holds one node for each test."""
 
     def __init__(
         self,
@@ -94,9 +95,10 @@ class Linker:
         self.plugins = Plugins(self)
         self.configured = Configured(self)
         self.operators = Operators(self)
+        self.boundaries = Boundaries(self)
 
         self._link_code([path for path in facts if path.endswith(".py")])
-        self.roots = [self.tests.root(path) for path in tests]
+        self.root_of = {path: self.tests.root(path) for path in tests}
         # Each of these may use names that those after it look for.
         for rule in (
             *self._other_rules(),
@@ -117,6 +119,7 @@ class Linker:
             rule.link()
         self.catch_up()
         self._link_names()
+        self.boundaries.link()
 
     # What rules share
 

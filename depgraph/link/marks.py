@@ -56,7 +56,8 @@ class Rule(IntEnum):
     PLUGIN = 17
     CONFIGURED = 18
     RESEMBLANCE = 19
-    GAP = 20
+    BOUNDARY = 20
+    GAP = 21
 
     @property
     def title(self) -> str:

@@ -4,6 +4,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from ..libraries import is_familiar
 from ..paths import is_test_side
 from .layout import Layout, join
 
@@ -124,6 +125,8 @@ class ModuleMap:
         found = list(dict.fromkeys(local + rooted))
         if regular := [stem for stem in found if stem in self.file_of]:
             return tuple(regular)
+        if is_familiar(name):  # an installed package wins over a folder that has no `__init__.py`
+            return ()
         # Otherwise something edits `sys.path`, and any folder outside a package may be on it.
         elsewhere = (stem for stem in candidates if not self.in_library(stem.rpartition("/")[0]))
         is_for_tests = is_test_side(f"{folder}/") or not self.in_library(folder)

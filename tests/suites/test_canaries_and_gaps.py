@@ -119,3 +119,26 @@ def test_a_group_of_plugins_that_a_test_does_not_name_is_behind_a_gap(repo):
     tests = {"tests/test_a.py": asks.format("shop.taxes"), "tests/test_b.py": asks.format("shop.other")}
     repo.commit(SHOP | tests | {"pyproject.toml": project})
     assert surely(repo, "shop/tax.py::rate") == (["tests/test_a.py"], ["tests/test_b.py"])
+
+
+IMAGING = {
+    "suitegate.toml": '[[boundaries]]\npaths = ["shop/imaging.py"]\ndoors = ["shop/tax.py"]\nwords = ["picture"]\n',
+    "shop/imaging.py": "import re\ndef draw(): ...\n",
+    "shop/tax.py": "from . import imaging\ndef serve(model):\n    if open(model).read():\n        imaging.draw()\n",
+    "shop/gallery.py": "from . import imaging\ndef show(): imaging.draw()\n",
+    "tests/test_a.py": "import shop.tax\ndef test(): shop.tax.serve('text')",
+    "tests/test_b.py": "import shop.tax\ndef test(): shop.tax.serve('acme/Picture-1')",
+    "tests/test_c.py": "import shop.gallery\ndef test(): shop.gallery.show()",
+}
+
+
+def test_a_boundary_is_a_gap_only_through_its_doors(repo):
+    repo.commit(SHOP | IMAGING)
+    assert surely(repo, "shop/imaging.py::draw") == (["tests/test_b.py", "tests/test_c.py"], ["tests/test_a.py"])
+
+
+def test_an_import_behind_a_boundary_has_its_canary(repo):
+    many = {f"tests/test_{number}.py": IMAGING["tests/test_a.py"] for number in range(GAP_ALLOWANCE + 3)}
+    running, found = plan(repo, IMAGING | many, RISK, "shop/imaging.py")
+    assert len(running) == 1 + GAP_ALLOWANCE
+    assert found["covered"] == [{"path": "tests/test_c.py", "by": "tests/test_b.py"}]

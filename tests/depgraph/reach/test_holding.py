@@ -17,6 +17,10 @@ for name, wrapped in {
     "an operator": "@torch.library.custom_op('shop::rate', mutates_args=())",
 }.items():
     case(name, tax(f"import functools, torch, triton\n{wrapped}\ndef rate():\n    return 1") | CALLS | IMPORTS)
+case(
+    "a library that a folder of examples is named after",
+    tax("import triton\n@triton.jit\ndef rate():\n    return 1") | {"examples/triton/a.py": ""} | CALLS | IMPORTS,
+)
 case("a wrapper by assignment", tax(f"import functools\n{WORK}rate = functools.cache(work)") | CALLS | IMPORTS)
 case(
     "what only a wrapper calls",
