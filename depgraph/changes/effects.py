@@ -111,7 +111,7 @@ class TopLevels:
         hierarchy = self._hierarchy
         for cls in (each for each in self.names.definitions[frame.function.path] if each.symbol.name == name):
             is_kept = hierarchy.is_open(cls) and "keeps_no_subclass" not in hierarchy.roles(cls)
-            if hierarchy.has_metaclass(cls) or (is_kept and not all(map(is_familiar, hierarchy.outside(cls)))):
+            if hierarchy.is_seen_by_metaclass(cls) or (is_kept and not all(map(is_familiar, hierarchy.outside(cls)))):
                 into.unknown = into.unknown or f"creates `{name}`, which its base or metaclass may keep"
             keywords = {keyword.arg or "*": frozenset([FRESH]) for keyword in node.keywords}
             for base in hierarchy.lineage(cls)[1:]:

@@ -426,4 +426,4 @@ _BY_METHOD: dict[str, Handler] = {
 def has_handler(library: str, method: str) -> bool:
     """Whether the call's arguments say more than their values, so that it must be read as a whole."""
     handler, tells, _ = _model(library, method)
-    return tells or handler not in (None, _name_logger, _affix)
+    return (tells and "holds" not in roles(library)) or handler not in (None, _name_logger, _affix)

@@ -9,6 +9,7 @@ from ..libraries import DUNDER, class_roles, hooks_of
 from .names import Definition, Names
 
 CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__attrs_post_init__", "model_post_init"})
+_CREATING = ("__new__", "__init__", "__prepare__", "mro")
 
 
 class Hierarchy:
@@ -80,6 +81,17 @@ class Hierarchy:
     def _has_metaclass(self, cls: Definition) -> bool:
         named = ((above.path, above.symbol.metaclass) for above in self.lineage(cls) if above.symbol.metaclass)
         return any(self.names.resolve(*metaclass) != ([], ["abc.ABCMeta"]) for metaclass in named)
+
+    def is_seen_by_metaclass(self, cls: Definition) -> bool:
+        """Whether a metaclass may run code as the class is created, and so keep it."""
+        for above in (above for above in self.lineage(cls) if above.symbol.metaclass):
+            found, outside = self.names.resolve(above.path, above.symbol.metaclass)
+            bases = {*outside, *(base for each in found for base in self.outside(each))}
+            if not bases <= {"builtins.type", "abc.ABCMeta"} or not all(each.is_class for each in found):
+                return True
+            if any(self.inherited(each, name) for each in found for name in _CREATING):
+                return True
+        return False
 
     def _is_open(self, cls: Definition) -> bool:
         """Whether code that cannot be seen may call any of its methods."""

@@ -9,6 +9,7 @@ from enum import IntEnum
 LIVE = "()"  # the class has instances, or the module is passed around as an object
 BUILT = "(...)"  # the class is called; or the function or table is used in a way that may reach any part of it
 MEMBERS = ".*"  # every member of the class or module is used
+EACH = ".**"  # a test goes through all the members of the module, where a library would pick one
 MENTIONED = "?"  # code needs the name to exist, or looks for it in vain
 TOUCHED = "!"  # code depends on the definition without running it
 EVALUATED = "~"  # a top level computes with the value, so a change to it may stop that import
@@ -23,6 +24,8 @@ NOWHERE = ""  # the path of nodes that belong to no file
 ATTRIBUTE = "."  # with NOWHERE, before a name: code uses an attribute of that name
 SPELLED = '"'  # with NOWHERE, before a word: code has it as a string
 IMPORTED = "import "  # with NOWHERE, before a name: code imports a module of that name
+
+MANY = 8  # a computed name reaches all of up to this many entries; picking one of more is a gap
 
 _SYMBOL = re.compile(r"<\w+>|\w+(?:\.(?!__subclasses__)\w+)*")
 

@@ -131,11 +131,19 @@ class Names:
             # A file of one of these names, once added, would be found or would shadow what is found.
             is_outside = not stems and not self.modules.start(dotted, importer)[0]
             missing = parts[:1] if stems or is_outside else parts
-            nodes = [self.graph.node(NOWHERE, IMPORTED + part) for part in missing if part]
+            nodes = [self._wanted(part, is_inside=at > 0) for at, part in enumerate(missing) if part]
             self._imports[key] = stems, nodes + [node for stem in stems for node in self.executed(stem)]
             if not stems and "." in dotted.lstrip("."):
                 self._imports[key][1].extend(self.find_module(dotted.rpartition(".")[0], importer)[1])
         return self._imports[key]
+
+    def _wanted(self, name: str, is_inside: bool = True) -> int:
+        """The node for looking for a module of this name, at the top or inside some package."""
+        anywhere = self.graph.node(NOWHERE, IMPORTED + name)
+        inside = self.graph.node(NOWHERE, f"{IMPORTED}.{name}") if is_inside else anywhere
+        if is_inside and not self.graph.edges[inside]:
+            self.graph.edges[inside].append(anywhere)
+        return inside
 
     def executed(self, stem: str) -> list[int]:
         """The top level that importing `stem` runs; it leads on to the packages above."""
@@ -224,7 +232,7 @@ class Names:
         if self.modules.exists(submodule) and not (from_inside and not self.modules.is_package(stem)):
             into.modules.append(submodule)
         if path is None:
-            into.needs.append(self.graph.node(NOWHERE, IMPORTED + name))
+            into.needs.append(self._wanted(name))
             return
         file, own = self.facts[path], self.module(path).members.get(name)
         if own:
@@ -242,7 +250,7 @@ class Names:
         if file.lazy is not None and (not found or name in file.lazy or name in file.typing_only):
             self._search_lazily(path, name, into, seen)
         elif not found and self.modules.is_package(stem):
-            into.needs.append(self.graph.node(NOWHERE, IMPORTED + name))
+            into.needs.append(self._wanted(name))
 
     def _follow_import(self, path: str, chain: str, into: Meaning, seen: set[tuple[str, str]]) -> None:
         dotted, _, name = chain.partition(":")

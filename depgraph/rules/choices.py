@@ -9,11 +9,10 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ..link.marks import Rule
+from ..link.marks import MANY, Rule
 from ..link.reach import Reach
 from .base import LinkRule
 
-MANY = 8  # up to this many entries, all are reached
 Option = tuple[Sequence[str], int]  # the keys of an entry, and its node
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SHORTEST_FAMILY = 3

@@ -1,10 +1,9 @@
 """A module that is passed around as an object gives the members that reached code names, or that it looks through."""
 
 from ..facts.records import MODULE, Kind, Signal, Use
-from ..link.marks import LIVE, MEMBERS, Rule
+from ..link.marks import EACH, LIVE, MANY, MEMBERS, Rule
 from ..link.reach import Reach
 from .base import LinkRule
-from .choices import MANY
 
 
 class ModuleObjects(LinkRule):
@@ -56,10 +55,11 @@ class ModuleObjects(LinkRule):
         return self._nodes[stem, "listed"]
 
     def every_member(self, stem: str) -> int:
-        if (stem, "every") not in self._nodes:
-            node = self._nodes[stem, "every"] = self.graph.hub(Rule.MODULE_OBJECT, [self.any_member(stem)])
+        if (stem, EACH) not in self._nodes:
+            node = self._labelled(stem, EACH)
+            self.graph.edges[node].append(self.any_member(stem))
             self.linker.later(lambda: self.graph.edges[node].extend(member for _, member in self._options(stem)))
-        return self._nodes[stem, "every"]
+        return self._nodes[stem, EACH]
 
     def _labelled(self, stem: str, mark: str) -> int:
         path = self.names.file_of(stem)

@@ -22,12 +22,11 @@ from ..facts.records import (
 from ..facts.strings import PATH_STEPS
 from ..libraries import METHODS, changes_no_state, is_familiar, roles
 from ..link.following import Follower, TooLong
-from ..link.marks import EVALUATED, Rule
+from ..link.marks import EVALUATED, MANY, Rule
 from ..link.names import Definition
 from ..link.reach import Reach
 from ..link.values import OPERATORS, Frame, Given, Method, NameOf, Shared, Table, Values, contents
 from .base import LinkRule
-from .choices import MANY
 
 _QUIET_NAMES = METHODS["takes"] | METHODS["derives"] | METHODS["counts"] | PATH_STEPS | {"parent", "parents"}
 _SCRIPTS = ("examples/", "scripts/", "benchmark/", "benchmarks/")  # what these hand on is run anyway
@@ -353,7 +352,7 @@ class OnImport(LinkRule):
         lineage, subject = hierarchy.lineage(cls), Reach()
         subject.nodes.add(built := linker.references.used(cls))
         metaclasses = [(base.path, base.symbol.metaclass) for base in lineage if base.symbol.metaclass]
-        if any(self.names.resolve(*metaclass)[0] for metaclass in metaclasses):
+        if any(self.names.resolve(*metaclass)[0] for metaclass in metaclasses) and hierarchy.is_seen_by_metaclass(cls):
             site.runs.nodes.add(self.graph.by(Rule.ON_IMPORT, built))
         elif hierarchy.is_open(cls) and "keeps_no_subclass" not in hierarchy.roles(cls):  # an ORM finds it by name
             self.graph.both(linker.attribute(cls.name), site.module.node, built, Rule.ESCAPE)

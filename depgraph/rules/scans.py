@@ -53,7 +53,7 @@ class Scans(LinkRule):
         """The node for importing the modules that match: all of them in a scan, and otherwise one."""
         key = (f"{glob} {direct}", scan)
         if key not in self._groups:
-            node = self._groups[key] = self.graph.add()
+            node = self._groups[key] = self.graph.hub(Rule.SCAN if scan else Rule.REFERENCE)
             self.loads.setdefault(glob, []).append(node)
             self.linker.later(lambda: self._link_group(node, glob, scan, direct))
         return self._groups[key]

@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..facts.records import QUOTED, Kind, Text, Use
-from ..link.marks import BUILT, ENTRY, NOWHERE, Rule
+from ..link.marks import BUILT, ENTRY, MANY, NOWHERE, Rule
 from ..link.names import Definition
 from ..link.reach import Reach
 from ..link.values import OPERATORS, Table
 from .base import LinkRule
-from .choices import MANY
 
 
 class Entry(NamedTuple):

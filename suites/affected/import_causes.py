@@ -73,11 +73,11 @@ def new_module_cause(inquiry: Inquiry, path: str, loaders: list[int]) -> Iterato
     """A computed import may pick it, and a scan runs its top level."""
     cause = inquiry.reaching(path, f"{path} is new, and a scan or a computed import would find it", loaders)
     effects = inquiry.top_levels(inquiry.head).of_module(path)
-    if effects.unknown:
-        yield cause
-        return
-    yield msgspec.structs.replace(cause, deferrable={"": cause.tests})
-    yield from _state_causes(inquiry, path, effects, f"the top level of {path}")
+    yield cause.sure_only_for(frozenset())
+    if not effects.unknown:
+        yield from _state_causes(inquiry, path, effects, f"the top level of {path}")
+    elif scans := [node for node in loaders if inquiry.index.rule_from(node) == Rule.SCAN]:
+        yield inquiry.reaching(path, f"{path} is new, and a scan would run it", scans)
 
 
 def _state_causes(inquiry: Inquiry, path: str, effects: "Effects", subject: str, among: int = -1) -> Iterator[Cause]:

@@ -81,9 +81,12 @@ def place_causes(inquiry: Inquiry, file: FileChange) -> Iterator[Cause]:
         stem = stem_of(path)
         short = posixpath.basename(stem)
         package = posixpath.join(posixpath.dirname(stem), "__init__.py")
-        known = inquiry.project.modules(inquiry.base).folders
-        new_folders = [above.name for above in PurePosixPath(path).parents[:-1] if str(above) not in known]
-        nodes = index.find(NOWHERE, *(IMPORTED + found for found in (short, *new_folders)))
+        modules, new = inquiry.project.modules(inquiry.base), PurePosixPath(stem)
+        nodes = []
+        for found in (new, *(above for above in new.parents[:-1] if str(above) not in modules.folders)):
+            # Deep in a library it shadows no top-level module.
+            is_inside = modules.in_library(str(found.parent)) and str(found.parent) not in modules.roots
+            nodes += index.find(NOWHERE, f"{IMPORTED}{'.' * is_inside}{found.name}")
         nodes += index.find(package, short, short + MENTIONED) + index.find(f"{stem}.py", MODULE)
         nodes += index.find(package, MODULE + LIVE) if index.is_name_used(short) else []
         if name in ("__init__.py", "__main__.py"):

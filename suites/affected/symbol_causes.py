@@ -6,7 +6,7 @@ from ...depgraph.changes.outline import DOCSTRING, outline_of
 from ...depgraph.changes.symbols import SymbolChange
 from ...depgraph.facts.records import DOCTESTS, MAIN, MODULE, Signal
 from ...depgraph.libraries import is_hook
-from ...depgraph.link.marks import ENTRY, IMITATED, LIVE, MEMBERS, MENTIONED, TOUCHED
+from ...depgraph.link.marks import EACH, ENTRY, IMITATED, LIVE, MANY, MEMBERS, MENTIONED, TOUCHED
 from .causes import Cause, Inquiry
 
 _COLLECTED = ("test", "Test", "setup", "teardown", "setUp", "tearDown")
@@ -23,6 +23,10 @@ def symbol_cause(inquiry: Inquiry, path: str, change: SymbolChange) -> Cause:
         cause = _docstring_cause(inquiry, path, owner, text.replace("  ", " "))
     else:
         cause = inquiry.reaching(path, text, _nodes(inquiry, path, change))
+    if change.verb == "added" and "." not in name and sum(map(str.isidentifier, index.labels(path))) > MANY:
+        # A library that looks through a large module picks a member by a name from outside.
+        others = {*cause.nodes, *index.find(path, MODULE + EACH)} - {*index.find(path, MODULE + MEMBERS)}
+        cause = cause.sure_only_for(inquiry.tests(index.union(others)))
     is_body = change.is_function and change.verb == "changed" and change.scope == "body"
     if is_body and index.restricted and cause.tests and inquiry.change.files:
         cause = _on_other_hardware(inquiry, cause, name)

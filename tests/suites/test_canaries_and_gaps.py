@@ -142,3 +142,15 @@ def test_an_import_behind_a_boundary_has_its_canary(repo):
     running, found = plan(repo, IMAGING | many, RISK, "shop/imaging.py")
     assert len(running) == 1 + GAP_ALLOWANCE
     assert found["covered"] == [{"path": "tests/test_c.py", "by": "tests/test_b.py"}]
+
+
+def test_a_new_member_of_a_large_module_runs_the_tests_that_go_through_it(repo):
+    files = {
+        "shop/tax.py": "".join(f"def {name}(): ...\n" for name in FAMILIES),
+        "shop/pick.py": "from . import tax\ndef pick(name): return getattr(tax, name)\n",
+        "tests/test_all.py": "import inspect\nfrom shop import tax\ndef test(): inspect.getmembers(tax)",
+    }
+    picking = {f"tests/test_{n}.py": "from shop.pick import pick\ndef test(): pick(input())" for n in range(8)}
+    running, found = plan(repo, files | picking, "def yew(): ...\n")
+    assert "all" in running
+    assert sum(test["status"] == "deferred" for test in found["tests"]) == len(picking) - GAP_ALLOWANCE

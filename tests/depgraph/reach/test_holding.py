@@ -21,6 +21,24 @@ case(
     "a library that a folder of examples is named after",
     tax("import triton\n@triton.jit\ndef rate():\n    return 1") | {"examples/triton/a.py": ""} | CALLS | IMPORTS,
 )
+case(
+    "a class that is marked to be skipped",
+    tax("import pytest\n@pytest.mark.skipif(False, reason='no GPU')\nclass C:\n    def go(self): return 1")
+    | uses("from shop.tax import C", "C().go()")
+    | IMPORTS,
+)
+case(
+    "a metaclass that does nothing as the class is created",
+    tax("class M(type):\n    def __repr__(cls): ...\nclass C(metaclass=M):\n    def go(self): return 1")
+    | uses("from shop.tax import C", "C().go()")
+    | IMPORTS,
+)
+case(
+    "a new module of a library that is named after another library",
+    uses("try:\n    import shop.yaml\nexcept ImportError: pass", "pass") | uses("import yaml", "pass", "miss"),
+    path="shop/yaml.py",
+    edit="X = 1",
+)
 case("a wrapper by assignment", tax(f"import functools\n{WORK}rate = functools.cache(work)") | CALLS | IMPORTS)
 case(
     "what only a wrapper calls",
@@ -58,6 +76,8 @@ for name, source in {
     "a wrapper from a table that others fill": "T = {'a': lambda f: f}\ndef put(f): T['a'] = f\n"
     "def wrap(f): return T['a'](f)\n@wrap\ndef rate():\n    return 1",
     "a comprehension that makes instances": f"{CLASS}T = [cls() for cls in [A]]",
+    "a metaclass that makes an instance": "class M(type):\n    def __init__(cls, *a): cls().go()\n"
+    "class C(metaclass=M):\n    def go(self): return 1",
     "a decorator that calls": "def check(f):\n    f()\n    return f\n@check\ndef rate():\n    return 1",
     "an unknown library's `jit`": "import other\n@other.jit\ndef rate():\n    return 1",
     "a function with `lazy` in its name": f"{WORK}def lazy(f): return f()\nX = lazy(work)",
