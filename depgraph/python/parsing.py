@@ -22,7 +22,9 @@ def parse(
     if len(source) > MAX_SOURCE_MIB << 20:
         raise Unparsable(f"it is over the limit of {MAX_SOURCE_MIB} MiB for Python source")
     with warnings.catch_warnings():
-        warnings.simplefilter(on_warning)
+        warnings.simplefilter("ignore")
+        for category in (SyntaxWarning, DeprecationWarning):  # the compiler's; a finalizer may give others meanwhile
+            warnings.simplefilter(on_warning, category)
         try:
             return ast.parse(source)
         except SyntaxError as error:

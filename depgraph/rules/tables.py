@@ -124,7 +124,8 @@ class Tables(LinkRule):
     @cached_property
     def _functions(self) -> set[int]:
         everything = (each for file in self.names.definitions.values() for each in file)
-        return {each.used for each in everything if each.symbol.kind == Kind.FUNCTION}
+        functions = [each for each in everything if each.symbol.kind == Kind.FUNCTION]
+        return {node for each in functions for node in (each.used, self.linker.keys.called(each))}
 
     def _node(self, entry: Entry, spells: bool = True) -> int:
         held = node = self.graph.hub(Rule.TABLE, entry.held.nodes)

@@ -154,3 +154,12 @@ def test_a_new_member_of_a_large_module_runs_the_tests_that_go_through_it(repo):
     running, found = plan(repo, files | picking, "def yew(): ...\n")
     assert "all" in running
     assert sum(test["status"] == "deferred" for test in found["tests"]) == len(picking) - GAP_ALLOWANCE
+
+
+def test_a_long_table_of_lambdas_that_is_read_whole_is_no_gap(repo):
+    entries = ", ".join(f"{name!r}: lambda: pad('{name}')" for name in FAMILIES)
+    source = (
+        f"def pad(side):\n    if side == 'oak':\n        return 1\nT = {{{entries}}}\ndef parse(): return dict(T)\n"
+    )
+    repo.commit(SHOP | {"shop/tax.py": source, "tests/test_a.py": "import shop.tax\ndef test(): shop.tax.parse()"})
+    assert surely(repo, "shop/tax.py::pad") == (["tests/test_a.py"], [])
