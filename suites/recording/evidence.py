@@ -77,7 +77,8 @@ class Evidence:
         decided = as_text | self._own.using(path, lambda use: name in use.ran)
         for place, nodes in users.functions.items():
             if place == (path, name):
-                decided |= self._may_run(*place)
+                found |= self._may_run(*place)
+                decided |= self._may_run(*place) & ~self._unwatched(*place)
                 continue
             linked, sure = map(self._traces_of, index_queries.reaching(self.inquiry.index, nodes))
             # What a shared process ran counts only for the tests that could have asked for it.
@@ -96,7 +97,7 @@ class Evidence:
         lines = [new.spans[at][0] for at in positions(new.everything & ~covered) if new.keys[at] not in known]
         line = min(filter(None, lines), default=0 if felt else new.spans[0][0])
         unrun = f"`{name}` ({path}:{line})" if line and not guessed else ""
-        return Reach(felt | guessed, unrun, self.runs.running(path, name))
+        return Reach(felt | guessed, unrun, self.runs.running(path, name), self._unwatched(path, name))
 
     def _feeling(self, runs: Runs, path: str, name: str, old: Steps, new: Steps) -> tuple[int, int]:
         """The traces that ran what the edit changes, and the new version's steps that any would run."""
@@ -118,6 +119,13 @@ class Evidence:
 
     def _may_run(self, path: str, name: str) -> int:
         return self.runs.running(path, name) | self._guessed(path, name) | self.runs.reading(path)
+
+    def _unwatched(self, path: str, name: str) -> int:
+        """The traces that count a function as run only because the recorder could not see whether it did."""
+        seen = self.runs.using(path, lambda use: use.ran.get(name) and name not in use.unseen)
+        return self.runs.unsure_of(path, name) & ~(
+            seen | self.runs.reading(path) | self.patch.reached.get((path, name), 0)
+        )
 
     def _ran_itself(self, path: str, name: str) -> int:
         return self._own.running(path, name) | self._own.reading(path) | self.patch.reached.get((path, name), 0)

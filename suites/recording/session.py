@@ -100,7 +100,7 @@ class Session:
         maker.prepare([seen for log in (common, *(run.log for run in runs)) for seen in (log.seen, log.unwatched)])
         handed = [path for path in self.snapshot.files if path in common.reads or path in common.arguments]
         for_all = [*maker.uses(common.seen, is_common=True), *map(maker.unknown, handed), *self._launches(common, True)]
-        for_all += maker.uses(common.unwatched, is_common=True)
+        for_all += maker.unwatched(common.unwatched)
         now = Snapshot.of(self.repo, None).files
         edited = {path for path, blob in self.snapshot.files.items() if path.endswith(".py") and now.get(path) != blob}
         traces = []
@@ -111,7 +111,7 @@ class Session:
             gaps += [] if key[0] in used or not key[0].endswith(".py") else ["the recorder did not see the file run"]
             reads, listings = sorted(log.reads), sorted(log.listings)
             sees_kernels = log.kernel_watch | common.kernel_watch == {"seen"}
-            own = [*maker.uses(log.seen), *maker.uses(log.unwatched, is_common=True), *self._launches(log, False)]
+            own = [*maker.uses(log.seen), *maker.unwatched(log.unwatched), *self._launches(log, False)]
             traces.append(
                 Trace(
                     *key,

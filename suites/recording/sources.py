@@ -125,6 +125,11 @@ class UseMaker:
         self.prepare([run])
         return [self._use(path, run[path], is_common) for path in sorted(run)]
 
+    def unwatched(self, run: Mapping[str, Seen]) -> list[Use]:
+        """Functions that had no probes. They count as run in full, which is no proof that they ran."""
+        uses = self.uses(run, is_common=True)
+        return [Use(use.source, use.ran, use.unseen or tuple(use.ran), is_common=True) for use in uses]
+
     def unknown(self, path: str) -> Use:
         """For a file of which any part may have been used."""
         return Use(Source(path, self._snapshot.files[path], {}), {}, (WHOLE_FILE,), is_common=True)

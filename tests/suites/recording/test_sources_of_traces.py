@@ -214,16 +214,28 @@ def test_a_user_in_one_file_of_a_shared_process_selects_no_other(shop):
     assert selected(shop, "connect()", "connect(port)") == {"test_c.py"}
 
 
-def test_running_a_lookup_closes_no_gap_and_running_the_entry_does(shop):
-    names = "Alder Birch Cedar Elder Fir Hazel Larch Maple Oak Pine".split()
-    zoo = "".join(f"class {name}:\n    def __init__(self{', size=1' * (name == 'Oak')}): pass\n" for name in names)
+def across_a_gap(shop, edit, *words):
+    """The statuses of ten tests that each pick one model by a name from outside. `test_9.py` picks the edited one."""
+    names = "Alder Birch Cedar Elder Fir Hazel Larch Maple Pine Oak".split()
+    zoo = "".join(f"class {name}:\n    def __init__(self):\n        pass\n" for name in names[:-1])
+    zoo += "class Oak:\n    def __init__(self, size=1):\n        pass  # oak\n"
     zoo += f"MODELS = {{{', '.join(f'{name!r}: {name}' for name in names)}}}\n"
     zoo += "def load(number): return MODELS[os.environ['MODELS'].split()[number]]()\n"
-    tests = {f"test_{number}.py": f"import zoo\ndef test_it(): zoo.load({number})" for number in range(9)}
+    tests = {f"test_{number}.py": f"import zoo\ndef test_it(): zoo.load({number})" for number in range(10)}
     shop.commit({"zoo.py": f"import os\n{zoo}", **tests})
-    shop.cli("record", "-o", shop.recording, "--", *PYTEST, env=QUICK | {"MODELS": " ".join(names)})
-    shop.replace("zoo.py", "size=1", "size")
+    shop.cli("record", "-o", shop.recording, "--", *PYTEST, *words, *tests, env=QUICK | {"MODELS": " ".join(names)})
+    shop.replace("zoo.py", *edit)
     plan = shop.json("select", "--base", "HEAD", "--recording", shop.recording)
-    statuses = {test["path"]: test["status"] for test in plan["tests"]}
-    assert statuses.pop("test_8.py") == "run"
-    assert sorted(statuses.values()) == ["deferred"] * (8 - GAP_ALLOWANCE) + ["run"] * GAP_ALLOWANCE
+    return {test["path"]: test["status"] for test in plan["tests"]}
+
+
+def test_running_a_lookup_closes_no_gap_and_running_the_entry_does(shop):
+    statuses = across_a_gap(shop, ("size=1", "size"))
+    assert statuses.pop("test_9.py") == "run"
+    assert sorted(statuses.values()) == ["deferred"] * (9 - GAP_ALLOWANCE) + ["run"] * GAP_ALLOWANCE
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="sys.monitoring sees every module")
+def test_a_module_without_probes_closes_no_gap(shop):
+    statuses = across_a_gap(shop, ("pass  # oak", "size += 1"), "zoo.py")  # pytest compiles what it is given by itself
+    assert sorted(statuses.values()) == ["deferred"] * (10 - GAP_ALLOWANCE) + ["run"] * GAP_ALLOWANCE
