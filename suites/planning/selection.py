@@ -98,7 +98,12 @@ def plan_from(project: Project, change: Change, causes: Sequence[Cause], options
     planner = _Planner(registry, causes, nearest, options)
     recorded = options.narrowing
     unlikely = recorded.deferred - options.must_run.keys() if recorded else set()
-    signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates, unlikely)
+    distant = {
+        path
+        for path, placed in planner.placements.items()
+        if placed and all((path, one.key) in planner.across_gap for one in placed)
+    }
+    signals = rank(project, change, causes, nearest, planner.costs(), options.failure_rates, unlikely, distant)
     signals = {path: signals[path] for path in recorded.varied(list(signals))} if recorded else signals
     planner.promote(signals, project.config.promote_minutes * 60)
     waiting_for_a_name = 0

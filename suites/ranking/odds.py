@@ -23,6 +23,7 @@ _START_UP_SECONDS = 60
 _COST_POWER = 0.4
 _SHARES = "it shares rare words with the change"
 _DEFINED = re.compile(r"(?:def|class) (\w+)")
+_ACROSS_GAP = -2.0  # a name from outside picks one of more than eight entries, so odds of about one in eight
 _UNLIKELY = -8.0  # an outdated recording saw the test use nothing that changed: that outweighs any shared word
 
 
@@ -34,12 +35,14 @@ def rank(
     seconds: Mapping[str, float],
     failure_rates: Mapping[str, float],
     unlikely: Iterable[str] = (),
+    across_gap: Iterable[str] = (),
 ) -> dict[str, tuple[str, ...]]:
     """The tests of `seconds`, best first, each with the signals that spoke for it. Edited tests lead."""
     odds = {test: -_COST_POWER * math.log(cost + _START_UP_SECONDS) for test, cost in seconds.items()}
     told: dict[str, dict[str, float]] = defaultdict(dict)
     signals = [_graph_signals(nearest, len(project.registry(change.head).tests)), _failure_signals(failure_rates)]
     signals.append((test, _UNLIKELY, "") for test in unlikely)
+    signals.append((test, _ACROSS_GAP, "") for test in across_gap)
     paths = list(dict.fromkeys(cause.path for cause in causes if cause.tests and cause.path))
     if change.base and paths and len(seconds) > 1:
         signals += [_word_signals(project, change, paths), _history_signals(project, change, paths)]

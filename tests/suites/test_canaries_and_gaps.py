@@ -87,6 +87,7 @@ def test_a_name_from_outside_defers_all_but_those_that_resemble_it(repo):
     repo.replace("zoo/maple.py", "1", "2")
     found = repo.json("select")
     statuses = {test["path"]: test["status"] for test in found["tests"]}
+    assert next(iter(statuses)) == "tests/test_like.py"
     assert statuses.pop("tests/test_like.py") == "run"
     assert sorted(statuses.values()) == ["deferred"] * 3 + ["run"] * GAP_ALLOWANCE
     assert any("3 test files" in warning for warning in found["warnings"])
