@@ -123,9 +123,8 @@ class Evidence:
     def _unwatched(self, path: str, name: str) -> int:
         """The traces that count a function as run only because the recorder could not see whether it did."""
         seen = self.runs.using(path, lambda use: use.ran.get(name) and name not in use.unseen)
-        return self.runs.unsure_of(path, name) & ~(
-            seen | self.runs.reading(path) | self.patch.reached.get((path, name), 0)
-        )
+        assumed = self.runs.using(path, lambda use: use.ran.get(name) and name in use.unseen)
+        return assumed & ~(seen | self.runs.reading(path) | self.patch.reached.get((path, name), 0))
 
     def _ran_itself(self, path: str, name: str) -> int:
         return self._own.running(path, name) | self._own.reading(path) | self.patch.reached.get((path, name), 0)
