@@ -1,7 +1,8 @@
 """The native sources of a snapshot: which include or call which, and so which operators an edit can change."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from ....core.files import decode
@@ -12,6 +13,7 @@ from .outline import outline_of
 
 UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".mu", ".mm")
 _GENERATORS = (".py", ".in", ".jinja", ".j2", ".tmpl")  # beside native sources, these may write more of them
+_WORD = re.compile(r"\w+")
 _outline = lru_cache(4096)(outline_of)
 
 
@@ -53,9 +55,17 @@ class NativeSources:
             pending = self.including(callers) - affected
         return operators or None
 
-    def _mentioning(self, names: set[str]) -> Iterator[str]:
-        sources = ((path, text) for path, text in self._texts.items() if path.endswith(INCLUDING))
-        return (path for path, text in sources if any(name in text for name in names))
+    def _mentioning(self, names: set[str]) -> set[str]:
+        return {path for name in names for word in _WORD.findall(name) for path in self._by_word.get(word, ())}
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[str]]:
+        """Made once, since searching every source for each changed one takes quadratic time."""
+        found: dict[str, list[str]] = {}
+        for path, text in self._texts.items():
+            for word in set(_WORD.findall(text)) if path.endswith(INCLUDING) else ():
+                found.setdefault(word, []).append(path)
+        return found
 
     @cached_property
     def _includers(self) -> dict[str, set[str]]:
