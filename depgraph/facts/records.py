@@ -229,7 +229,7 @@ class FileFacts(msgspec.Struct, array_like=True, gc=False):
     spawns: bool = False  # it starts processes or runs code from files
     error: tuple[int, str] | None = None
     republishes: bool = False  # it copies names into its own namespace, by computed names
-    prepares: list[str] = []  # its lines that may stub modules, or set the environment before an import
+    prepares: dict[str, list[str]] = {}  # by symbol, lines that may stub modules or set the environment for an import
     operators: dict[str, bool] = {}  # what a native source registers, each with whether it is a module's member
 
 

@@ -93,7 +93,15 @@ class _Extractor:
         self.facts.typing_only, self.facts.spawns = typing_only, context.spawns
         self.facts.republishes = context.republishes or _COPIES_GLOBALS.search(source) is not None
         if b"environ" in source or b"sys.m" in source or b"reload(" in source:
-            self.facts.prepares = sorted({decode(line).strip() for line in _PREPARES.findall(source)})
+            self._note_preparations(source)
+
+    def _note_preparations(self, source: bytes) -> None:
+        functions = [symbol for symbol in self.facts.symbols if symbol.kind == Kind.FUNCTION]
+        line, start = 1, 0
+        for found in _PREPARES.finditer(source):
+            line, start = line + source.count(b"\n", start, found.start()), found.start()
+            holder = next((each.name for each in functions if each.line <= line <= each.end_line), MODULE)
+            self.facts.prepares.setdefault(holder, []).append(decode(found[0]).strip())
 
     def _finish(self, symbol: Symbol, code: Collector) -> None:
         symbols = self.facts.symbols

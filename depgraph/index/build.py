@@ -101,7 +101,9 @@ def _store(linker: Linker, tests: list[str]) -> StoredIndex:
             )
         ),
         preparing={
-            p: file.prepares for p, file in linker.names.facts.items() if file.prepares and linker.is_test_side(p)
+            f"{path}::{symbol}": lines
+            for path in filter(linker.is_test_side, linker.names.facts)
+            for symbol, lines in linker.names.facts[path].prepares.items()
         },
         unparsable={path: file.error for path, file in linker.names.facts.items() if file.error},
     )

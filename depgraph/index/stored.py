@@ -40,7 +40,9 @@ class StoredIndex(msgspec.Struct, gc=False):
     configured: list[tuple[list[str], int]]  # the targets of each configured edge
     unparsable: dict[str, tuple[int, str]]
     imports: msgspec.Raw  # an `ImportOrder`
-    preparing: dict[str, list[str]]  # on the tests' side, the lines that may stub modules or set the environment
+    preparing: dict[
+        str, list[str]
+    ]  # by symbol on the tests' side, the lines that may stub modules or set the environment
 
 
 # For each file, the files that its top level imports, in order, each with whether that is sure to happen.

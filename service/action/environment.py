@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -134,11 +133,6 @@ def artifact_path(artifact: str, file: str, output: str = "artifact") -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     set_outputs({f"{output}-name": artifact, f"{output}-path": str(folder / file)})
     return folder / file
-
-
-def own_command(*arguments: str) -> list[str]:
-    """`-P` keeps the checkout's modules from standing in for suitegate's."""
-    return [sys.executable, "-P", "-m", "suitegate", *arguments]
 
 
 def say(text: str) -> None:

@@ -60,8 +60,8 @@ class _Chooser:
         self.needed: set[Seat] = set()  # canaries, and importers that have none
         self.canaries: dict[Seat, set[str]] = defaultdict(set)
         self._stubbing: dict[str, set[str]] = defaultdict(set)
-        for path, lines in self.index.preparing.items():
-            for test in self.index.tests_reaching(path):
+        for symbol, lines in self.index.preparing.items():
+            for test in self.index.tests_reaching(symbol):
                 self._stubbing[test].update(lines)
 
     def cover(self, module: str, importers: set[str]) -> None:

@@ -43,6 +43,15 @@ def test_an_importer_with_stubs_needs_its_own(repo):
     assert plan(repo, {"tests/test_c.py": stubbed}, RISK)[0] == {"a", "c"}
 
 
+def test_stubs_count_only_for_the_tests_that_reach_them(repo):
+    helper = {"tests/stubs.py": "import sys\ndef stub():\n    sys.modules['gpu'] = None\n"}
+    tests = {
+        "tests/test_c.py": "import stubs\n" + IMPORTER,
+        "tests/test_d.py": "import stubs\nstubs.stub()\n" + IMPORTER,
+    }
+    assert plan(repo, helper | tests, RISK)[0] == {"a", "d"}
+
+
 def test_each_runner_needs_its_own(repo):
     rule = '[[suites]]\nname = "{0}"\nrunner = "{0}"\ntests = ["tests/test_{0}.py"]\n'
     assert plan(repo, {"suitegate.toml": rule.format("a") + rule.format("b")}, RISK)[0] == {"a", "b"}
