@@ -58,12 +58,9 @@ class Evidence:
         path, name, runs = cause.path, cause.symbol or "", self.runs
         as_text = runs.reading(path) | runs.handing_over(path)
         if cause.as_text:
-            return Reach(
-                as_text
-                | self._blind_to_files
-                | runs.unsure_of(path, WHOLE_FILE)
-                | runs.where(lambda trace: trace.test == path)
-            )
+            seen = as_text | runs.where(lambda trace: trace.test == path)
+            unseen = self._blind_to_files | runs.unsure_of(path, WHOLE_FILE)
+            return Reach(seen | unseen, undecided=unseen & ~seen)
         if not self._base.functions(path) or not self._head.functions(path):
             return Reach(as_text | self._may_run(path, TOP))
         old, new = self._base.steps(path, name), self._head.steps(path, name)

@@ -157,6 +157,15 @@ def test_a_coverage_report_narrows(shop, tmp_path):
     assert selected(shop, "return 10") == {A, B}
 
 
+def test_coverage_does_not_show_that_a_library_read_a_functions_source(shop, tmp_path):
+    reads_source = "import inspect\nif not functools:\n    (lambda function: inspect.getsource(function))(None)\ndef price("
+    shop.replace("shop.py", "def price(", reads_source)
+    shop.commit({})
+    shop.json("record", "--from-coverage", measure(shop, tmp_path), "-o", shop.recording)
+    found = shop.json("impact", "shop.py::connect", "--recording", shop.recording)
+    assert found["impact"] == found["deferrable"] == {"shop.py::connect": [A, B]}
+
+
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
