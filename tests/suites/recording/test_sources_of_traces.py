@@ -158,7 +158,7 @@ def test_a_coverage_report_narrows(shop, tmp_path):
 
 
 def test_coverage_does_not_show_that_a_library_read_a_functions_source(shop, tmp_path):
-    reads_source = "import inspect\nif not functools:\n    (lambda function: inspect.getsource(function))(None)\ndef price("
+    reads_source = "import inspect\nif not functools:\n    (lambda f: inspect.getsource(f))(None)\ndef price("
     shop.replace("shop.py", "def price(", reads_source)
     shop.commit({})
     shop.json("record", "--from-coverage", measure(shop, tmp_path), "-o", shop.recording)
