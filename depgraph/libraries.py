@@ -64,6 +64,12 @@ def leaves_members(name: str) -> bool:
     return changes_no_state(name) or not roles(name).isdisjoint(("leaves_members", "files_under_class"))
 
 
+def leaves_annotations(decorator: str) -> bool:
+    """Whether it belongs to a library whose class decorators build nothing that an annotation names."""
+    library = decorator.partition(".")[0]
+    return library in sys.stdlib_module_names or library in _names("names", "leave_annotations")
+
+
 def is_familiar(name: str) -> bool:
     """Whether it belongs to a library whose import is known to change nothing."""
     library = name.partition(".")[0]

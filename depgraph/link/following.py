@@ -10,6 +10,7 @@ from ..facts.records import Kind, Use, every_uses, parts_of
 from ..libraries import METHODS, changes_no_state, is_familiar, roles
 from ..python.syntax import Function, blocks_of, chain_of, heads_of, import_bindings, is_main_guard, is_type_checking
 from .hierarchy import Hierarchy
+from .marks import MANY
 from .names import Definition, Names
 from .sources import Sources
 from .values import (
@@ -426,7 +427,7 @@ class Follower:
         if not isinstance(table, Definition) or table.symbol.name not in self.names.module(table.path).members:
             return False
         displays = [getattr(version, "value", None) for version in self.sources.versions(table)]
-        if not (len(displays) == 1 and isinstance(displays[0], ast.Dict) and 0 < len(displays[0].keys) <= _MAX_DEPTH):
+        if not (len(displays) == 1 and isinstance(displays[0], ast.Dict) and 0 < len(displays[0].keys) <= MANY):
             return False
         file = self.names.facts[table.path]
         refs = (ref for uses in every_uses(file) for ref in uses.refs)

@@ -1,14 +1,12 @@
 """An annotation reaches nothing, until a framework or code that reads annotations builds what it names."""
 
-import sys
-
 from ..facts.records import Kind, Signal, Use
+from ..libraries import leaves_annotations
 from ..link.marks import Rule
 from ..link.names import Definition
 from ..link.reach import Reach
 from .base import LinkRule
 
-_BUILD_NOTHING = sys.stdlib_module_names | {"attr", "attrs", "pytest", "torch", "typing_extensions"}
 _READ_AS = ("annotation", "__annotations__", Signal.BUILD)
 
 
@@ -62,7 +60,7 @@ class Annotations(LinkRule):
 
     def _is_standard(self, cls: Definition, decorator: str) -> bool:
         definitions, outside = self.names.resolve(cls.path, decorator)
-        return not definitions and all(name.partition(".")[0] in _BUILD_NOTHING for name in outside)
+        return not definitions and all(map(leaves_annotations, outside))
 
     def link(self) -> None:
         for name in _READ_AS:
